@@ -1,0 +1,102 @@
+// Package cli is the forage command line. A program that registers its own
+// algorithms or environments and then calls [Main] has the same commands.
+//
+// Each command has a file, which parses, calls the library and prints. Results
+// go to standard output; progress and warnings go to standard error.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds the constructor of every top-level command. Each file adds its own.
+var commands []func() *cobra.Command
+
+// Main runs the command in os.Args and returns the exit status: 0 when done, 1 for
+// bad input or a failed run, 2 for wrong usage, and 128 + signal after a signal.
+func Main() int {
+	root := &cobra.Command{
+		Use:           "forage",
+		Short:         "Train, evaluate and compare reinforcement-learning policies",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+
+	// Cobra has checked the flags and arguments by the time a command's body starts.
+	started := false
+	markStart(root, &started)
+	cmd, err := execute(root)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "forage:", err)
+
+	var stopped signalError
+	switch {
+	case errors.As(err, &stopped):
+		return 128 + int(stopped.signal)
+	case !started || errors.As(err, new(usageError)):
+		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return 2
+	default:
+		return 1
+	}
+}
+
+// execute runs the command, and keeps the trace of a panic from the user.
+func execute(root *cobra.Command) (cmd *cobra.Command, err error) {
+	cmd = root
+	if os.Getenv("FORAGE_TRACE") == "" {
+		defer func() {
+			if r := recover(); r != nil {
+				err = fmt.Errorf("internal error: %v (set FORAGE_TRACE=1 for a stack trace)", r)
+			}
+		}()
+	}
+	return root.ExecuteContextC(context.Background())
+}
+
+func markStart(cmd *cobra.Command, started *bool) {
+	if body := cmd.RunE; body != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return body(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		markStart(child, started)
+	}
+}
+
+// usageError is a mistake in the command line itself, as opposed to a file or a setting.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// printResult writes result as JSON under --json, and otherwise calls text.
+func printResult(cmd *cobra.Command, result any, text func(w io.Writer)) error {
+	if asJSON, _ := cmd.Flags().GetBool("json"); !asJSON {
+		text(cmd.OutOrStdout())
+		return nil
+	}
+	enc := json.NewEncoder(cmd.OutOrStdout())
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(result)
+}
+
+// warner returns a function that prints a warning on standard error.
+func warner(cmd *cobra.Command) func(message string) {
+	return func(message string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", message) }
+}

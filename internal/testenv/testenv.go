@@ -1,0 +1,60 @@
+// Package testenv gives tests what lies outside the repository: sample files, and a Python
+// with the reference tools. Where one is absent the test skips with a reason; in CI it fails.
+package testenv
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Missing skips the test for want of something, or fails it in CI, where all must run.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Root returns the folder that holds go.mod.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Sample returns the path of a real file, such as "datasets/expected.json", under the folder
+// FORAGE_SAMPLES. The samples are other people's files, so the repository does not hold them.
+func Sample(t testing.TB, name string) string {
+	t.Helper()
+	dir := os.Getenv("FORAGE_SAMPLES")
+	if dir == "" {
+		dir = filepath.Join(Root(), "..", "shared", "samples")
+	}
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "the sample %s is not here; FORAGE_SAMPLES names the folder of samples", name)
+	}
+	return path
+}
+
+// Python runs a script with the interpreter FORAGE_TEST_PYTHON, which `make test` sets up,
+// and returns its standard output.
+func Python(t testing.TB, script string, args ...string) []byte {
+	t.Helper()
+	python := os.Getenv("FORAGE_TEST_PYTHON")
+	if python == "" {
+		Missing(t, "FORAGE_TEST_PYTHON is not set; `make test` sets up a Python with the reference tools")
+	}
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(t.Context(), python, append([]string{"-B", script}, args...)...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, &stderr)
+	}
+	return out
+}
