@@ -1,0 +1,125 @@
+// Package registry makes environments by id.
+//
+// An environment's options are a struct whose tagged fields are the keys under "env." on the command
+// line. To change some, take the defaults from [Options], set the fields, and pass them to [Make].
+// A program adds its own environments with [Register], before it runs the command line.
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/classic"
+	"github.com/forage-rl/forage/internal/suggest"
+)
+
+func init() {
+	Register("Acrobot-v1", classic.DefaultAcrobot)
+	Register("CartPole-v1", classic.DefaultCartPole)
+	Register("MountainCarContinuous-v0", classic.DefaultMountainCar)
+	Register("Pendulum-v1", classic.DefaultPendulum)
+}
+
+// Maker is a struct of options that can make its environment. If making one is costly, it may
+// also have a method Spec() (envs.Spec, error), which [Spec] then calls instead.
+type Maker interface {
+	New() (envs.Env, error)
+}
+
+type entry struct {
+	defaults func() Maker
+	accepts  func(Maker) bool
+}
+
+var (
+	mutex   sync.RWMutex
+	entries = map[string]entry{}
+)
+
+// Register adds an environment, given the function that returns its default options as a struct.
+// It panics if the id is taken.
+func Register[O any, P interface {
+	*O
+	Maker
+}](id string, defaults func() O) {
+	mutex.Lock()
+	defer mutex.Unlock()
+	if _, taken := entries[id]; taken {
+		panic(fmt.Sprintf("registry: the environment %q is registered twice", id))
+	}
+	entries[id] = entry{
+		defaults: func() Maker {
+			options := defaults()
+			return P(&options)
+		},
+		accepts: func(options Maker) bool {
+			p, ok := options.(P)
+			return ok && p != nil
+		},
+	}
+}
+
+// Names returns every id, sorted.
+func Names() []string {
+	mutex.RLock()
+	defer mutex.RUnlock()
+	return slices.Sorted(maps.Keys(entries))
+}
+
+func find(id string) (entry, error) {
+	mutex.RLock()
+	found, ok := entries[id]
+	mutex.RUnlock()
+	if !ok {
+		return entry{}, suggest.Unknown("environment", id, Names())
+	}
+	return found, nil
+}
+
+// Options returns a pointer to a new struct of the environment's default options.
+func Options(id string) (Maker, error) { return resolve(id, nil) }
+
+// resolve returns the options to make an environment from: the defaults in place of nil.
+func resolve(id string, options Maker) (Maker, error) {
+	found, err := find(id)
+	if err != nil {
+		return nil, err
+	}
+	if options == nil {
+		return found.defaults(), nil
+	}
+	if !found.accepts(options) {
+		return nil, fmt.Errorf("%s takes options of type %T, not %T", id, found.defaults(), options)
+	}
+	return options, nil
+}
+
+// Make makes an environment from what [Options] returned for it, or from nil for the defaults.
+func Make(id string, options Maker) (envs.Env, error) {
+	options, err := resolve(id, options)
+	if err != nil {
+		return nil, err
+	}
+	return options.New()
+}
+
+// Spec describes the environment that [Make] would return. For the built-in ones it is quick and
+// needs no simulator.
+func Spec(id string, options Maker) (envs.Spec, error) {
+	options, err := resolve(id, options)
+	if err != nil {
+		return envs.Spec{}, err
+	}
+	if cheap, ok := options.(interface{ Spec() (envs.Spec, error) }); ok {
+		return cheap.Spec()
+	}
+	env, err := options.New()
+	if err != nil {
+		return envs.Spec{}, err
+	}
+	spec := env.Spec()
+	return spec, env.Close()
+}
