@@ -1,0 +1,5 @@
+.PHONY: build
+
+build:
+	go build -o bin/forage ./cmd/forage
+	bin/forage setup

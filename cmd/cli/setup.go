@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/internal/native"
+)
+
+func init() { commands = append(commands, setupCommand) }
+
+func setupCommand() *cobra.Command {
+	var choice native.Choice
+	cmd := &cobra.Command{
+		Use:   "setup",
+		Short: "Install and build the native parts: libtorch, HDF5 and MuJoCo",
+		Long: `Install libtorch, HDF5 and MuJoCo into the cache folder, and compile Forage's bindings
+against them. It needs g++ and no root. FORAGE_CACHE moves the cache.
+
+Forage loads what the last successful set-up chose. Without flags, setup keeps that choice
+and does only what is missing. Any flag makes a new choice.`,
+		Example: `  forage setup
+  forage setup --cuda
+  forage setup --torch ~/venv    # no download`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			flags := cmd.Flags()
+			routes := []native.Route{native.RouteAuto, native.RouteConda, native.RoutePip}
+			switch {
+			case flags.Changed("route") && !slices.Contains(routes, choice.Route):
+				return usagef("--route is auto, conda or pip, not %q", choice.Route)
+			case flags.Changed("torch") && choice.TorchDir == "":
+				return usagef("--torch needs a folder")
+			case flags.Changed("cuda") && choice.Route == "":
+				choice.Route = native.RouteAuto // --cuda=false is a choice too.
+			}
+
+			ctx, release := stopOnSignal(cmd.Context())
+			defer release()
+			var printing sync.Mutex
+			err := native.Setup(ctx, choice, func(line string) {
+				printing.Lock()
+				defer printing.Unlock()
+				fmt.Fprintln(cmd.ErrOrStderr(), line)
+			})
+			if err != nil && ctx.Err() != nil {
+				return fmt.Errorf("%w; run the same command to finish", context.Cause(ctx))
+			} else if err != nil {
+				return err
+			}
+			report := native.Status()
+			return printResult(cmd, report, report.Print)
+		},
+	}
+	cmd.Flags().BoolVar(&choice.CUDA, "cuda", false, "set up for NVIDIA GPUs; this machine need not have one")
+	cmd.Flags().StringVar(&choice.TorchDir, "torch", "", "use the PyTorch in `DIR`: its package, site-packages, venv or conda prefix")
+	cmd.Flags().StringVar((*string)(&choice.Route), "route", "", "download through `ROUTE`: conda, pip, or auto for conda if there is one")
+	cmd.MarkFlagsMutuallyExclusive("torch", "route")
+	return cmd
+}
