@@ -44,6 +44,10 @@ type Outcome struct {
 	Reward     float64
 	Terminated bool // the task ended: the next observation has no value
 	Truncated  bool // the episode was cut short: the next observation still has one
+
+	// Unstable says that the simulation blew up. The episode is then truncated where it stood:
+	// the reward is 0, and the observation repeats the last sound one.
+	Unstable bool
 }
 
 // Ended reports whether the episode is over, for either reason.
