@@ -16,6 +16,11 @@ const (
 	maxHeader   = 100_000_000 // the format's own limit
 )
 
+// ErrFormat is wrapped by the error for a file that is of another format altogether, not a damaged one.
+var ErrFormat = errors.New("unknown format")
+
+var errNotSafetensors = fmt.Errorf("%w: not a safetensors file", ErrFormat)
+
 // entry describes a tensor in the header. Offsets count from the header's end.
 type entry struct {
 	DType   string `json:"dtype"`
@@ -101,11 +106,25 @@ func encodeHeader(tensors []Tensor, metadata map[string]string) ([]byte, error) 
 	return append(le.AppendUint64(nil, uint64(len(text))), text...), nil
 }
 
+// ReadSafetensors is [ParseSafetensors] for a stream. It gives up on another format after a few bytes.
+func ReadSafetensors(r io.Reader) ([]Tensor, map[string]string, error) {
+	var file bytes.Buffer
+	if _, err := file.ReadFrom(io.LimitReader(r, 9)); err != nil {
+		return nil, nil, err
+	}
+	if isSafetensors(file.Bytes()) {
+		if _, err := file.ReadFrom(r); err != nil {
+			return nil, nil, err
+		}
+	}
+	return ParseSafetensors(file.Bytes())
+}
+
 // ParseSafetensors returns the tensors of a file in stored order, and its metadata.
 // The tensors share memory with data.
 func ParseSafetensors(data []byte) ([]Tensor, map[string]string, error) {
 	if !isSafetensors(data) {
-		return nil, nil, errors.New("not a safetensors file")
+		return nil, nil, errNotSafetensors
 	}
 	size := le.Uint64(data)
 	if size > uint64(len(data)-8) {

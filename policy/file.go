@@ -1,0 +1,201 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// FileName is the name of the policy file in a run folder.
+const FileName = "policy.safetensors"
+
+// ErrNotPolicy is wrapped by the error for a file that Forage did not write as a policy.
+var ErrNotPolicy = errors.New("not a Forage policy")
+
+const (
+	manifestKey   = "forage.policy"
+	formatVersion = 1
+	kindSingle    = "single"
+)
+
+// manifest is the JSON in the file's metadata. The tensors of network i are named "i.…".
+// Kind says how the networks work together, which leaves room for a network per agent or per
+// level: a reader that does not know a kind refuses it, and never runs one network alone.
+type manifest struct {
+	Version    int               `json:"version"`
+	Kind       string            `json:"kind"`
+	Env        string            `json:"env,omitempty"`
+	EnvOptions map[string]string `json:"env_options,omitempty"`
+	Origin     string            `json:"origin,omitempty"`
+	Networks   []*Policy         `json:"networks"`
+	DataSHA256 string            `json:"data_sha256"`
+}
+
+// slot is where one tensor of the file lives in memory.
+type slot struct {
+	name    string
+	values  *[]float32
+	columns int // 0 for a vector
+}
+
+func slots(p *Policy, probes *probes) []slot {
+	all := []slot{
+		{"0.normalizer.shift", &p.Normalizer.Shift, 0},
+		{"0.normalizer.scale", &p.Normalizer.Scale, 0},
+	}
+	for i := range p.Layers {
+		l, prefix := &p.Layers[i], fmt.Sprintf("0.layers.%d.", i)
+		all = append(all,
+			slot{prefix + "weight", &l.Weight, l.In}, slot{prefix + "bias", &l.Bias, 0},
+			slot{prefix + "state_weight", &l.StateWeight, l.Out}, slot{prefix + "state_bias", &l.StateBias, 0})
+	}
+	return append(all,
+		slot{"0.head.log_std", &p.Head.LogStd, 0},
+		slot{"0.action.low", &p.Action.Low, 0},
+		slot{"0.action.high", &p.Action.High, 0},
+		slot{"0.probes.observations", &probes.observations, p.Observation.Size},
+		slot{"0.probes.outputs", &probes.outputs, len(probes.outputs) / probeCount},
+		slot{"0.probes.actions", &probes.actions, p.Action.Size()})
+}
+
+// Save writes the policy to a file, whole or not at all. It replaces a file that is there.
+func (p *Policy) Save(path string) error { return atomicfile.Write(path, p.Write) }
+
+// Write writes the bytes of a policy file.
+func (p *Policy) Write(w io.Writer) error {
+	probes, err := takeProbes(p)
+	if err != nil {
+		return fmt.Errorf("invalid policy: %w", err)
+	}
+	var tensors []tensorfile.Tensor
+	for _, s := range slots(p, probes) {
+		if len(*s.values) == 0 {
+			continue
+		}
+		t := tensorfile.FromFloat32(s.name, *s.values)
+		if s.columns > 0 {
+			t.Shape = []int{t.Len() / s.columns, s.columns}
+		}
+		tensors = append(tensors, t)
+	}
+	text, err := json.Marshal(manifest{formatVersion, kindSingle, p.Env, p.EnvOptions, p.Origin, []*Policy{p}, digest(tensors)})
+	if err != nil {
+		return err
+	}
+	return tensorfile.WriteSafetensors(w, tensors, map[string]string{manifestKey: string(text)})
+}
+
+// digest catches damage to weights that no probe happens to use. It goes by name, so that
+// other safetensors tools may reorder the file.
+func digest(tensors []tensorfile.Tensor) string {
+	hash := sha256.New()
+	byName := func(a, b tensorfile.Tensor) int { return strings.Compare(a.Name, b.Name) }
+	for _, t := range slices.SortedFunc(slices.Values(tensors), byName) {
+		hash.Write(t.Data)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Load reads a policy file, or the policy of a run folder, and checks that it acts as it did when saved.
+func Load(path string) (*Policy, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		dir := path
+		path = filepath.Join(dir, FileName)
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s: the folder has no %s; it is not a run, or the run has not saved a policy yet", dir, FileName)
+		}
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	p, err := Read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return p, nil
+}
+
+// Read is [Load] for a stream, such as an embedded file. It reads r to its end.
+func Read(r io.Reader) (*Policy, error) {
+	notPolicy := fmt.Errorf("%w; `forage import` makes one from another tool's checkpoint", ErrNotPolicy)
+	tensors, metadata, err := tensorfile.ReadSafetensors(r)
+	switch {
+	case errors.Is(err, tensorfile.ErrFormat), err == nil && metadata[manifestKey] == "":
+		return nil, notPolicy
+	case err != nil:
+		return nil, err
+	}
+	m, err := parseManifest(metadata[manifestKey])
+	if err != nil {
+		return nil, err
+	}
+	if digest(tensors) != m.DataSHA256 {
+		return nil, errors.New("the weights do not match their checksum; the file is damaged, so copy or save it again")
+	}
+	p, probes := m.Networks[0], new(probes)
+	p.Env, p.EnvOptions, p.Origin = m.Env, m.EnvOptions, m.Origin
+	if err := fill(slots(p, probes), tensors); err != nil {
+		return nil, err
+	}
+	if err := probes.check(p); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func parseManifest(text string) (*manifest, error) {
+	// Version and kind come first, as they decide what the rest means.
+	var front struct {
+		Version int    `json:"version"`
+		Kind    string `json:"kind"`
+	}
+	switch err := json.Unmarshal([]byte(text), &front); {
+	case err != nil:
+		return nil, fmt.Errorf("damaged description: %w", err)
+	case front.Version != formatVersion:
+		return nil, fmt.Errorf("the policy format has version %d, and this Forage reads version %d; update Forage", front.Version, formatVersion)
+	case front.Kind != kindSingle:
+		return nil, fmt.Errorf("the policy is of the kind %q, which this Forage cannot run; update Forage", front.Kind)
+	}
+	var m manifest
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&m); err != nil {
+		return nil, fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
+	}
+	if len(m.Networks) != 1 || m.Networks[0] == nil {
+		return nil, errors.New("damaged description: it must have one network")
+	}
+	return &m, nil
+}
+
+func fill(slots []slot, tensors []tensorfile.Tensor) error {
+	left := map[string]tensorfile.Tensor{}
+	for _, t := range tensors {
+		left[t.Name] = t
+	}
+	for _, s := range slots {
+		if t, ok := left[s.name]; ok {
+			*s.values = t.Float32()
+			delete(left, s.name)
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("the tensor %q belongs to no layer; the file is damaged or from a newer Forage", slices.Sorted(maps.Keys(left))[0])
+	}
+	return nil
+}

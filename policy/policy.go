@@ -1,0 +1,198 @@
+// Package policy holds a trained policy as one file, and runs it in pure Go: no libtorch, no cgo.
+//
+// A [Policy] is a plain description. An observation passes through three stages:
+//
+//	observation → Normalizer → Layers → Head → action
+//
+// Observations and actions are in the units of the log or the environment, so a caller never
+// scales anything. [Load] reads a description and [Policy.NewActor] turns it into an [Actor],
+// which acts without allocating. Use one Actor for each goroutine, or for each agent of a team.
+//
+// The file is safetensors. It also holds some observations with what the policy made of them
+// when it was saved, and loading repeats those, so a file acts as it did or does not load.
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Policy describes how an observation becomes an action.
+type Policy struct {
+	Observation ObservationSpace `json:"observation"`
+	Action      ActionSpace      `json:"action"`
+	Normalizer  Normalizer       `json:"normalizer,omitzero"`
+	Layers      []Layer          `json:"layers"`
+	Head        Head             `json:"head"`
+
+	// Env is the id of the environment that the policy was trained for, if any.
+	Env string `json:"-"`
+	// EnvOptions are that environment's settings, as they are typed after "env." on the command line.
+	EnvOptions map[string]string `json:"-"`
+	// Origin says where the policy came from, for people to read.
+	Origin string `json:"-"`
+}
+
+// ObservationSpace describes a flat vector of Size numbers. Parts and Columns are optional names
+// for its stretches and for its single values; each covers the whole vector, in order.
+type ObservationSpace struct {
+	Size    int      `json:"size"`
+	Parts   []Part   `json:"parts,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+}
+
+// Part is a named stretch of an observation.
+type Part struct {
+	Name string `json:"name"`
+	Size int    `json:"size"`
+}
+
+// ActionSpace is either a choice among Choices, counted from 0, or a vector between Low and High.
+// Bounds may be infinite only under the output [Clip].
+type ActionSpace struct {
+	Choices int       `json:"choices,omitempty"`
+	Low     []float32 `json:"-"`
+	High    []float32 `json:"-"`
+	Columns []string  `json:"columns,omitempty"` // optional: a name for each value of an action
+}
+
+// Discrete reports whether an action is a choice.
+func (s ActionSpace) Discrete() bool { return s.Choices > 0 }
+
+// Size returns the length of an action. A choice is one number.
+func (s ActionSpace) Size() int {
+	if s.Discrete() {
+		return 1
+	}
+	return len(s.Low)
+}
+
+// Normalizer computes (observation - Shift) / Scale, and limits that to ±Clip unless Clip is 0.
+// With nil Shift and Scale, it does neither of those.
+type Normalizer struct {
+	Shift []float32 `json:"-"`
+	Scale []float32 `json:"-"`
+	Clip  float32   `json:"clip,omitempty"`
+}
+
+// Stochastic reports whether [Actor.Sample] can differ from [Actor.Act].
+func (p *Policy) Stochastic() bool {
+	return p.Head.Output == Softmax || p.Head.LogStd != nil || p.Head.LogStdOutput
+}
+
+// Recurrent reports whether the policy remembers earlier observations.
+func (p *Policy) Recurrent() bool {
+	return slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.StateSize() > 0 })
+}
+
+// Validate checks that the pieces fit together and that every weight is finite.
+func (p *Policy) Validate() error {
+	if err := p.Observation.validate(); err != nil {
+		return fmt.Errorf("observation: %w", err)
+	}
+	if err := p.Action.validate(); err != nil {
+		return fmt.Errorf("action: %w", err)
+	}
+	if err := p.Normalizer.validate(p.Observation.Size); err != nil {
+		return fmt.Errorf("normalizer: %w", err)
+	}
+	// Weights that span the observation also keep a file from claiming a size that it does not hold.
+	if !slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.Out > 0 }) {
+		return errors.New("there is no linear layer")
+	}
+	width := p.Observation.Size
+	for i, l := range p.Layers {
+		if err := l.validate(width); err != nil {
+			return fmt.Errorf("layer %d (%s): %w", i, l.Kind, err)
+		}
+		width = l.width(width)
+	}
+	if err := p.Head.validate(p.Action, width); err != nil {
+		return fmt.Errorf("head: %w", err)
+	}
+	return nil
+}
+
+// maxWidth keeps products of sizes from overflowing.
+const maxWidth = 1 << 24
+
+func (s ObservationSpace) validate() error {
+	if s.Size < 1 || s.Size > maxWidth {
+		return fmt.Errorf("the size %d is not between 1 and %d", s.Size, maxWidth)
+	}
+	total, names := 0, []string(nil)
+	for _, part := range s.Parts {
+		if part.Size < 0 || part.Size > s.Size {
+			return fmt.Errorf("the part %q has %d of %d values", part.Name, part.Size, s.Size)
+		}
+		total, names = total+part.Size, append(names, part.Name)
+	}
+	if len(s.Parts) > 0 && total != s.Size {
+		return fmt.Errorf("the parts have %d values, not %d", total, s.Size)
+	}
+	return cmp.Or(checkNames(names, len(names)), checkNames(s.Columns, s.Size))
+}
+
+func (s ActionSpace) validate() error {
+	if s.Choices < 0 || s.Discrete() == (len(s.Low) > 0) || len(s.Low) != len(s.High) {
+		return fmt.Errorf("it needs either choices or bounds, but has %d choices, %d lower and %d upper bounds", s.Choices, len(s.Low), len(s.High))
+	}
+	for i, low := range s.Low {
+		if high := s.High[i]; !(low <= high) || low == high && !finite(low) {
+			return fmt.Errorf("value %d has the bounds [%g, %g]", i, low, high)
+		}
+	}
+	return checkNames(s.Columns, s.Size())
+}
+
+func (n Normalizer) validate(size int) error {
+	if n.Clip < 0 || !finite(n.Clip) {
+		return fmt.Errorf("the clip is %g; use 0 for none", n.Clip)
+	}
+	if n.Shift == nil && n.Scale == nil {
+		return nil
+	}
+	if i := slices.Index(n.Scale, 0); i >= 0 {
+		return fmt.Errorf("scale %d is zero", i)
+	}
+	return cmp.Or(checkValues("shift", n.Shift, size), checkValues("scale", n.Scale, size))
+}
+
+func checkNames(names []string, want int) error {
+	if len(names) > 0 && len(names) != want {
+		return fmt.Errorf("there are %d column names for %d values", len(names), want)
+	}
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[name] {
+			return fmt.Errorf("the name %q is used twice", name)
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func checkValues(name string, values []float32, want int) error {
+	if len(values) != want {
+		return fmt.Errorf("the %s has %d values, not %d", name, len(values), want)
+	}
+	for i, v := range values {
+		if !finite(v) {
+			return fmt.Errorf("value %d of the %s is %v", i, name, v)
+		}
+	}
+	return nil
+}
+
+// checkOptional is checkValues for what may be left out.
+func checkOptional(name string, values []float32, want int) error {
+	if values == nil {
+		return nil
+	}
+	return checkValues(name, values, want)
+}
+
+func finite(v float32) bool { return math.Float32bits(v)<<1 < 0xff000000 }

@@ -1,0 +1,93 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+)
+
+const probeCount = 4
+
+// probes are the first steps of an imaginary episode, with the last layer's outputs and the actions.
+type probes struct{ observations, outputs, actions []float32 }
+
+func takeProbes(p *Policy) (*probes, error) {
+	actor, err := p.NewActor()
+	if err != nil {
+		return nil, err
+	}
+	var taken probes
+	source, observation := rand.NewPCG(1, 1), make([]float32, p.Observation.Size)
+	for range probeCount {
+		for i := range observation {
+			observation[i] = float32(int32(source.Uint64()>>32)) / (1 << 30) // within ±2
+		}
+		for i, shift := range p.Normalizer.Shift {
+			observation[i] = shift + observation[i]*p.Normalizer.Scale[i]
+		}
+		outputs, err := actor.forward(observation)
+		if err != nil {
+			return nil, err
+		}
+		actor.head.apply(actor.action, outputs, &actor.space, nil)
+		taken.observations = append(taken.observations, observation...)
+		taken.outputs = append(taken.outputs, outputs...)
+		taken.actions = append(taken.actions, actor.action...)
+	}
+	return &taken, nil
+}
+
+// check repeats the probes. Another processor rounds differently, which could tip a close choice,
+// so the layers are checked against the stored outputs, and the head is checked from those.
+func (s *probes) check(p *Policy) error {
+	actor, err := p.NewActor()
+	if err != nil {
+		return err
+	}
+	in, out, size := p.Observation.Size, p.Observation.Size, p.Action.Size()
+	for _, l := range p.Layers {
+		out = l.width(out)
+	}
+	if err := cmp.Or(
+		checkValues("probes' observation", s.observations, probeCount*in),
+		checkValues("probes' output", s.outputs, probeCount*out),
+		checkValues("probes' action", s.actions, probeCount*size)); err != nil {
+		return err
+	}
+	largest := 1.0
+	for _, v := range s.outputs {
+		largest = max(largest, math.Abs(float64(v)))
+	}
+	for n := range probeCount {
+		got, err := actor.forward(s.observations[n*in:][:in])
+		if err != nil {
+			return err
+		}
+		outputs := s.outputs[n*out:][:out]
+		for i, want := range outputs {
+			if math.Abs(float64(got[i]-want)) > 1e-4*largest {
+				return probeError("output", got[i], want)
+			}
+		}
+		actor.head.apply(actor.action, outputs, &actor.space, nil)
+		for i, want := range s.actions[n*size:][:size] {
+			if math.Abs(float64(actor.action[i]-want)) > p.actionTolerance(i, want) {
+				return probeError("action", actor.action[i], want)
+			}
+		}
+	}
+	return nil
+}
+
+// actionTolerance allows for rounding in the head, in the action's own units.
+func (p *Policy) actionTolerance(i int, action float32) float64 {
+	if p.Head.Output != TanhRescale && p.Head.Output != RescaleClip {
+		return 0
+	}
+	return 1e-6*(float64(p.Action.High[i])-float64(p.Action.Low[i])) + 0x1p-23*math.Abs(float64(action))
+}
+
+func probeError(what string, got, want float32) error {
+	return fmt.Errorf("the policy does not act as it did when saved: a probe's %s is %g and was %g; the file was edited or is damaged", what, got, want)
+}
