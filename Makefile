@@ -1,5 +1,36 @@
-.PHONY: build
+# docs/setup.md describes these targets and their variables.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.PHONY: build test lint demo bench reproduce cuda-build
+
+CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
+CUDA_CACHE ?= $(CACHE:/=)-cuda
+PACKAGES ?= ./...
+
+# Starts a recipe line that needs the Python with the reference tools.
+WITH_PYTHON = FORAGE_TEST_PYTHON=$$(scripts/test-python "$(CACHE)"); export FORAGE_TEST_PYTHON;
 
 build:
 	go build -o bin/forage ./cmd/forage
 	bin/forage setup
+
+# Go's test cache cannot see the native libraries or the Python packages, hence -count=1.
+test: build
+	@$(WITH_PYTHON) set -x; go test -count=1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+lint:
+	@$(WITH_PYTHON) scripts/lint "$(CACHE)"
+
+demo: build
+	bin/forage demo
+
+bench: build
+	@$(WITH_PYTHON) scripts/run-benchmarks $(BENCH)
+
+reproduce: build
+	@$(WITH_PYTHON) scripts/reproduce $(CLAIM)
+
+# Needs no GPU. Its own cache keeps bin/forage on the libraries that it has now.
+cuda-build:
+	go build -o bin/forage ./cmd/forage
+	FORAGE_CACHE="$(CUDA_CACHE)" bin/forage setup --route conda --cuda
