@@ -1,0 +1,211 @@
+package rundir
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A process that wants a folder puts an empty file of its own there, a claim, and then looks for
+// others. Of two that do so at once, at least one sees the other and gives way.
+//
+// A claim shows that it is alive in two ways. It is locked, and the kernel drops the lock when the
+// process dies. It is also touched every second, because a cluster's file system may have no locks,
+// or locks that other machines do not see. An owner that was frozen for so long that it was taken
+// for dead finds its claim gone, and writes no more.
+const claimPrefix = ".forage-owner-"
+
+// These are variables so that tests can stand in for other file systems and machines.
+var (
+	beatEvery = time.Second
+	deadAfter = 20 * time.Second
+	fcntlLock = unix.FcntlFlock
+	// machineID is the same for processes that are sure to see each other's locks.
+	machineID = sync.OnceValue(func() string {
+		id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		if err != nil {
+			host, _ := os.Hostname()
+			id = []byte(host)
+		}
+		return fmt.Sprintf("%.6x", sha256.Sum256(id))
+	})
+)
+
+// ErrInUse is the error for a folder that another live process owns.
+var ErrInUse = errors.New("in use by another process")
+
+type claim struct {
+	file *os.File
+	stop chan struct{}
+	done sync.WaitGroup
+}
+
+// InUse reports whether a live process owns the folder. One that died on another machine, or on a
+// file system without locks, counts as alive for 20 seconds more.
+func InUse(dir string) bool {
+	paths, _ := claims(dir) // Nobody owns a folder that is not there.
+	for _, path := range paths {
+		if state, _ := examine(path, time.Now()); state != dead {
+			return true
+		}
+	}
+	return false
+}
+
+func acquire(dir string, warn func(string)) (*claim, error) {
+	for {
+		c, err := newClaim(dir)
+		if err != nil {
+			return nil, err
+		}
+		rival, err := c.findRival(warn)
+		if err == nil && rival == "" && c.check() == nil {
+			return c, nil
+		}
+		c.release()
+		if err != nil {
+			return nil, err
+		}
+		if _, err := os.Stat(rival); err == nil {
+			_, owner, _ := strings.Cut(filepath.Base(rival), "+")
+			return nil, fmt.Errorf("%s is %w (%s); wait for it, stop it, or choose another --out", dir, ErrInUse, owner)
+		}
+		time.Sleep(rand.N(50 * time.Millisecond)) // Both gave way.
+	}
+}
+
+func newClaim(dir string) (*claim, error) {
+	host, _ := os.Hostname() // Only for messages.
+	name := fmt.Sprintf("%s%s-%08x+%d@%.64s", claimPrefix, machineID(), rand.Uint32(), os.Getpid(), url.PathEscape(host))
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	_ = fcntlLock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_WRLCK}) // Without locks the beat serves.
+	c := &claim{file: file, stop: make(chan struct{})}
+	c.done.Go(func() {
+		for tick := time.Tick(beatEvery); ; {
+			select {
+			case <-c.stop:
+				return
+			case <-tick:
+				_ = c.check()
+			}
+		}
+	})
+	return c, nil
+}
+
+// check renews the claim, or returns an error if it is gone.
+func (c *claim) check() error {
+	// With no time given, a network file system uses its server's clock.
+	if err := unix.Utimes(c.file.Name(), nil); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) {
+		return fmt.Errorf("%s was removed, or taken over by another process, while this run was using it", filepath.Dir(c.file.Name()))
+	}
+	return nil
+}
+
+func (c *claim) release() {
+	close(c.stop)
+	c.done.Wait()
+	// A claim that cannot be removed is a dead one to the next owner.
+	_ = c.file.Close()
+	_ = os.Remove(c.file.Name())
+}
+
+// findRival returns the path of another live claim, if there is one, and removes dead ones.
+func (c *claim) findRival(warn func(string)) (string, error) {
+	dir := filepath.Dir(c.file.Name())
+	paths, err := claims(dir)
+	if err != nil {
+		return "", err
+	}
+	own, err := c.file.Stat()
+	if err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		if path == c.file.Name() {
+			continue
+		}
+		// Both times are by the file system's clock, so machines' clocks need not agree.
+		state, beat := examine(path, own.ModTime())
+		if state == unsure {
+			warn(fmt.Sprintf("%s was in use a moment ago; waiting up to %v to see whether it still is", dir, deadAfter))
+			state = watch(path, beat, min(deadAfter, deadAfter-own.ModTime().Sub(beat)))
+		}
+		if state == alive {
+			return path, nil
+		}
+		if err := remove(path); err != nil {
+			return "", err
+		}
+	}
+	return "", nil
+}
+
+type liveness int
+
+const (
+	dead liveness = iota
+	alive
+	unsure // It shows no lock, but its last beat is recent.
+)
+
+// examine judges a claim by one look, and returns the time of its last beat.
+func examine(path string, now time.Time) (liveness, time.Time) {
+	file, err := os.Open(path) // Opening makes NFS fetch the time anew.
+	var info fs.FileInfo
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	hasLocks := false
+	if err == nil {
+		hasLocks = fcntlLock(file.Fd(), getLock, &lock) == nil
+		info, err = file.Stat()
+		_ = file.Close()
+	} else {
+		info, err = os.Stat(path) // Another user's claim may be unreadable.
+	}
+	switch {
+	case err != nil:
+		return dead, time.Time{}
+	case hasLocks && lock.Type != unix.F_UNLCK:
+		return alive, info.ModTime()
+	case hasLocks && strings.HasPrefix(filepath.Base(path), claimPrefix+machineID()), now.Sub(info.ModTime()) > deadAfter:
+		return dead, info.ModTime()
+	}
+	return unsure, info.ModTime()
+}
+
+// watch waits for a beat after the given one.
+func watch(path string, beat time.Time, patience time.Duration) liveness {
+	for start := time.Now(); time.Since(start) < patience; {
+		time.Sleep(beatEvery / 4)
+		if state, latest := examine(path, beat); state != unsure {
+			return state
+		} else if !latest.Equal(beat) {
+			return alive
+		}
+	}
+	return dead
+}
+
+func claims(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), claimPrefix) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths, err
+}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package rundir
+
+// No such commands exist, so locking fails and claims rest on their beat.
+const setLock, getLock = -1, -1

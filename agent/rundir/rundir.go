@@ -1,0 +1,262 @@
+// Package rundir keeps the folder of one training run: its settings, logs, checkpoints and policies.
+//
+// The folder has one writer, who goes through these steps whether the run is new or continues:
+//
+//   - [Open] takes the folder.
+//   - [Dir.Prepare] checks that it holds the same run, and returns the checkpoint to continue from.
+//   - [Dir.Start] makes the first change: it records the run and cuts the logs back to that checkpoint.
+//   - [Dir.Log] and [Dir.SaveCheckpoint] follow the training, and [Dir.Finish] records how it ended.
+//   - [Dir.Close] lets the folder go. Before Start, it leaves no trace.
+//
+// The process may be killed at any point, and the same steps then continue the run. That rests on
+// one order: log rows reach the disk before the checkpoint that follows them, and a checkpoint
+// appears whole before an older one is removed.
+//
+// Readers use [Read], [ReadMetrics], [Policies] and [InUse], which never hold up the writer.
+package rundir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/internal/config"
+)
+
+// Options says how to open a folder.
+type Options struct {
+	// Force starts afresh whatever the folder holds. Start then removes the files that have the
+	// names of a run's own, and no others.
+	Force bool
+	// Warn receives what the user should know of, such as a damaged checkpoint. It may be nil.
+	Warn func(message string)
+}
+
+// Dir is a run folder that this process owns. It is not safe for concurrent use.
+type Dir struct {
+	path     string
+	warn     func(string)
+	created  []string // The folders that Open made, innermost first.
+	claim    *claim
+	previous *Info
+
+	info     *Info     // Set by Prepare.
+	from     *position // Of the checkpoint that Prepare found, if any.
+	log      *logs     // Set by Start.
+	lastTime time.Time // Up to when info.Seconds counts.
+}
+
+// Open takes the folder at path, which must be new, empty or a run's. If a live process has it,
+// the error is [ErrInUse].
+func Open(path string, options Options) (*Dir, error) {
+	if path == "" {
+		return nil, errors.New("the run folder has no name; give one with --out")
+	}
+	d := &Dir{path: filepath.Clean(path), warn: options.Warn}
+	if d.warn == nil {
+		d.warn = func(string) {}
+	}
+	for dir := d.path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); err == nil {
+			break
+		}
+		d.created = append(d.created, dir)
+	}
+	err := os.MkdirAll(d.path, 0o777)
+	if err == nil {
+		d.claim, err = acquire(d.path, d.warn)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%s: cannot write a run there: %w; choose another --out", path, cause.Err)
+	}
+	if err == nil && !options.Force {
+		d.previous, err = readPrevious(d.path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+// readPrevious returns the run in dir, or nil if dir is empty.
+func readPrevious(dir string) (*Info, error) {
+	info, err := readInfo(dir)
+	if !errors.Is(err, ErrNotRun) {
+		return info, err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		litter := name == ".DS_Store" || name == "lost+found" || strings.HasPrefix(name, ".nfs")
+		if !litter && !atomicfile.IsTemp(name) && !strings.HasPrefix(name, claimPrefix) {
+			return nil, fmt.Errorf("%s is not a run folder and holds other files, such as %q; choose another --out, or add --force to write there", dir, name)
+		}
+	}
+	return nil, err
+}
+
+// Path returns the folder's path.
+func (d *Dir) Path() string { return d.path }
+
+// Previous returns the record that the folder held when opened, or nil for a new or forced run.
+func (d *Dir) Previous() *Info { return d.previous }
+
+// Prepare says which run is to be trained, and returns the newest whole checkpoint, or nil if the
+// run starts from nothing. It refuses to continue a run with another algorithm, other data, or
+// another value for a key (env and seed among them) for which free is false. It changes no file.
+func (d *Dir) Prepare(info Info, free func(key string) bool) (*Checkpoint, error) {
+	info.Format, info.Version = infoFormat, infoVersion
+	info.Result, info.CheckpointStep, info.Seconds = Result{Status: Running}, 0, 0
+	if info.Command == nil {
+		info.Command = os.Args
+	}
+	if info.CPU == "" {
+		info.CPU = cpuName()
+	}
+	var checkpoint *Checkpoint
+	if d.previous != nil {
+		if changes := conflicts(d.previous, &info, free); len(changes) > 0 {
+			return nil, fmt.Errorf("%s holds a different run: %s; choose another --out, or add --force to replace it", d.path, strings.Join(changes, "; "))
+		}
+		var err error
+		if checkpoint, err = d.newestCheckpoint(); err != nil {
+			return nil, err
+		}
+	}
+	if checkpoint != nil {
+		d.from = &position{checkpoint.Step, checkpoint.rows}
+		info.Step, info.CheckpointStep, info.Seconds = checkpoint.Step, checkpoint.Step, d.previous.Seconds
+		if changes := config.Diff(d.previous.hardware(), info.hardware()); len(changes) > 0 {
+			d.warn(fmt.Sprintf("%s, so the weights may differ in their last bits from an unbroken run's", changes[0]))
+		}
+	}
+	d.info = &info
+	return checkpoint, nil
+}
+
+// Start records the run as running, and removes whatever is later than the checkpoint that
+// [Dir.Prepare] returned. Call it once nothing more can be wrong with the user's input.
+func (d *Dir) Start() error {
+	if d.info == nil || d.log != nil {
+		panic("rundir: Start must be called once, after Prepare")
+	}
+	if err := d.claim.check(); err != nil {
+		return err
+	}
+	err := d.start()
+	if err != nil && d.previous == nil {
+		_ = d.removeRun() // The first error says more.
+		_ = os.Remove(filepath.Join(d.path, infoFile))
+	}
+	return err
+}
+
+func (d *Dir) start() (err error) {
+	// Removing comes first, as it makes room on a full disk.
+	for _, dir := range []string{"", checkpointDir, policyDir} {
+		if err := atomicfile.Clean(filepath.Join(d.path, dir)); err != nil {
+			return err
+		}
+	}
+	if d.from == nil {
+		err = d.removeRun()
+	} else {
+		err = d.removeAfter(d.from.step)
+	}
+	if err != nil {
+		return err
+	}
+	// run.json is the first file, so a folder that holds anything is known for a run's.
+	d.lastTime = time.Now()
+	if err := d.writeInfo(); err != nil {
+		return err
+	}
+	if err := atomicfile.WriteFile(filepath.Join(d.path, configFile), config.Values(d.info.Settings).YAML()); err != nil {
+		return err
+	}
+	d.log, err = openLogs(d.path, d.from, d.warn)
+	return err
+}
+
+// Finish makes the logs durable and records how the run ended.
+func (d *Dir) Finish(result Result) error {
+	if err := d.writable(); err != nil {
+		return err
+	}
+	// A run whose rows are missing is not done, but a failure is still worth recording.
+	err := d.log.sync()
+	if err != nil && result.Status == Done {
+		result.Status, result.Error = Failed, err.Error()
+	}
+	d.info.Result = result
+	return cmp.Or(err, d.writeInfo())
+}
+
+// Close lets the folder go. It may be called twice.
+func (d *Dir) Close() error {
+	var err error
+	if d.log != nil {
+		err = d.log.close()
+	} else {
+		// Only an empty folder can be removed, so nobody else's work goes with it.
+		defer func(created []string) {
+			for _, dir := range created {
+				_ = os.Remove(dir)
+			}
+		}(d.created)
+	}
+	if d.claim != nil {
+		d.claim.release()
+	}
+	d.log, d.claim, d.created = nil, nil, nil
+	return err
+}
+
+// writable returns an error if the folder has been taken from this process.
+func (d *Dir) writable() error {
+	if d.log == nil {
+		panic("rundir: the folder is written before Start or after Close")
+	}
+	return d.claim.check()
+}
+
+// removeRun removes a run's files but for run.json, which is replaced.
+func (d *Dir) removeRun() error {
+	events, err := eventFiles(d.path)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Concat([]string{policyFile, metricsFile, configFile}, events) {
+		if err := remove(filepath.Join(d.path, name)); err != nil {
+			return err
+		}
+	}
+	return d.removeAfter(-1)
+}
+
+// removeAfter removes the checkpoints and retained policies of later steps.
+func (d *Dir) removeAfter(step int64) error {
+	for _, name := range []string{checkpointDir, policyDir} {
+		dir := filepath.Join(d.path, name)
+		files, err := stepFiles(dir)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			if file.Step <= step {
+				continue
+			}
+			if err := errors.Join(remove(file.Path), atomicfile.SyncDir(dir)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
