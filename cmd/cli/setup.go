@@ -22,7 +22,7 @@ func setupCommand() *cobra.Command {
 against them. It needs g++ and no root. FORAGE_CACHE moves the cache.
 
 Forage loads what the last successful set-up chose. Without flags, setup keeps that choice
-and does only what is missing. Any flag makes a new choice.`,
+and does only what is missing, and --cuda alone adds CUDA to it. --route and --torch choose afresh.`,
 		Example: `  forage setup
   forage setup --cuda
   forage setup --torch ~/venv    # no download`,
@@ -35,8 +35,8 @@ and does only what is missing. Any flag makes a new choice.`,
 				return usagef("--route is auto, conda or pip, not %q", choice.Route)
 			case flags.Changed("torch") && choice.TorchDir == "":
 				return usagef("--torch needs a folder")
-			case flags.Changed("cuda") && choice.Route == "":
-				choice.Route = native.RouteAuto // --cuda=false is a choice too.
+			case flags.Changed("cuda") && choice == (native.Choice{}):
+				return usagef("to leave CUDA, choose afresh with --route auto")
 			}
 
 			ctx, release := stopOnSignal(cmd.Context())

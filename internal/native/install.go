@@ -62,7 +62,7 @@ func (in *install) valid() bool {
 			return false
 		}
 	}
-	return in.Format == installFormat && in.Parts[Torch] != nil
+	return in.Format == installFormat && in.Parts[Torch] != nil && len(in.Parts[Torch].Includes) > 0
 }
 
 // ready returns the file to load for a part, or an error that says how to get it.

@@ -67,6 +67,10 @@ func findLayout(dir string) (layout, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return layout{}, fmt.Errorf("cannot use the PyTorch install: %w; name another with --torch DIR, or download one with --route auto", err)
 	}
+	// A link to the torch package has the other packages beside its target.
+	if target, err := filepath.EvalSymlinks(dir); err == nil && filepath.Base(target) == "torch" {
+		dir = target
+	}
 	const library = "lib/libtorch_cpu.so"
 	const packages = "lib*/python3*/*-packages"
 	found := firstMatch(dir, library, "torch/"+library, packages+"/torch/"+library)

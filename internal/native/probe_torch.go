@@ -16,19 +16,20 @@ func (l layout) torchLibrary(name string) string {
 
 func (l layout) hasCUDA() bool { return exists(l.torchLibrary("torch_cuda")) }
 
+// torchVersion reads libtorch's headers. Newer releases keep the numbers under headeronly.
+func torchVersion(include string) string {
+	header := firstMatch(include, "torch/headeronly/version.h", "torch/csrc/api/include/torch/version.h")
+	return headerVersion(header, "TORCH_VERSION_MAJOR", "TORCH_VERSION_MINOR", "TORCH_VERSION_PATCH")
+}
+
 // findTorch describes libtorch without CUDA. What must agree with it is read from its binaries.
 func (l layout) findTorch() (*dependency, error) {
 	include := filepath.Join(l.torch, "include")
-	api := filepath.Join(include, "torch/csrc/api/include")
 	dep := &dependency{
+		Version:   torchVersion(include),
 		Libraries: []string{l.torchLibrary("torch_cpu"), l.torchLibrary("c10")},
 		Stamps:    []string{l.torchLibrary("torch_cpu"), l.torchLibrary("c10")},
-		Includes:  []string{include, api},
-	}
-	for _, header := range []string{filepath.Join(include, "torch/headeronly/version.h"), filepath.Join(api, "torch/version.h")} {
-		if dep.Version == "" {
-			dep.Version = headerVersion(header, "TORCH_VERSION_MAJOR", "TORCH_VERSION_MINOR", "TORCH_VERSION_PATCH")
-		}
+		Includes:  []string{include, filepath.Join(include, "torch/csrc/api/include")},
 	}
 	if dep.Version == "" {
 		return nil, fmt.Errorf("%s lacks PyTorch's C++ headers; reinstall PyTorch", include)
@@ -65,7 +66,7 @@ func (l layout) findTorch() (*dependency, error) {
 // The header folders in hints are tried first.
 func (l layout) addCUDA(dep *dependency, hints []string) error {
 	if !l.hasCUDA() {
-		return fmt.Errorf("the PyTorch in %s was built without CUDA; name one that has it, or leave out --torch", l.torch)
+		return fmt.Errorf("the PyTorch in %s was built without CUDA; name one that has it with --torch DIR, or download one with --route auto --cuda", l.torch)
 	}
 	needed, err := neededLibraries(l.torchLibrary("c10_cuda"))
 	if err != nil {
@@ -88,7 +89,7 @@ func (l layout) addCUDA(dep *dependency, hints []string) error {
 	for _, header := range []string{"cuda_runtime.h", "cuda.h", "crt/host_config.h"} {
 		i := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, header)) })
 		if i < 0 {
-			return fmt.Errorf("the CUDA header %s is not beside %s, in CUDA_HOME or in /usr/local/cuda; set CUDA_HOME to a CUDA toolkit (on a cluster, try `module load cuda`)", header, l.torch)
+			return fmt.Errorf("the CUDA header %s is not beside %s, in CUDA_HOME or in /usr/local/cuda; set CUDA_HOME to a CUDA toolkit (on a cluster, try `module load cuda`) and run `forage setup --cuda`", header, l.torch)
 		}
 		// The compiler searches /usr/include anyway, and libstdc++'s headers break if it is named.
 		if !slices.Contains(includes, dirs[i]) && dirs[i] != "/usr/include" {
@@ -102,6 +103,9 @@ func (l layout) addCUDA(dep *dependency, hints []string) error {
 	return nil
 }
 
+// systemToolkit is where NVIDIA's installers put the toolkit. Tests move it.
+var systemToolkit = "/usr/local/cuda"
+
 // toolkits returns the folders where a CUDA toolkit may be.
 func toolkits() []string {
 	dirs := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH")}
@@ -113,7 +117,7 @@ func toolkits() []string {
 			dirs[i], _ = filepath.Abs(dir)
 		}
 	}
-	return append(dirs, "/usr/local/cuda")
+	return append(dirs, systemToolkit)
 }
 
 // findLibrary returns the path of a library that libtorch needs, or "".

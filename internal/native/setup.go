@@ -21,7 +21,7 @@ const (
 	RouteTorch Route = "torch" // the user's own PyTorch install
 )
 
-// Choice says what to set up. The zero Choice repeats the last successful one.
+// Choice says what to set up. One with neither Route nor TorchDir goes on from the last successful one.
 type Choice struct {
 	Route Route `json:"route"`
 	// TorchDir implies RouteTorch. It is a torch package, or the site-packages, venv or conda prefix that has one.
@@ -39,21 +39,21 @@ func Setup(ctx context.Context, choice Choice, log func(line string)) error {
 		return err
 	}
 	last, _ := selected(Torch) // A damaged record is as good as none.
-	if choice == (Choice{}) && last != nil {
-		choice = last.Choice
-	} else {
-		last = nil
+	var cudaHints []string
+	if last != nil && choice.Route == "" && choice.TorchDir == "" {
+		choice = Choice{Route: last.Choice.Route, TorchDir: last.Choice.TorchDir, CUDA: choice.CUDA || last.Choice.CUDA}
+		if choice == last.Choice && last.complete() {
+			return nil
+		}
+		cudaHints = last.cudaIncludes()
 	}
 	if choice, err = choice.resolve(); err != nil {
 		return err
 	}
-	if last.complete() {
-		return nil
-	}
 	if err := fetch(ctx, c, choice, log); err != nil {
 		return err
 	}
-	in, err := probe(c, choice, last.cudaIncludes(), log)
+	in, err := probe(c, choice, cudaHints, log)
 	if err != nil {
 		return err
 	}
@@ -82,10 +82,10 @@ func (ch Choice) resolve() (Choice, error) {
 	return ch, err
 }
 
-// complete reports whether there is a record with nothing left to do. It is trusted without another
+// complete reports whether the record leaves nothing to do. It is then trusted without another
 // search, which on this machine or in this shell might not find the same CUDA toolkit.
 func (in *install) complete() bool {
-	if in == nil || in.Models == "" || !exists(in.cache.abs(in.Models)) || in.cache.abs(in.Env) != in.Choice.env(in.cache) {
+	if in.Models == "" || !exists(in.cache.abs(in.Models)) || in.cache.abs(in.Env) != in.Choice.env(in.cache) {
 		return false
 	}
 	for _, part := range parts {
@@ -98,7 +98,7 @@ func (in *install) complete() bool {
 
 // cudaIncludes returns the header folders of an earlier CUDA build.
 func (in *install) cudaIncludes() []string {
-	if in == nil || !in.Parts[Torch].CUDA {
+	if !in.Parts[Torch].CUDA {
 		return nil
 	}
 	var dirs []string

@@ -31,6 +31,10 @@ type shim struct {
 func (in *install) shim(part Part) *shim {
 	s := &shim{part: part, dep: in.Parts[part], cache: in.cache, files: map[string]string{}}
 	common := []string{s.dep.Version}
+	if part == Torch {
+		// A user's PyTorch may have been upgraded since the record was written.
+		common[0] = torchVersion(s.cache.abs(s.dep.Includes[0]))
+	}
 	for _, stamp := range s.dep.Stamps {
 		if info, err := os.Stat(s.cache.abs(stamp)); err == nil {
 			common = append(common, fmt.Sprint(info.Size()))
