@@ -13,6 +13,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/classic"
+	"github.com/forage-rl/forage/envs/mujoco"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 
@@ -21,6 +22,11 @@ func init() {
 	Register("CartPole-v1", classic.DefaultCartPole)
 	Register("MountainCarContinuous-v0", classic.DefaultMountainCar)
 	Register("Pendulum-v1", classic.DefaultPendulum)
+
+	Register("Ant-v5", mujoco.DefaultAnt)
+	Register("HalfCheetah-v5", mujoco.DefaultHalfCheetah)
+	Register("Hopper-v5", mujoco.DefaultHopper)
+	Register("Walker2d-v5", mujoco.DefaultWalker2d)
 }
 
 // Maker is a struct of options that can make its environment. If making one is costly, it may
@@ -56,8 +62,9 @@ func Register[O any, P interface {
 			return P(&options)
 		},
 		accepts: func(options Maker) bool {
-			p, ok := options.(P)
-			return ok && p != nil
+			_, isValue := any(options).(O)
+			pointer, _ := options.(P)
+			return isValue || pointer != nil
 		},
 	}
 }
@@ -97,7 +104,7 @@ func resolve(id string, options Maker) (Maker, error) {
 	return options, nil
 }
 
-// Make makes an environment from what [Options] returned for it, or from nil for the defaults.
+// Make makes an environment from its struct of options or a pointer to one; nil gives the defaults.
 func Make(id string, options Maker) (envs.Env, error) {
 	options, err := resolve(id, options)
 	if err != nil {

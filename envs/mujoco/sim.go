@@ -1,0 +1,196 @@
+package mujoco
+
+/*
+#include <stdlib.h>
+
+// Go cannot call a function pointer, so each function of internal/native/csrc/mujoco has a caller here.
+static int load(void* f, char* path, void** m, char* message) { return ((int (*)(char*, void**, char*))f)(path, m, message); }
+static int make(void* f, void* m, void** d, char* message) { return ((int (*)(void*, void**, char*))f)(m, d, message); }
+static void release(void* f, void* m, void* d) { ((void (*)(void*, void*))f)(m, d); }
+static double* array(void* f, void* m, void* d, char* name, int* length) { return ((double* (*)(void*, void*, char*, int*))f)(m, d, name, length); }
+static int step(void* f, void* m, void* d, int frames, int forces, char* message) { return ((int (*)(void*, void*, int, int, char*))f)(m, d, frames, forces, message); }
+static int state_size(void* f, void* m) { return ((int (*)(void*))f)(m); }
+static void get(void* f, void* m, void* d, double* values) { ((void (*)(void*, void*, double*))f)(m, d, values); }
+static int set(void* f, void* m, void* d, double* values, char* message) { return ((int (*)(void*, void*, double*, char*))f)(m, d, values, message); }
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/forage-rl/forage/internal/native"
+)
+
+// These are the shim's.
+const (
+	statusOK, statusUnstable = 0, 2
+	messageSize              = 1024
+)
+
+// errUnstable says that the simulation reached a number that is huge or not finite.
+var errUnstable = errors.New("the simulation is unstable")
+
+type shim struct {
+	load, make, free, array, reset, step, stateSize, getState, setState unsafe.Pointer
+}
+
+var loaded struct {
+	sync.Mutex
+	shim *shim
+	// Compiling a model takes far longer than making its mjData, and stepping only reads it.
+	// So Gymnasium's are kept by name, for every copy to share.
+	models map[string]unsafe.Pointer
+}
+
+func openShim() (*shim, error) {
+	lib, err := native.Open(native.MuJoCo)
+	if err != nil {
+		return nil, err
+	}
+	s := &shim{}
+	for name, address := range map[string]*unsafe.Pointer{
+		"load": &s.load, "make": &s.make, "free": &s.free, "array": &s.array, "reset": &s.reset, "step": &s.step,
+		"state_size": &s.stateSize, "get_state": &s.getState, "set_state": &s.setState,
+	} {
+		if *address, err = lib.Symbol("forage_mj_" + name); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// sim is a model with its mjData. The slices are MuJoCo's own arrays, and die with close.
+type sim struct {
+	shim        *shim
+	model, data unsafe.Pointer
+	ownModel    unsafe.Pointer // model again, unless it is shared
+	message     []C.char
+
+	timestep               float64
+	ctrlRange, qpos0       []float64
+	qpos, qvel, ctrl       []float64
+	bodyPlaces, bodyForces []float64 // xpos and cfrc_ext; body 0 is the world
+}
+
+// newSim simulates the model in the user's file or, without one, Gymnasium's model of that name.
+func newSim(name, userFile string) (*sim, error) {
+	s := &sim{message: make([]C.char, messageSize)}
+	if err := s.findModel(name, userFile); err != nil {
+		return nil, err
+	}
+	var data unsafe.Pointer
+	if err := s.check(C.make(s.shim.make, s.model, &data, &s.message[0])); err != nil {
+		s.close()
+		return nil, err
+	}
+	s.data = data
+	s.timestep, s.ctrlRange, s.qpos0 = s.array("timestep")[0], s.array("actuator_ctrlrange"), s.array("qpos0")
+	s.qpos, s.qvel, s.ctrl = s.array("qpos"), s.array("qvel"), s.array("ctrl")
+	s.bodyPlaces, s.bodyForces = s.array("xpos"), s.array("cfrc_ext")
+	return s, nil
+}
+
+func (s *sim) findModel(name, userFile string) error {
+	loaded.Lock()
+	defer loaded.Unlock()
+	if loaded.shim == nil {
+		opened, err := openShim()
+		if err != nil {
+			return err
+		}
+		loaded.shim, loaded.models = opened, map[string]unsafe.Pointer{}
+	}
+	s.shim = loaded.shim
+
+	if userFile != "" {
+		err := s.compile(userFile)
+		s.ownModel = s.model
+		return err
+	}
+	if s.model = loaded.models[name]; s.model != nil {
+		return nil
+	}
+	path, err := native.MuJoCoModel(name)
+	if err != nil {
+		return err
+	}
+	err = s.compile(path)
+	loaded.models[name] = s.model
+	return err
+}
+
+func (s *sim) compile(path string) error {
+	if info, err := os.Stat(path); err != nil {
+		return err
+	} else if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a model file", path)
+	}
+	cPath := C.CString(path)
+	defer C.free(unsafe.Pointer(cPath))
+	var model unsafe.Pointer
+	if err := s.check(C.load(s.shim.load, cPath, &model, &s.message[0])); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	s.model = model
+	return nil
+}
+
+func (s *sim) check(status C.int) error {
+	switch status {
+	case statusOK:
+		return nil
+	case statusUnstable:
+		return errUnstable
+	}
+	return errors.New("MuJoCo: " + strings.Join(strings.Fields(C.GoString(&s.message[0])), " "))
+}
+
+func (s *sim) array(name string) []float64 {
+	cName := C.CString(name)
+	defer C.free(unsafe.Pointer(cName))
+	var length C.int
+	values := C.array(s.shim.array, s.model, s.data, cName, &length)
+	return unsafe.Slice((*float64)(values), length)
+}
+
+// reset starts afresh from a pose: qpos, then qvel.
+func (s *sim) reset(pose []float64) error {
+	return s.check(C.set(s.shim.reset, s.model, s.data, (*C.double)(&pose[0]), &s.message[0]))
+}
+
+// step simulates some frames under ctrl. It updates bodyForces only if they are wanted.
+func (s *sim) step(frames int, forces bool) error {
+	var wanted C.int
+	if forces {
+		wanted = 1
+	}
+	return s.check(C.step(s.shim.step, s.model, s.data, C.int(frames), wanted, &s.message[0]))
+}
+
+// state returns MuJoCo's integration state, then the bodies' places and forces. Those date from
+// before the last frame's end, so they cannot be computed again, and the next step reads them.
+func (s *sim) state() []float64 {
+	integration := make([]float64, C.state_size(s.shim.stateSize, s.model))
+	C.get(s.shim.getState, s.model, s.data, (*C.double)(&integration[0]))
+	return slices.Concat(integration, s.bodyPlaces, s.bodyForces)
+}
+
+// setState takes as many values as state returns.
+func (s *sim) setState(state []float64) error {
+	err := s.check(C.set(s.shim.setState, s.model, s.data, (*C.double)(&state[0]), &s.message[0]))
+	derived := state[len(state)-len(s.bodyPlaces)-len(s.bodyForces):]
+	copy(s.bodyPlaces, derived)
+	copy(s.bodyForces, derived[len(s.bodyPlaces):])
+	return err
+}
+
+func (s *sim) close() {
+	C.release(s.shim.free, s.ownModel, s.data)
+	*s = sim{}
+}

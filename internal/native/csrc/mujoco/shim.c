@@ -1,0 +1,142 @@
+// MuJoCo for envs/mujoco. A whole step is one call, and Go reads the arrays in place.
+//
+// Left alone, MuJoCo prints a warning, appends it to MUJOCO_LOG.TXT in the working folder, and
+// exits on an error. Here an error jumps back to the call that met it, and warnings are read from
+// the counters in mjData.
+
+#include <mujoco/mujoco.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <string.h>
+
+// Functions that can fail take room for a message, and return one of these. sim.go repeats them.
+enum { OK, FAILED, UNSTABLE };
+enum { MESSAGE_SIZE = 1024 };
+
+static __thread struct {
+  jmp_buf place;
+  char* message;  // null outside a guarded call
+} guard;
+
+static void on_error(const char* text) {
+  // Threads of the model compiler have no guard; they install handlers of their own.
+  if (!guard.message) return;
+  snprintf(guard.message, MESSAGE_SIZE, "%s", text);
+  guard.message = NULL;
+  longjmp(guard.place, 1);
+}
+
+static void on_warning(const char* text) { (void)text; }
+
+__attribute__((constructor)) static void install_handlers(void) {
+  mju_user_error = on_error;
+  mju_user_warning = on_warning;
+}
+
+// A function that starts with GUARD returns through unguard.
+#define GUARD(room)                       \
+  if (setjmp(guard.place)) return FAILED; \
+  guard.message = (room)
+
+static int unguard(int status) {
+  guard.message = NULL;
+  return status;
+}
+
+int forage_mj_load(const char* path, mjModel** model, char* message) {
+  GUARD(message);
+  *model = mj_loadXML(path, NULL, message, MESSAGE_SIZE);
+  return unguard(*model ? OK : FAILED);
+}
+
+int forage_mj_make(const mjModel* m, mjData** data, char* message) {
+  GUARD(message);
+  *data = mj_makeData(m);
+  return unguard(OK);
+}
+
+// Either may be null.
+void forage_mj_free(mjModel* m, mjData* d) {
+  mj_deleteData(d);
+  mj_deleteModel(m);
+}
+
+// Finds an array by its name in MuJoCo, so that Go depends on no struct's layout.
+const mjtNum* forage_mj_array(const mjModel* m, const mjData* d, const char* name, int* length) {
+  const struct {
+    const char* name;
+    const mjtNum* values;
+    int length;
+  } arrays[] = {
+      {"timestep", &m->opt.timestep, 1},
+      {"actuator_ctrlrange", m->actuator_ctrlrange, 2 * m->nu},
+      {"qpos0", m->qpos0, m->nq},
+      {"qpos", d->qpos, m->nq},
+      {"qvel", d->qvel, m->nv},
+      {"ctrl", d->ctrl, m->nu},
+      {"xpos", d->xpos, 3 * m->nbody},
+      {"cfrc_ext", d->cfrc_ext, 6 * m->nbody},
+  };
+  for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+    if (strcmp(name, arrays[i].name) == 0) {
+      *length = arrays[i].length;
+      return arrays[i].values;
+    }
+  }
+  return NULL;
+}
+
+static int any_bad(const mjtNum* values, int length) {
+  for (int i = 0; i < length; i++) {
+    if (mju_isBad(values[i])) return 1;
+  }
+  return 0;
+}
+
+// Says how the simulation has fared since it was reset.
+static int verdict(const mjModel* m, const mjData* d, char* message) {
+  // MuJoCo drops the contacts that it has no room for, and would go on with the wrong physics.
+  for (int kind = mjWARN_CONTACTFULL; kind <= mjWARN_CNSTRFULL; kind++) {
+    if (d->warning[kind].number) {
+      snprintf(message, MESSAGE_SIZE, "%s", mju_warningText(kind, d->warning[kind].lastinfo));
+      return FAILED;
+    }
+  }
+  // On a bad number it goes back to the model's first pose, and only these counters tell.
+  for (int kind = mjWARN_BADQPOS; kind <= mjWARN_BADCTRL; kind++) {
+    if (d->warning[kind].number) return UNSTABLE;
+  }
+  // It checks before a frame, so it has not seen what the last one left.
+  return any_bad(d->qpos, m->nq) || any_bad(d->qvel, m->nv) ? UNSTABLE : OK;
+}
+
+// Starts afresh from a pose: qpos, then qvel.
+int forage_mj_reset(const mjModel* m, mjData* d, const mjtNum* pose, char* message) {
+  GUARD(message);
+  mj_resetData(m, d);
+  mj_setState(m, d, pose, mjSTATE_QPOS | mjSTATE_QVEL);
+  mj_forward(m, d);
+  return unguard(verdict(m, d, message));
+}
+
+// Simulates some frames under the controls in d. cfrc_ext is computed only if it is wanted.
+int forage_mj_step(const mjModel* m, mjData* d, int frames, int forces, char* message) {
+  GUARD(message);
+  for (int i = 0; i < frames; i++) mj_step(m, d);
+  if (forces) mj_rnePostConstraint(m, d);
+  return unguard(verdict(m, d, message));
+}
+
+int forage_mj_state_size(const mjModel* m) { return mj_stateSize(m, mjSTATE_INTEGRATION); }
+
+void forage_mj_get_state(const mjModel* m, const mjData* d, mjtNum* state) {
+  mj_getState(m, d, state, mjSTATE_INTEGRATION);
+}
+
+// The reset clears the warnings, and the stack that an error may have left in use.
+int forage_mj_set_state(const mjModel* m, mjData* d, const mjtNum* state, char* message) {
+  GUARD(message);
+  mj_resetData(m, d);
+  mj_setState(m, d, state, mjSTATE_INTEGRATION);
+  return unguard(OK);
+}
