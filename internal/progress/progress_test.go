@@ -1,0 +1,70 @@
+package progress
+
+import (
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+	"github.com/stretchr/testify/require"
+)
+
+// These tests run on synctest's clock, so nothing waits and every figure is exact.
+
+func TestPlainLinesFromAResumedCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		bar := New(&out, "iql", "steps", 5000, 20000)
+		bar.Set(6000)
+		bar.SetStatus("return\n12")
+		time.Sleep(12500 * time.Millisecond)
+		bar.Println("warning: x")
+		bar.Close()
+		bar.Close()
+		require.Equal(t, "iql: 6000/20000 steps (30%), 100/s, 2m20s left, return 12\n"+
+			"warning: x\n"+
+			"iql: 6000/20000 steps (30%), 80.0/s, took 13s, return 12\n", out.String())
+	})
+}
+
+func TestADayOfSlowWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		bar := New(&out, "sweep", "runs", 0, 48)
+		for hour := range int64(24) {
+			time.Sleep(time.Hour - time.Second)
+			bar.Set(hour + 1)
+			time.Sleep(time.Second)
+		}
+		bar.Close()
+		require.InDelta(t, 300, strings.Count(out.String(), "\n"), 20)
+		require.Regexp(t, `23/48 runs \(47%\), 0.\d/h, \d+h\d\dm left\n`, out.String())
+		require.Contains(t, out.String(), "24/48 runs (50%), 1.0/h, took 24h00m\n")
+	})
+}
+
+func TestTerminal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		bar := start(&out, func() int { return 80 }, "bc", "steps", 0, 100)
+		bar.Set(50)
+		time.Sleep(250 * time.Millisecond)
+		bar.Println("warning: x")
+		bar.Close()
+		const half = "bc [==========          ] 50/100 steps (50%), "
+		require.Equal(t, "\r"+half+"250/s, 0s left\x1b[K"+
+			eraseLine+"warning: x\n"+half+"200/s, 0s left"+
+			eraseLine+half+"200/s, took 0s\n", out.String())
+	})
+}
+
+func TestLinesNeverWrap(t *testing.T) {
+	for width := 2; width < 130; width++ {
+		bar := start(io.Discard, func() int { return width }, "学習の進み具合", "steps", 150, 100)
+		bar.SetStatus(strings.Repeat("長", 20))
+		bar.Close()
+		require.Less(t, runewidth.StringWidth(bar.line(bar.start)), width)
+	}
+}
