@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -48,6 +49,7 @@ type claim struct {
 	file *os.File
 	stop chan struct{}
 	done sync.WaitGroup
+	beat atomic.Int64 // When it was last renewed, in Unix nanoseconds.
 }
 
 // InUse reports whether a live process owns the folder. One that died on another machine, or on a
@@ -108,12 +110,17 @@ func newClaim(dir string) (*claim, error) {
 
 // check renews the claim, or returns an error if it is gone.
 func (c *claim) check() error {
+	now := time.Now().UnixNano()
 	// With no time given, a network file system uses its server's clock.
 	if err := unix.Utimes(c.file.Name(), nil); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) {
 		return fmt.Errorf("%s was removed, or taken over by another process, while this run was using it", filepath.Dir(c.file.Name()))
 	}
+	c.beat.Store(now)
 	return nil
 }
+
+// fresh reports whether the claim was renewed too recently for anyone to take it for dead.
+func (c *claim) fresh() bool { return time.Since(time.Unix(0, c.beat.Load())) < 2*beatEvery }
 
 func (c *claim) release() {
 	close(c.stop)

@@ -45,8 +45,11 @@ type logs struct {
 // Readers see the row at once, but Log does not wait for the disk. If a write fails, the caller may
 // go on: rows are held in memory, and the next checkpoint writes them or fails.
 func (d *Dir) Log(step int64, values map[string]float64) error {
-	if err := d.writable(); err != nil {
-		return err
+	// Checking the claim is a round trip on a network file system, and a fresh one cannot be lost.
+	if d.log == nil || !d.claim.fresh() {
+		if err := d.writable(); err != nil {
+			return err
+		}
 	}
 	return d.log.add(step, values)
 }

@@ -73,6 +73,9 @@ func Open(path string, options Options) (*Dir, error) {
 	if err == nil {
 		d.claim, err = acquire(d.path, d.warn)
 	}
+	if errors.Is(err, ErrInUse) {
+		return nil, err // The folder is the other's now, even if this process made it.
+	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fmt.Errorf("%s: cannot write a run there: %w; choose another --out", path, cause.Err)
 	}
