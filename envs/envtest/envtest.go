@@ -212,7 +212,7 @@ func checkRefusals(a, b envs.Env) error {
 	}
 	for _, action := range bad {
 		if _, err := b.Step(action, blank(spec.Observation)); err == nil {
-			return fmt.Errorf("Step took the action %v", action)
+			return fmt.Errorf("it took the action %v", action)
 		}
 	}
 	state, err := a.SaveState()
@@ -220,7 +220,7 @@ func checkRefusals(a, b envs.Env) error {
 		return err
 	}
 	if len(state) > 1 && b.RestoreState(state[:len(state)/2]) == nil {
-		return errors.New("RestoreState took half of a state")
+		return errors.New("it restored half of a state")
 	}
 	return e.follow(b, 0, len(e.steps))
 }

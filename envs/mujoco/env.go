@@ -72,7 +72,10 @@ func (e *env) Reset(seed uint64, obs []float32) error {
 	}
 	if err := e.sim.reset(e.pose); err != nil {
 		e.clock.Stop()
-		return e.fail(fmt.Errorf("in the first pose, with reset_noise_scale %v: %w", noise, err))
+		if errors.Is(err, errUnstable) {
+			err = fmt.Errorf("%w from its first pose; check the model, and reset_noise_scale %v", err, noise)
+		}
+		return e.fail(err)
 	}
 	e.observe(obs)
 	return nil

@@ -142,7 +142,7 @@ func playOurs(t *testing.T, r *request) trace {
 
 func TestEveryTaskMatchesGymnasium(t *testing.T) {
 	requests := slices.Clone(changed)
-	for _, id := range builtIn {
+	for _, id := range registry.Names() {
 		requests = append(requests, request{ID: id})
 	}
 	var ours, theirs []trace
@@ -179,7 +179,7 @@ func TestEveryTaskMatchesGymnasium(t *testing.T) {
 			}
 		})
 	}
-	for _, id := range builtIn {
+	for _, id := range registry.Names() {
 		assert.True(t, truncated[id], "%s never ran out of time, so that was not compared", id)
 		assert.Equal(t, id != "Pendulum-v1" && id != "HalfCheetah-v5", terminated[id], "whether %s terminated", id)
 	}

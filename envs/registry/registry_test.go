@@ -19,9 +19,6 @@ import (
 	"github.com/forage-rl/forage/internal/testenv"
 )
 
-// builtIn is taken before the example registers its own.
-var builtIn = registry.Names()
-
 func maker(t testing.TB, id string, options registry.Maker) func() (envs.Env, error) {
 	if strings.HasSuffix(id, "-v5") {
 		if _, err := native.Open(native.MuJoCo); err != nil {
@@ -32,7 +29,7 @@ func maker(t testing.TB, id string, options registry.Maker) func() (envs.Env, er
 }
 
 func TestEveryEnvironmentKeepsTheContract(t *testing.T) {
-	for _, id := range builtIn {
+	for _, id := range registry.Names() {
 		t.Run(id, func(t *testing.T) {
 			newEnv := maker(t, id, nil)
 			require.NoError(t, envtest.Check(newEnv))
@@ -54,7 +51,7 @@ func TestEveryEnvironmentKeepsTheContract(t *testing.T) {
 }
 
 func TestOptionsSurviveBeingSaved(t *testing.T) {
-	for _, id := range builtIn {
+	for _, id := range registry.Names() {
 		defaults, err := registry.Options(id)
 		require.NoError(t, err)
 		text, err := json.Marshal(config.Bind(config.Section{Prefix: "env.", Struct: defaults}).Values())
