@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -28,7 +29,7 @@ func TestOneOwnerAtATime(t *testing.T) {
 		"locks that other machines do not see": func(t *testing.T) {
 			set(t, &fcntlLock, func(_ uintptr, _ int, lock *unix.Flock_t) error { lock.Type = unix.F_UNLCK; return nil })
 			var machines atomic.Int32
-			set(t, &machineID, func() string { return string(rune(0x4e00 + machines.Add(1)%1000)) })
+			set(t, &machineID, func() string { return fmt.Sprintf("%06d", machines.Add(1)) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

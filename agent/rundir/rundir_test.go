@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -276,4 +277,16 @@ func BenchmarkLog(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func TestACheckpointIsNotCopied(t *testing.T) {
+	d := started(t, t.TempDir(), Options{}, Info{})
+	defer func() { _ = d.Close() }()
+	const size = 16 << 20
+	buffer := []tensorfile.Tensor{{Name: "buffer", DType: tensorfile.Uint8, Shape: []int{size}, Data: make([]byte, size)}}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	require.NoError(t, d.SaveCheckpoint(1, buffer, nil))
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(size/16))
 }
