@@ -10,7 +10,8 @@ import (
 	"github.com/forage-rl/forage/envs"
 )
 
-// BenchmarkStep reports the environment's step rate as a share of the bare simulator's, on the same steps.
+// BenchmarkStep reports the environment's step rate as a share of the bare simulator's. The bare one
+// repeats each step with the branch predictor warm, so the share errs on the low side.
 func BenchmarkStep(b *testing.B) {
 	for _, t := range []task{DefaultHopper().task(), DefaultWalker2d().task(), DefaultHalfCheetah().task(), DefaultAnt().task()} {
 		b.Run(t.id, func(b *testing.B) {

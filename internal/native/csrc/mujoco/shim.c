@@ -46,7 +46,15 @@ static int unguard(int status) {
 int forage_mj_load(const char* path, mjModel** model, char* message) {
   GUARD(message);
   *model = mj_loadXML(path, NULL, message, MESSAGE_SIZE);
-  return unguard(*model ? OK : FAILED);
+  if (!*model) return unguard(FAILED);
+#if mjVERSION_HEADER >= 3006000
+  // The solver looks for islands of bodies to solve apart. One body tree is one island, so the
+  // search costs about a tenth of a step and changes no bit. Sleeping depends on it, though.
+  if ((*model)->ntree == 1 && !((*model)->opt.enableflags & mjENBL_SLEEP)) {
+    (*model)->opt.disableflags |= mjDSBL_ISLAND;
+  }
+#endif
+  return unguard(OK);
 }
 
 int forage_mj_make(const mjModel* m, mjData** data, char* message) {
