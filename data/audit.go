@@ -1,0 +1,120 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/forage-rl/forage/envs"
+)
+
+// Check audits the dataset, and compares it with a task unless that is nil. Each source is
+// judged by itself, against what is usual in it.
+func (d *Dataset) Check(task *envs.Spec) Problems {
+	problems := Problems{}
+	if len(d.Episodes) == 0 {
+		return append(problems, refusal("", "no data: there are no episodes"))
+	}
+	for i, source := range d.Sources {
+		if a := (audit{Dataset: d.from(i), source: source}); len(a.Episodes) > 0 {
+			a.run(task)
+			problems = slices.Concat(problems, a.problems, source.notes)
+		}
+	}
+	slices.SortStableFunc(problems, func(a, b Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	return problems
+}
+
+// An audit gathers the problems of one source.
+type audit struct {
+	*Dataset
+	source   Source
+	problems Problems
+}
+
+func (a *audit) run(task *envs.Spec) {
+	// These are the passes over every observation.
+	var group sync.WaitGroup
+	var bad []badValues
+	var disagreeing []int
+	group.Go(func() { bad = a.badValues() })
+	group.Go(func() { disagreeing = a.disagreeingSuccessors() })
+	m := a.motion()
+	jumps := a.jumps(m)
+	group.Wait()
+
+	fits := task != nil && a.checkFit(task)
+	a.checkValues(bad)
+	if a.Choices > 0 {
+		a.checkChoices(task, fits)
+	} else if fits {
+		a.checkBounds(task)
+	}
+	if !fits {
+		task = nil
+	}
+	if !a.checkTimeLimits(task) {
+		a.checkResets(m)
+	}
+	a.checkJoins(disagreeing, jumps, task)
+	a.checkUsable()
+}
+
+// report adds a problem with rows of the table. In the format, {rows} names them and {remedy}
+// is the remedy.
+func (a *audit) report(severity Severity, column string, rows []int, remedy, format string, args ...any) {
+	p := Problem{Severity: severity, Path: a.source.Path, Column: column, Rows: []int{}, Count: len(rows), Remedy: remedy}
+	for _, row := range rows[:min(len(rows), maxListedRows)] {
+		e := a.Episodes[sort.Search(len(a.Episodes), func(i int) bool { return a.Episodes[i].End > row })]
+		p.Rows = append(p.Rows, e.origin+row-e.Start)
+	}
+	named := ""
+	if len(rows) > 0 {
+		if named = fmt.Sprint("row ", p.Rows[0]); a.source.place != nil {
+			named += " (" + a.source.place(p.Rows[0]) + ")"
+		}
+		if len(rows) > 1 {
+			named += fmt.Sprintf(" and %d more", len(rows)-1)
+		}
+	}
+	escape := strings.NewReplacer("%", "%%")
+	p.Message = fmt.Sprintf(strings.NewReplacer("{rows}", escape.Replace(named), "{remedy}", remedy).Replace(format), args...)
+	a.problems = append(a.problems, p)
+}
+
+// checkFit reports whether observations and actions are of the task's sizes and kind.
+func (a *audit) checkFit(task *envs.Spec) bool {
+	before, actions := len(a.problems), a.source.actions.name(actionsRole)
+	if size := task.Observation.Size(); a.ObservationSize != size {
+		a.report(Error, a.source.observations.name(observationsRole), nil, "",
+			"have %d numbers, but those of %s have %d; name the task that the data is from, or choose columns with data.observations",
+			a.ObservationSize, task.ID, size)
+	}
+	switch {
+	case a.ActionSize != task.Action.Size():
+		a.report(Error, actions, nil, "", "have %d numbers, but %s takes %s; name the task that the data is from", a.ActionSize, task.ID, task.Action)
+	case task.Action.IsDiscrete() && a.Choices == 0:
+		a.report(Error, actions, nil, "data.action_type=discrete",
+			"are continuous, but %s takes %s; name the task that the data is from, or if they are indices set {remedy}", task.ID, task.Action)
+	case !task.Action.IsDiscrete() && a.Choices > 0:
+		a.report(Error, actions, nil, "data.action_type=continuous",
+			"are discrete, but %s takes %s; name the task that the data is from, or if they are amounts set {remedy}", task.ID, task.Action)
+	}
+	return len(a.problems) == before
+}
+
+// checkUsable warns where most rows have no successor, as when a flag is inverted.
+func (a *audit) checkUsable() {
+	var lost []int
+	for _, e := range a.Episodes {
+		if a.usableEnd(e) < e.End {
+			lost = append(lost, e.End-1)
+		}
+	}
+	if 2*len(lost) > a.Len() && a.Rewards != nil {
+		a.report(Warning, timeoutsRole.key, lost, "", "{rows}, over half of all, end a recording with no successor, and so teach no value; "+
+			"check the columns that data.timeouts and data.episode take")
+	}
+}

@@ -1,0 +1,240 @@
+// Package data turns logs into one table of transitions, and says what is wrong with them.
+//
+// [Load] recognises a file by its content: D4RL and other flat files, Minari, d3rlpy, robomimic,
+// NumPy archives and CSV. [New] takes slices. Either gives a [Dataset], whose row i holds an
+// observation, the action that answered it, and that step's reward. [Dataset.Check] audits it.
+//
+// An episode ends in two ways, which stay apart from file to loss. After a terminated row nothing
+// more can be earned. A truncated row only ends the recording, so learning from it needs the
+// observation that followed, which many files do not store. [Dataset.Usable] lists the rows that
+// can be learned from, and never takes a successor from another episode.
+package data
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// Columns is a table of N rows. Each slice is flat and row-major.
+type Columns struct {
+	ObservationSize int // O
+	ActionSize      int // A; 1 for discrete actions
+	Choices         int // the number of discrete actions; 0 for continuous ones
+
+	Observations     []float32 // [N,O], before the action
+	Actions          []float32 // [N,A]; a discrete action is its index
+	Rewards          []float32 // [N], or nil
+	NextObservations []float32 // [N,O], or nil
+	Terminated       []bool    // [N]: the task ended here. It wins where both flags are set.
+	Truncated        []bool    // [N]: the recording ended here
+
+	// The names of the stretches of an observation and of an action, in order: a dictionary's
+	// keys or a CSV file's columns. They are nil for a plain array.
+	ObservationParts, ActionParts []Part
+
+	// The bounds of the actions, where the file declares finite ones, and otherwise nil.
+	ActionLow, ActionHigh []float32
+}
+
+// A Part is a named stretch of an observation or an action.
+type Part struct {
+	Name string `json:"name"`
+	Size int    `json:"size"`
+}
+
+// A Dataset is a list of episodes over a table. The last row of each episode has a flag, and no
+// other row has one. Datasets may share a table, so treat its slices as read-only; a subset's
+// table also has rows that belong to none of its episodes.
+type Dataset struct {
+	Columns
+	Episodes []Episode // in the order of their rows
+	Sources  []Source  // in the order of their rows
+}
+
+// An Episode is the rows from Start up to, but without, End.
+type Episode struct {
+	Start, End int
+	Return     float64 // the sum of its rewards
+
+	// HasFinal says that NextObservations holds the observation that followed the last action.
+	// Otherwise that row of NextObservations, if there are any, repeats the row's own observation.
+	HasFinal bool
+
+	unfinished bool // the file ended with no flag
+	source     int  // its index in Sources
+	origin     int  // the row of Start in the source
+}
+
+// Len returns the number of steps.
+func (e Episode) Len() int { return e.End - e.Start }
+
+// A Source is a file, or a Minari folder, that some of a dataset came from.
+type Source struct {
+	Path   string `json:"path"`
+	Layout string `json:"layout"`
+	// Hash is a SHA-256 of the numbers, flags and names that were taken from it. It depends on
+	// neither the path nor the compression, nor on the other sources.
+	Hash string `json:"hash"`
+
+	*record
+}
+
+// New makes a dataset from slices. It keeps them rather than copy them, except for the flags,
+// which may be nil. An episode ends after each row with a flag, and after the last row.
+func New(c Columns) (*Dataset, error) {
+	if c.Choices > 0 {
+		c.ActionSize = cmp.Or(c.ActionSize, 1)
+	}
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	rows := len(c.Observations) / c.ObservationSize
+	r := &record{
+		successors: absent, hasTerminals: c.Terminated != nil, hasTimeouts: c.Truncated != nil, flat: true,
+		observations: described("observations", c.ObservationSize), next: described("next_observations", c.ObservationSize),
+		actions: described("actions", c.ActionSize), rewards: described("rewards", 1), terminals: "terminals",
+	}
+	if c.NextObservations != nil {
+		r.successors = stored
+	}
+	d := &Dataset{Columns: c, Sources: []Source{{Layout: "memory", record: r}}}
+	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
+	copy(d.Terminated, c.Terminated)
+	copy(d.Truncated, c.Truncated)
+	d.addEpisodes(Episode{End: rows, HasFinal: r.successors == stored}, d.flagged)
+	d.finish()
+	return d, nil
+}
+
+func (c *Columns) validate() error {
+	switch {
+	case c.ObservationSize < 1 || c.ActionSize < 1 || c.Choices < 0 || c.Choices > 0 && c.ActionSize > 1:
+		return fmt.Errorf("ObservationSize is %d, ActionSize %d and Choices %d; the sizes must be positive, "+
+			"and a discrete action is one number", c.ObservationSize, c.ActionSize, c.Choices)
+	case len(c.Observations) == 0:
+		return errors.New("there are no observations")
+	case len(c.Observations)/c.ObservationSize > maxRows:
+		return fmt.Errorf("there are more than %d rows", maxRows)
+	}
+	rows := len(c.Observations) / c.ObservationSize
+	for _, column := range []struct {
+		name      string
+		has, want int
+		absent    bool
+	}{
+		{"Observations", len(c.Observations), rows * c.ObservationSize, false},
+		{"Actions", len(c.Actions), rows * c.ActionSize, false},
+		{"Rewards", len(c.Rewards), rows, c.Rewards == nil},
+		{"NextObservations", len(c.NextObservations), rows * c.ObservationSize, c.NextObservations == nil},
+		{"Terminated", len(c.Terminated), rows, c.Terminated == nil},
+		{"Truncated", len(c.Truncated), rows, c.Truncated == nil},
+		{"ObservationParts", totalSize(c.ObservationParts), c.ObservationSize, c.ObservationParts == nil},
+		{"ActionParts", totalSize(c.ActionParts), c.ActionSize, c.ActionParts == nil},
+		{"ActionLow", len(c.ActionLow), c.ActionSize, c.ActionLow == nil && c.ActionHigh == nil},
+		{"ActionHigh", len(c.ActionHigh), len(c.ActionLow), false},
+	} {
+		if !column.absent && column.has != column.want {
+			return fmt.Errorf("%s has %d values where %d are needed, for %d rows", column.name, column.has, column.want, rows)
+		}
+	}
+	return nil
+}
+
+func totalSize(parts []Part) (size int) {
+	for _, part := range parts {
+		size += part.Size
+	}
+	return size
+}
+
+// Len returns the number of rows in the episodes.
+func (d *Dataset) Len() (rows int) {
+	for _, e := range d.Episodes {
+		rows += e.Len()
+	}
+	return rows
+}
+
+// Usable returns the rows that a value can be learned from: all but the last of a truncated
+// episode whose final observation is unknown. For each it also returns the row that follows it,
+// or the row itself at an episode's end. The successor of rows[i] is NextObservations[rows[i]]
+// if those are stored, and otherwise Observations[next[i]]; its next action is Actions[next[i]].
+func (d *Dataset) Usable() (rows, next []int32) {
+	rows, next = make([]int32, 0, d.Len()), make([]int32, 0, d.Len())
+	for _, e := range d.Episodes {
+		for row := e.Start; row < d.usableEnd(e); row++ {
+			rows, next = append(rows, int32(row)), append(next, int32(min(row+1, e.End-1)))
+		}
+	}
+	return rows, next
+}
+
+func (d *Dataset) usableEnd(e Episode) int {
+	if e.HasFinal || d.Terminated[e.End-1] {
+		return e.End
+	}
+	return e.End - 1
+}
+
+// Filter returns the dataset of the episodes that keep accepts. It shares the table.
+func (d *Dataset) Filter(keep func(Episode) bool) *Dataset {
+	subset := *d
+	subset.Episodes = slices.DeleteFunc(slices.Clone(d.Episodes), func(e Episode) bool { return !keep(e) })
+	return &subset
+}
+
+// Best returns the given share of the episodes, at least one, with the highest returns. Of equal
+// returns the earlier wins. It shares the table.
+func (d *Dataset) Best(share float64) *Dataset {
+	ranked := slices.Clone(d.Episodes)
+	slices.SortStableFunc(ranked, func(a, b Episode) int { return cmp.Compare(b.Return, a.Return) })
+	return d.only(ranked[:min(countOf(share, len(ranked)), len(ranked))])
+}
+
+// Split holds out a share of the episodes, drawn with the seed. Each side gets at least one, and
+// both share the table.
+func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, err error) {
+	if !(share > 0 && share < 1) {
+		return nil, nil, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
+	}
+	if len(d.Episodes) < 2 {
+		return nil, nil, errors.New("the data is one episode, so none can be held out; cut it with data.episode_length=N")
+	}
+	drawn := slices.Clone(d.Episodes)
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
+	n := min(countOf(share, len(drawn)), len(drawn)-1)
+	return d.only(drawn[n:]), d.only(drawn[:n]), nil
+}
+
+func countOf(share float64, n int) int { return max(1, int(math.Round(share*float64(n)))) }
+
+func (d *Dataset) only(episodes []Episode) *Dataset {
+	subset := *d
+	subset.Episodes = slices.SortedFunc(slices.Values(episodes), func(a, b Episode) int { return a.Start - b.Start })
+	return &subset
+}
+
+// from returns the episodes that came from one source.
+func (d *Dataset) from(source int) *Dataset {
+	bound := func(source int) int {
+		i, _ := slices.BinarySearchFunc(d.Episodes, source, func(e Episode, source int) int { return e.source - source })
+		return i
+	}
+	subset := *d
+	subset.Episodes = d.Episodes[bound(source):bound(source+1)]
+	return &subset
+}
+
+func (d *Dataset) observation(row int) []float32 {
+	return rowOf(d.Observations, row, d.ObservationSize)
+}
+func (d *Dataset) successor(row int) []float32 {
+	return rowOf(d.NextObservations, row, d.ObservationSize)
+}
+func (d *Dataset) flagged(row int) bool { return d.Terminated[row] || d.Truncated[row] }
+
+func rowOf[T any](column []T, row, width int) []T { return column[row*width : (row+1)*width] }

@@ -1,0 +1,210 @@
+package data
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Info describes a dataset. A nil field, null in JSON, is something that the data does not have.
+type Info struct {
+	Layout  string   `json:"layout"` // of several, all that differ, joined by "+"
+	Task    *string  `json:"task"`   // as the file names it
+	Sources []Source `json:"sources"`
+	SHA256  *string  `json:"sha256"` // of the file itself, where [Describe] was given one
+	Bytes   *int64   `json:"bytes"`
+
+	Transitions           int      `json:"transitions"`
+	UsableTransitions     *int     `json:"usable_transitions"`
+	Episodes              int      `json:"episodes"`
+	FirstEpisodeLengths   []int    `json:"first_episode_lengths"`
+	UnfinishedLastEpisode bool     `json:"unfinished_last_episode"`
+	Terminals             *int     `json:"terminals"`
+	Timeouts              *int     `json:"timeouts"`
+	RawTerminalFlags      *int     `json:"raw_terminal_flags,omitempty"` // with those that end no episode
+	NextObservations      string   `json:"next_observations"`            // "stored", "T+1" or "absent"
+	Returns               *Summary `json:"returns"`
+	Lengths               *Summary `json:"lengths"`
+
+	// A shape is that of one stored row: a []int, or a map from the name of each part to its []int.
+	// A sum is of the values as they were stored, and nil if it is not finite.
+	ObservationShape any      `json:"observation_shape"`
+	ObservationType  *string  `json:"observation_dtype"`
+	ObservationSum   *float64 `json:"observation_sum"`
+	ObservationSize  int      `json:"observation_size"`
+	ObservationParts []Part   `json:"observation_parts"`
+	ActionShape      any      `json:"action_shape"`
+	ActionType       *string  `json:"action_dtype"`
+	ActionSum        *float64 `json:"action_sum"`
+	ActionSize       int      `json:"action_size"`
+	ActionParts      []Part   `json:"action_parts"`
+	Choices          *int     `json:"choices"`
+	RewardSum        *float64 `json:"reward_sum"`
+	StateShape       any      `json:"state_shape,omitempty"` // of a raw robosuite recording
+	StateSum         *float64 `json:"state_sum,omitempty"`
+
+	// NonFinite names the columns whose sums are nil for that reason.
+	NonFinite []string `json:"non_finite,omitempty"`
+}
+
+// Describe is [Load] and [Dataset.Info], but also takes a file with no rows or no observations.
+func Describe(paths []string, options Options) (Info, error) {
+	d, err := load(paths, &options, true)
+	if err != nil {
+		return Info{}, err
+	}
+	info := d.Info()
+	if len(paths) > 1 {
+		return info, nil
+	}
+	file, err := os.Open(d.Sources[0].file)
+	if err != nil {
+		return Info{}, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	info.SHA256, info.Bytes = new(hex.EncodeToString(hash.Sum(nil))), &size
+	return info, err
+}
+
+// Info describes the dataset.
+func (d *Dataset) Info() Info {
+	first := d.Sources[0]
+	info := Info{
+		Sources: d.Sources, Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
+		Layout:           d.across(func(s Source) string { return s.Layout }),
+		NextObservations: d.across(func(s Source) string { return s.successors }),
+		ObservationSize:  d.ObservationSize, ObservationParts: d.ObservationParts, ActionSize: d.ActionSize, ActionParts: d.ActionParts,
+		ObservationShape: first.observations.shape(), ObservationType: first.observations.dtype(),
+		ActionShape: first.actions.shape(), ActionType: first.actions.dtype(),
+	}
+	if task := d.across(func(s Source) string { return s.task }); task != "" {
+		info.Task = &task
+	}
+	if d.Choices > 0 {
+		info.Choices = new(d.Choices)
+	}
+	if first.states != nil {
+		info.StateShape, info.StateSum = first.states[:1].shape(), info.finite("states", first.sums.states)
+	}
+	if len(d.Sources) == 1 {
+		info.RawTerminalFlags = first.rawTerminals
+	}
+	if len(d.Episodes) > 0 {
+		info.Lengths = new(d.summarize(func(e Episode) float64 { return float64(e.Len()) }))
+		info.UnfinishedLastEpisode = d.Episodes[len(d.Episodes)-1].unfinished
+		if returns := d.Returns(); d.Rewards != nil && returns.Histogram != nil {
+			info.Returns = &returns
+		}
+	}
+	d.count(&info)
+	d.total(&info)
+	return info
+}
+
+// across joins the different answers of the sources.
+func (d *Dataset) across(answer func(Source) string) string {
+	var answers []string
+	for _, s := range d.Sources {
+		if a := answer(s); a != "" && !slices.Contains(answers, a) {
+			answers = append(answers, a)
+		}
+	}
+	return strings.Join(answers, "+")
+}
+
+func (d *Dataset) count(info *Info) {
+	usable, terminals, timeouts := 0, 0, 0
+	for i, e := range d.Episodes {
+		if usable += d.usableEnd(e) - e.Start; i < 5 {
+			info.FirstEpisodeLengths = append(info.FirstEpisodeLengths, e.Len())
+		}
+		if d.Terminated[e.End-1] {
+			terminals++
+		}
+		if d.Truncated[e.End-1] && !e.unfinished {
+			timeouts++
+		}
+	}
+	if d.ObservationSize > 0 {
+		info.UsableTransitions = &usable
+	}
+	for _, s := range d.Sources {
+		if s.hasTerminals {
+			info.Terminals = &terminals
+		}
+		if s.hasTimeouts || timeouts > 0 && (s.flat || s.hasTerminals) {
+			info.Timeouts = &timeouts
+		}
+	}
+}
+
+func (d *Dataset) total(info *Info) {
+	var all sums
+	for i, s := range d.Sources {
+		source, own := d.from(i), s.sums
+		if own == nil || own.rows != source.Len() {
+			own = source.sums(s.successors == oneMore)
+		} else if !isFinite(own.actions) { // also where a key has changed them
+			own = &sums{observations: own.observations, rewards: own.rewards, actions: source.sums(false).actions}
+		}
+		all.observations, all.actions, all.rewards = all.observations+own.observations, all.actions+own.actions, all.rewards+own.rewards
+	}
+	if d.ObservationSize > 0 {
+		info.ObservationSum = info.finite("observations", all.observations)
+	}
+	if info.ActionSum = info.finite("actions", all.actions); d.Rewards != nil {
+		info.RewardSum = info.finite("rewards", all.rewards)
+	}
+}
+
+func (d *Dataset) sums(withFinals bool) *sums {
+	s := &sums{}
+	for _, e := range d.Episodes {
+		s.observations += sum(d.Observations[e.Start*d.ObservationSize : e.End*d.ObservationSize])
+		s.actions += sum(d.Actions[e.Start*d.ActionSize : e.End*d.ActionSize])
+		if s.rewards += e.Return; withFinals {
+			s.observations += sum(d.successor(e.End - 1))
+		}
+	}
+	return s
+}
+
+func (info *Info) finite(column string, sum float64) *float64 {
+	if !isFinite(sum) {
+		info.NonFinite = append(info.NonFinite, column)
+		return nil
+	}
+	return &sum
+}
+
+func (c column) shape() any {
+	if len(c) == 0 {
+		return nil
+	}
+	if c[0].part == "" {
+		return c[0].shape[min(1, len(c[0].shape)):]
+	}
+	shapes := map[string][]int{}
+	for _, a := range c {
+		shapes[a.part] = a.shape[1:]
+	}
+	return shapes
+}
+
+func (c column) dtype() *string {
+	var types []string
+	for _, a := range c {
+		if !slices.Contains(types, a.dtype) {
+			types = append(types, a.dtype)
+		}
+	}
+	if types == nil {
+		return nil
+	}
+	return new(strings.Join(types, "+"))
+}

@@ -1,0 +1,142 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+var errNoRows = refusal("actions", "no data: the file has no rows; record it again")
+
+// Load reads files, or Minari folders, into one dataset. No episode runs from one into the next.
+// They may differ in layout, but not in what an observation or an action is.
+//
+// Load refuses what it cannot make a table of, with a [Problem]. It does not judge the values:
+// call [Dataset.Check] before training.
+func Load(paths []string, options Options) (*Dataset, error) { return load(paths, &options, false) }
+
+// load is Load. To describe a file that is alone, it also takes one without rows or observations.
+func load(paths []string, o *Options, describing bool) (*Dataset, error) {
+	if err := o.validate(); err != nil {
+		return nil, err
+	}
+	if len(paths) == 0 {
+		return nil, errors.New("no dataset was named")
+	}
+	var plans []*plan
+	for _, path := range paths {
+		p, err := open(path, o)
+		if err != nil {
+			return nil, about(path, err)
+		}
+		defer p.store.Close() //nolint:errcheck // it was only read
+		if !describing || len(paths) > 1 || p.observations == nil && p.states == nil {
+			err = p.requireSteps()
+		}
+		if plans = append(plans, p); err == nil {
+			err = p.agree(plans[0])
+		}
+		if err != nil {
+			return nil, about(path, err)
+		}
+	}
+	d, err := allocate(plans)
+	if err != nil {
+		return nil, about(paths[len(paths)-1], err)
+	}
+	r := reader{Dataset: d}
+	for _, p := range plans {
+		if err := r.read(p); err != nil {
+			return nil, about(p.Path, err)
+		}
+	}
+	if err := d.repair(plans, o); err != nil {
+		return nil, err
+	}
+	d.finish()
+	return d, nil
+}
+
+func open(path string, o *Options) (*plan, error) {
+	file, err := mainFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := openStore(file, o)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Source: Source{Path: path, record: &record{file: file}}, store: s}
+	if err = p.recognize(o); err == nil {
+		err = p.settle()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return p, nil
+}
+
+func (p *plan) requireSteps() error {
+	switch {
+	case p.states != nil:
+		problem := refusal("observations", "a raw recording with simulator states but no observations; "+
+			"convert it with robomimic's dataset_states_to_obs.py, or learn from the states with data.observations=[states]")
+		problem.Remedy = "data.observations=[states]"
+		return problem
+	case p.observations == nil:
+		return refusal("observations", "no column of observations; name it with data.observations=[NAME,...]. The file has: %s", listed(p.names))
+	case p.rows() == 0:
+		return errNoRows
+	}
+	return nil
+}
+
+// agree refuses a source that cannot share a table with the first.
+func (p *plan) agree(first *plan) error {
+	switch {
+	case !p.observations.agrees(first.observations):
+		return refusal("observations", "have %s, but those of %s have %s; merge only logs of one task", p.observations, first.Path, first.observations)
+	case !p.actions.agrees(first.actions):
+		return refusal("actions", "have %s, but those of %s have %s; merge only logs of one task", p.actions, first.Path, first.actions)
+	case (p.rewards == nil) != (first.rewards == nil):
+		problem := refusal("rewards", "are in only one of this file and %s; to use both without rewards, set data.rewards=none", first.Path)
+		problem.Remedy = "data.rewards=none"
+		return problem
+	}
+	return nil
+}
+
+// allocate makes the whole table, unless it would not fit.
+func allocate(plans []*plan) (*Dataset, error) {
+	first, rows, nextSize := plans[0], 0, 0
+	d := &Dataset{Columns: Columns{
+		ObservationSize: first.observations.width(), ObservationParts: first.observations.parts(),
+		ActionSize: first.actions.width(), ActionParts: first.actions.parts(),
+	}}
+	for _, p := range plans {
+		if rows += p.rows(); p.successors != absent {
+			nextSize = d.ObservationSize
+		}
+	}
+	if rows > maxRows {
+		return nil, fmt.Errorf("%d rows are more than the limit of %d; use a part of the data", rows, maxRows)
+	}
+	if err := requireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1)+2)); err != nil {
+		return nil, fmt.Errorf("%d rows %w", rows, err)
+	}
+	d.Observations, d.Actions = make([]float32, rows*d.ObservationSize), make([]float32, rows*d.ActionSize)
+	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
+	if nextSize > 0 {
+		d.NextObservations = make([]float32, rows*nextSize)
+	}
+	if first.rewards != nil {
+		d.Rewards = make([]float32, rows)
+	}
+	sameBounds := func(p *plan) bool {
+		return len(p.actionLow) == d.ActionSize && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)
+	}
+	if !slices.ContainsFunc(plans, func(p *plan) bool { return !sameBounds(p) }) {
+		d.ActionLow, d.ActionHigh = first.actionLow, first.actionHigh
+	}
+	return d, nil
+}

@@ -1,0 +1,122 @@
+package data
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	minariFile       = "main_data.hdf5"
+	minariMetadata   = "metadata.json"
+	maxMetadataBytes = 1 << 28
+)
+
+// minariDescription is what we use of a Minari dataset's metadata. Its strings hold more JSON.
+type minariDescription struct {
+	Episodes    *int   `json:"total_episodes"`
+	EnvSpec     string `json:"env_spec"`
+	ActionSpace string `json:"action_space"`
+}
+
+// minari plans a file with a group episode_i for each episode.
+func (p *plan) minari(episodes []string, o *Options) error {
+	p.Layout = "minari"
+	description, err := p.describeMinari()
+	if err != nil {
+		return fmt.Errorf("%s: %w; repair or remove it", minariMetadata, withoutPath(err))
+	}
+	if n := description.Episodes; n != nil && *n != len(episodes) {
+		p.note(minariMetadata, "counts %d episodes, but the file has %d, which are all read; check that the recording and the copy finished", *n, len(episodes))
+	}
+	var spec struct{ ID string }
+	if json.Unmarshal([]byte(description.EnvSpec), &spec) == nil {
+		p.task = spec.ID
+	}
+	if len(o.Actions) == 0 {
+		p.declareActions(description.ActionSpace)
+	}
+	for _, name := range episodes {
+		f := newFinder(p.store, name)
+		g := f.segment(o, f.usual(observationsRole))
+		if len(g.actions) > 0 && len(g.observations) > 0 {
+			g.lengths = []int{g.rows()}
+			// Hand-made files borrow these groups, but may have an observation for each action only.
+			g.extraRow = g.next == nil && (g.observations[0].rows() != g.rows() || description.ActionSpace != "")
+		}
+		if len(p.segments) > 0 && p.segments[0].extraRow != g.extraRow && f.err == nil {
+			return refusal("observations", "only one of %s and %s has more observations than actions; write the file again", episodes[0], name)
+		}
+		p.names = f.names
+		if err := p.add(f, g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeMinari reads the file beside the data, or the attributes that held the same before 0.5.
+func (p *plan) describeMinari() (d minariDescription, err error) {
+	path := filepath.Join(filepath.Dir(p.file), minariMetadata)
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || filepath.Base(p.file) != minariFile {
+		d.EnvSpec, _ = p.store.Text("", "env_spec") // the task's name is only shown
+		d.ActionSpace, err = p.store.Text("", "action_space")
+		return d, err
+	}
+	if err != nil {
+		return d, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxMetadataBytes {
+		return d, fmt.Errorf("not a file of at most %d bytes", maxMetadataBytes)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return d, err
+	}
+	return d, json.Unmarshal(strictJSON(strings.TrimPrefix(string(text), "\ufeff")), &d)
+}
+
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
+
+// strictJSON replaces Python's bare Infinity and NaN, which are not JSON, with null.
+func strictJSON(text string) []byte {
+	return stringOrNonFinite.ReplaceAllFunc([]byte(text), func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return []byte("null")
+	})
+}
+
+// declareActions takes what it can from a Gymnasium space. Of any other, the values decide.
+func (p *plan) declareActions(serialized string) {
+	var space struct {
+		Type      string
+		N, Start  int
+		Low, High []*float32
+	}
+	// A field of another shape, such as the bounds of a matrix, is left out and the rest still read.
+	err := json.Unmarshal(strictJSON(serialized), &space)
+	switch space.Type {
+	case "Discrete":
+		if space.Start >= 0 && space.N > 0 && space.Start <= maxChoices && space.N <= maxChoices {
+			p.actionType, p.choices = discrete, space.Start+space.N
+		}
+	case "Box":
+		p.actionType = continuous
+		if err == nil && len(space.Low) == len(space.High) && !slices.Contains(slices.Concat(space.Low, space.High), nil) {
+			for j := range space.Low {
+				p.actionLow, p.actionHigh = append(p.actionLow, *space.Low[j]), append(p.actionHigh, *space.High[j])
+			}
+		}
+	case "MultiDiscrete", "MultiBinary":
+		p.note("actions", "are %s, and are read as continuous numbers; for a discrete policy, store one index a step", space.Type)
+	}
+}

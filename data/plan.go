@@ -1,0 +1,270 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Limits, far above real files. Memory is the one that is met first.
+const (
+	maxRows  = 1<<31 - 1
+	maxWidth = 1 << 24
+	maxParts = 1 << 16
+)
+
+// A plan says where a source's numbers are. Every source is planned before any is read, so that
+// the table is allocated once, at its final size.
+type plan struct {
+	Source
+	store    store
+	segments []segment
+	names    []string // at its root, for messages
+
+	actionType            string // as the file declares it, if it does
+	choices               int
+	actionLow, actionHigh []float32
+}
+
+// A segment is arrays with the same rows: a whole flat file, or one episode's group.
+type segment struct {
+	name                         string
+	observations, next, actions  []*array
+	rewards, terminals, timeouts *array
+
+	// A flat table's episodes end at its flags and where the episode column changes, or else
+	// at the flags of the ends column alone.
+	episode, ends *array
+	// Other layouts state each episode's length, and perhaps whether it terminated.
+	lengths    []int
+	terminated []bool
+	extraRow   bool // observations have one more row in each episode
+}
+
+// Whether, and how, a source stores successors.
+const (
+	absent  = "absent"
+	stored  = "stored"
+	oneMore = "T+1"
+)
+
+// A record is what the audit and Info need to know of a source, beyond its rows.
+type record struct {
+	file, task                string
+	flat                      bool // its episodes come from flags, and not from its structure
+	successors                string
+	hasTerminals, hasTimeouts bool
+	rawTerminals              *int // where some of the terminal flags are not taken as ends
+	notes                     Problems
+
+	observations, next, actions, rewards column
+	states                               column // of the simulator, in a raw robosuite recording
+	terminals                            string
+	sums                                 *sums // nil once rows or values have been changed
+
+	place func(row int) string // names a row in the file's own terms; may be nil
+}
+
+// sums are of the values as they were stored, which float32 may have rounded since.
+type sums struct {
+	rows                                   int
+	observations, actions, rewards, states float64
+}
+
+// A column is the arrays that lie side by side in one of a dataset's columns.
+type column []*array
+
+func described(name string, width int) column {
+	return column{{name: name, shape: []int{0, width}, dtype: "float32"}}
+}
+
+func (c column) width() (width int) {
+	for _, a := range c {
+		width += a.width()
+	}
+	return width
+}
+
+// at returns the array that holds number j of a row, and that number's index in it.
+func (c column) at(j int) (*array, int) {
+	for len(c) > 1 && j >= c[0].width() {
+		c, j = c[1:], j-c[0].width()
+	}
+	return c[0], j
+}
+
+// name returns one name for all the arrays.
+func (c column) name(r role) string {
+	if len(c) == 1 {
+		return c[0].name
+	}
+	return r.key
+}
+
+func (c column) parts() (parts []Part) {
+	for _, a := range c {
+		if a.part != "" {
+			parts = append(parts, Part{a.part, a.width()})
+		}
+	}
+	return parts
+}
+
+// String describes what must agree between episodes, and between files.
+func (c column) String() string {
+	var parts []string
+	for _, part := range c.parts() {
+		parts = append(parts, fmt.Sprintf("%s: %d", part.Name, part.Size))
+	}
+	if parts == nil {
+		return fmt.Sprintf("size %d", c.width())
+	}
+	return fmt.Sprintf("size %d (%s)", c.width(), listed(parts))
+}
+
+func (c column) agrees(other column) bool {
+	return c.width() == other.width() && slices.Equal(c.parts(), other.parts())
+}
+
+func (g *segment) rows() int { return g.actions[0].rows() }
+
+func (p *plan) rows() (rows int) {
+	for _, g := range p.segments {
+		rows += g.rows()
+	}
+	return rows
+}
+
+// settle checks the segments against themselves and each other, and fills in the record.
+func (p *plan) settle() error {
+	if len(p.segments) == 0 {
+		return errNoRows
+	}
+	for _, g := range p.segments {
+		if len(g.actions) == 0 {
+			return refusal("actions", "no column of actions%s; name it with data.actions=[NAME,...]. The file has: %s", within(g.name), listed(p.names))
+		}
+		if err := g.checkShapes(); err != nil {
+			return err
+		}
+	}
+	if p.rows() > 0 {
+		p.segments = slices.DeleteFunc(p.segments, func(g segment) bool { return g.rows() == 0 })
+	}
+	first := p.segments[0]
+	for _, g := range p.segments {
+		if what, a, b := first.differs(&g); what != "" {
+			return refusal(what, "%s has %s, but %s has %s; choose what all episodes have with data.%s", first.name, a, g.name, b, what)
+		}
+	}
+	p.observations, p.next, p.actions, p.successors = first.observations, first.next, first.actions, absent
+	if first.extraRow {
+		p.next, p.successors = first.observations, oneMore
+	} else if first.next != nil {
+		p.successors = stored
+	}
+	if first.rewards != nil {
+		p.rewards = column{first.rewards}
+	}
+	if p.terminals = "terminals"; first.terminals != nil {
+		p.terminals = first.terminals.name
+	}
+	p.flat = first.lengths == nil
+	p.hasTerminals = first.terminals != nil || first.terminated != nil
+	p.hasTimeouts = first.timeouts != nil || first.ends != nil || first.episode != nil || !p.flat && p.hasTerminals
+	if first.name != "" {
+		p.place = placeInGroups(p.segments)
+	}
+	if len(first.actions[0].shape) > 2 {
+		p.note(first.actions[0].name, "has the shape %v, which is read as %d rows of %d numbers; if its second axis is time, "+
+			"reshape the file to a row a step", first.actions[0].shape, first.rows(), first.actions[0].width())
+	}
+	return nil
+}
+
+func within(group string) string {
+	if group == "" {
+		return ""
+	}
+	return " in " + group
+}
+
+func placeInGroups(segments []segment) func(row int) string {
+	names, lengths := make([]string, len(segments)), make([]int, len(segments))
+	for i, g := range segments {
+		names[i], lengths[i] = g.name, g.rows()
+	}
+	return func(row int) string {
+		i := 0
+		for ; row >= lengths[i]; i++ {
+			row -= lengths[i]
+		}
+		return fmt.Sprintf("%s, step %d", names[i], row)
+	}
+}
+
+func (g *segment) differs(other *segment) (what, a, b string) {
+	optional := func(a *array) column { return slices.DeleteFunc(column{a}, func(a *array) bool { return a == nil }) }
+	for _, pair := range []struct {
+		key  string
+		a, b column
+	}{
+		{"observations", g.observations, other.observations},
+		{"actions", g.actions, other.actions},
+		{"next_observations", g.next, other.next},
+		{"rewards", optional(g.rewards), optional(other.rewards)},
+	} {
+		if !pair.a.agrees(pair.b) {
+			return pair.key, pair.a.String(), pair.b.String()
+		}
+	}
+	return "", "", ""
+}
+
+func (g *segment) checkShapes() error {
+	var lengths []string
+	odd := ""
+	for i, a := range slices.Concat(g.observations, g.actions, g.next, []*array{g.rewards, g.terminals, g.timeouts, g.episode, g.ends}) {
+		if a == nil {
+			continue
+		}
+		if len(a.shape) == 0 || a.rows() > 0 && (a.width() == 0 || a.width() > maxWidth) || a.rows() > maxRows {
+			return refusal(a.name, "has the shape %v%s; a column has up to %d rows of 1 to %d numbers", a.shape, within(g.name), maxRows, maxWidth)
+		}
+		want := g.rows()
+		if i < len(g.observations) && g.extraRow {
+			want += len(g.lengths)
+		}
+		if a.rows() != want && odd == "" {
+			odd = a.name
+		}
+		lengths = append(lengths, fmt.Sprintf("%s %d", a.name, a.rows()))
+	}
+	if odd != "" {
+		rule := "each needs a row a step"
+		if g.extraRow {
+			rule += ", and observations one more an episode"
+		}
+		return refusal(odd, "columns differ in length%s (%s); %s, so write the file again", within(g.name), strings.Join(lengths[:min(16, len(lengths))], ", "), rule)
+	}
+	if next, observations := column(g.next), column(g.observations); g.rows() > 0 && next != nil && next.width() != observations.width() {
+		return refusal(next.name(nextRole), "has %s, but observations have %s; name the right columns with data.next_observations, or none", next, observations)
+	}
+	return nil
+}
+
+// note records a warning that the audit will give.
+func (p *plan) note(column, format string, args ...any) {
+	if !slices.ContainsFunc(p.notes, func(n Problem) bool { return n.Column == column }) {
+		p.notes = append(p.notes, Problem{Severity: Warning, Path: p.Path, Column: column, Rows: []int{}, Message: fmt.Sprintf(format, args...)})
+	}
+}
+
+// add appends a segment that a finder made, unless that failed.
+func (p *plan) add(f *finder, g segment) error {
+	if len(f.skipped) > 0 {
+		p.note("observations", "left out as images or text: %s; to choose the parts, set data.observations=[NAME,...]", listed(f.skipped))
+	}
+	p.segments = append(p.segments, g)
+	return f.err
+}

@@ -1,0 +1,87 @@
+package data
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Severity says whether a problem stops training.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // the data cannot be trained on
+	Warning Severity = "warning" // it can, but perhaps does not mean what it seems to
+)
+
+// maxListedRows keeps a problem with every row of a large file short.
+const maxListedRows = 1000
+
+// A Problem is one finding of the audit, or the reason why a file was refused.
+type Problem struct {
+	Severity Severity `json:"severity"`
+	Path     string   `json:"path"`
+	Column   string   `json:"column"` // as the file names it; empty if the problem is with all of it
+	// Rows are the first thousand rows that have the problem, counted from 0 in the file and
+	// through its episodes. Count is how many there are in all.
+	Rows    []int  `json:"rows"`
+	Count   int    `json:"count"`
+	Message string `json:"message"` // the cause, and what to do
+	// Remedy is the setting that the message offers first, such as "data.bad_rows=cut", if any.
+	Remedy string `json:"remedy,omitempty"`
+
+	cause error
+}
+
+// Error returns the path, the column and the message.
+func (p Problem) Error() string {
+	return strings.Join(slices.DeleteFunc([]string{p.Path, p.Column, p.Message}, func(s string) bool { return s == "" }), ": ")
+}
+
+// Unwrap returns the error of the system or the library that lies behind the problem, if any.
+func (p Problem) Unwrap() error { return p.cause }
+
+// Problems is the result of an audit, errors first.
+type Problems []Problem
+
+// Err returns one error for all the problems that stop training, or nil.
+func (ps Problems) Err() error {
+	const most = 3
+	var errs []error
+	for _, p := range ps {
+		if p.Severity == Error {
+			errs = append(errs, p)
+		}
+	}
+	if more := len(errs) - most; more > 0 {
+		errs = append(errs[:most], fmt.Errorf("and %d more; `forage data check` lists them", more))
+	}
+	return errors.Join(errs...)
+}
+
+// Warnings returns a line for each problem that does not stop training.
+func (ps Problems) Warnings() (lines []string) {
+	for _, p := range ps {
+		if p.Severity == Warning {
+			lines = append(lines, p.Error())
+		}
+	}
+	return lines
+}
+
+func refusal(column, format string, args ...any) Problem {
+	return Problem{Severity: Error, Column: column, Rows: []int{}, Message: fmt.Sprintf(format, args...)}
+}
+
+// about makes any error a problem with a file.
+func about(path string, err error) Problem {
+	var p Problem
+	if !errors.As(err, &p) {
+		p = refusal("", "%v", err)
+		p.cause = err
+	}
+	p.Path = path
+	return p
+}
