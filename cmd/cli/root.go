@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -60,7 +61,8 @@ func execute(root *cobra.Command) (cmd *cobra.Command, err error) {
 	if os.Getenv("FORAGE_TRACE") == "" {
 		defer func() {
 			if r := recover(); r != nil {
-				err = fmt.Errorf("internal error: %v (set FORAGE_TRACE=1 for a stack trace)", r)
+				cause, _, _ := strings.Cut(fmt.Sprint(r), "\n")
+				err = fmt.Errorf("internal error: %s (set FORAGE_TRACE=1 for a stack trace)", cause)
 			}
 		}()
 	}

@@ -1,0 +1,48 @@
+// Package cores counts the CPU cores that the process may keep busy.
+package cores
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// Available returns the cores in the process's affinity mask, or fewer under a cgroup quota or
+// OMP_NUM_THREADS. GOMAXPROCS will not do: it rounds quotas up, and to at least two.
+func Available() int {
+	count := runtime.NumCPU()
+	if limit, err := strconv.Atoi(os.Getenv("OMP_NUM_THREADS")); err == nil && limit > 0 {
+		count = min(count, limit)
+	}
+	return withinQuota(os.DirFS("/"), count)
+}
+
+// withinQuota applies the quota of the process's cgroup and of each one above it, in version 1 or 2.
+func withinQuota(root fs.FS, count int) int {
+	read := func(name string) string {
+		text, _ := fs.ReadFile(root, name) // a missing file sets no limit
+		return string(text)
+	}
+	for line := range strings.Lines(read("proc/self/cgroup")) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(rest, ":")
+		for group = path.Join("/", group); ; group = path.Dir(group) {
+			dir := path.Join("sys/fs/cgroup", controllers, group)
+			limit := strings.Fields(read(dir+"/cpu.max") + read(dir+"/cpu.cfs_quota_us") + read(dir+"/cpu.cfs_period_us"))
+			if len(limit) == 2 {
+				quota, _ := strconv.Atoi(limit[0])
+				period, _ := strconv.Atoi(limit[1])
+				if quota > 0 && period > 0 {
+					count = min(count, max(1, quota/period))
+				}
+			}
+			if group == "/" {
+				break
+			}
+		}
+	}
+	return count
+}

@@ -1,0 +1,264 @@
+// An ensemble of multi-layer perceptrons as one autograd operator over one flat parameter buffer.
+//
+// The buffer is [P], or [E,P] for E members. Layer by layer it holds the weights [out,in], the
+// bias [out] and, for a hidden layer with LayerNorm, its gain and offset. Each input is [B,k], or
+// [E,B,k] with its own rows per member; they are joined along k. The output is [B,out] or
+// [E,B,out], and loses its last axis if `scalar` is set.
+#include <ATen/ops/baddbmm.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/elu.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/silu.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/custom_function.h>
+#include <torch/library.h>
+
+#include "fused.h"
+
+namespace forage {
+namespace {
+
+using at::Tensor;
+using simd::kPanel;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+Tensor activate(const Tensor& x, std::string_view name) {
+  if (name == "relu") return x.relu();
+  if (name == "tanh") return x.tanh();
+  if (name == "silu") return at::silu(x);
+  if (name == "elu") return at::elu(x);
+  if (name == "gelu") return at::gelu(x);
+  TORCH_CHECK(name == "leaky_relu", "unknown activation ", name);
+  return at::leaky_relu(x);
+}
+
+// The lengths of a member's parameters, in the buffer's order.
+c10::SmallVector<int64_t, 16> pieces(at::IntArrayRef sizes, bool layer_norm) {
+  c10::SmallVector<int64_t, 16> lengths;
+  for (size_t l = 1; l < sizes.size(); l++) {
+    lengths.append({sizes[l] * sizes[l - 1], sizes[l]});
+    if (layer_norm && l + 1 < sizes.size()) lengths.append({sizes[l], sizes[l]});
+  }
+  return lengths;
+}
+
+Tensor twin(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
+  const int64_t members = params.dim() == 2 ? params.size(0) : 1;
+  std::vector<Tensor> parts;
+  for (const Tensor& input : inputs) parts.push_back(input.expand({members, input.size(-2), input.size(-1)}));
+  Tensor x = parts.size() == 1 ? parts[0] : at::cat(parts, -1);
+
+  // One split, so that backward joins the gradients with one copy.
+  const auto split = params.view({members, 1, -1}).split_with_sizes(pieces(sizes, layer_norm), -1);
+  auto piece = split.begin();
+  for (size_t l = 1; l < sizes.size(); l++) {
+    x = at::baddbmm(piece[1], x, piece[0].view({members, sizes[l], sizes[l - 1]}).transpose(1, 2));
+    piece += 2;
+    if (l + 1 == sizes.size()) break;
+    x = activate(x, activation);
+    if (layer_norm) {
+      x = piece[1].addcmul(at::layer_norm(x, {sizes[l]}), piece[0]);
+      piece += 2;
+    }
+  }
+  if (scalar) x = x.squeeze(-1);
+  return params.dim() == 2 ? x : x.squeeze(0);
+}
+
+// Where things lie for one call. A block is one member's panels, of all layers, for 64 rows.
+struct Layout {
+  at::IntArrayRef sizes;
+  int64_t layers, members, rows, panels;
+  c10::SmallVector<int64_t, 8> weights;  // offset of layer l in a member's parameters; the last is their count
+  c10::SmallVector<int64_t, 8> panel;    // offset of layer l's input in a block; the last is its size
+
+  Layout(at::IntArrayRef sizes, const Tensor& params, const Tensor& input)
+      : sizes(sizes), layers(sizes.size() - 1), members(params.dim() == 2 ? params.size(0) : 1), rows(input.size(-2)),
+        panels((rows + kPanel - 1) / kPanel), weights{0}, panel{0} {
+    for (int64_t l = 0; l < layers; l++) weights.push_back(weights[l] + (sizes[l] + 1) * sizes[l + 1]);
+    for (int64_t l = 0; l <= layers; l++) panel.push_back(panel[l] + sizes[l] * kPanel);
+  }
+
+  int64_t blocks() const { return members * panels; }
+  int64_t block_size() const { return panel.back(); }
+  int64_t flops() const { return 2 * members * rows * weights.back(); }
+  int64_t member(int64_t block) const { return block / panels; }
+  int64_t rows_in(int64_t block) const { return std::min(kPanel, rows - block % panels * kPanel); }
+  // The block's first row, in a tensor with or without a member axis.
+  int64_t first_row(int64_t block, bool per_member) const { return (per_member ? member(block) * rows : 0) + block % panels * kPanel; }
+};
+
+void from_panel(const float* panel, int64_t count, int64_t width, bool add, float* rows) {
+  for (int64_t f = 0; f < width; f++) {
+    for (int64_t r = 0; r < count; r++) rows[r * width + f] = panel[f * kPanel + r] + (add ? rows[r * width + f] : 0.0f);
+  }
+}
+
+// With `saved`, the activations stay there for backward. Without, each thread reuses one block.
+Tensor forward(at::TensorList inputs, const Tensor& params, const Layout& net, bool scalar, float* saved) {
+  const simd::Kernels& k = *kernels;
+  c10::SmallVector<int64_t, 3> shape{net.members, net.rows, net.sizes.back()};
+  Tensor output = blank(at::IntArrayRef(shape).slice(params.dim() == 1, params.dim() + 1 - scalar));
+  const Tensor scratch = saved ? Tensor() : blank({omp_get_max_threads() * net.block_size()});
+  float* const blocks = saved ? saved : scratch.data_ptr<float>();
+  float* const out = output.data_ptr<float>();
+  const float* const all_weights = params.const_data_ptr<float>();
+
+  parallel(net.blocks(), net.flops(), [&](int64_t b) {
+    float* block = blocks + (saved ? b : omp_get_thread_num()) * net.block_size();
+    float* joined = block;
+    for (const Tensor& input : inputs) {
+      const int64_t width = input.size(-1);
+      k.to_panel(input.const_data_ptr<float>() + net.first_row(b, input.dim() == 3) * width, net.rows_in(b), width, joined);
+      joined += width * kPanel;
+    }
+    for (int64_t l = 0; l < net.layers; l++) {
+      const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
+      const int64_t in = net.sizes[l], width = net.sizes[l + 1];
+      k.forward(w, w + in * width, width, in, block + net.panel[l], l + 1 < net.layers, block + net.panel[l + 1]);
+    }
+    from_panel(block + net.panel[net.layers], net.rows_in(b), net.sizes.back(), false, out + net.first_row(b, true) * net.sizes.back());
+  });
+  return output;
+}
+
+// Carries the output's gradient back through the layers, into blocks laid out like the activations.
+void propagate(const Tensor& gradient, const Tensor& params, const Layout& net, const float* saved, bool to_inputs, float* deltas) {
+  const simd::Kernels& k = *kernels;
+  const float *const all_weights = params.const_data_ptr<float>(), *const top = gradient.const_data_ptr<float>();
+  parallel(net.blocks(), net.flops(), [&](int64_t b) {
+    float* delta = deltas + b * net.block_size();
+    k.to_panel(top + net.first_row(b, true) * net.sizes.back(), net.rows_in(b), net.sizes.back(), delta + net.panel[net.layers]);
+    for (int64_t l = net.layers - 1; l >= (to_inputs ? 0 : 1); l--) {
+      const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
+      const float* mask = l > 0 ? saved + b * net.block_size() + net.panel[l] : nullptr;
+      k.backward(w, net.sizes[l + 1], net.sizes[l], delta + net.panel[l + 1], mask, delta + net.panel[l]);
+    }
+  });
+}
+
+// Threads share out a layer's outputs rather than the batch, so that nothing is summed across them.
+Tensor parameter_gradient(const Tensor& params, const Layout& net, const float* saved, const float* deltas) {
+  const simd::Kernels& k = *kernels;
+  Tensor gradient = blank(params.sizes());
+  float* const all = gradient.data_ptr<float>();
+  const int64_t threads = omp_get_max_threads(), shares = threads / std::gcd(threads, net.members);
+  parallel(net.members * shares, net.flops(), [&](int64_t task) {
+    const int64_t member = task / shares, share = task % shares, start = member * net.panels * net.block_size();
+    for (int64_t l = 0; l < net.layers; l++) {
+      const int64_t in = net.sizes[l], width = net.sizes[l + 1], first = width * share / shares, last = width * (share + 1) / shares;
+      float* dw = all + member * net.weights.back() + net.weights[l];
+      k.weight_gradient({deltas + start + net.panel[l + 1] + first * kPanel, net.block_size()}, {saved + start + net.panel[l], net.block_size()},
+                        net.panels, last - first, in, dw + first * in, dw + width * in + first);
+    }
+  });
+  return gradient;
+}
+
+// An input that the members share gets the sum of their gradients.
+Tensor input_gradient(const Tensor& input, const Layout& net, const float* deltas) {
+  Tensor gradient = blank(input.sizes());
+  const int64_t width = input.size(-1);
+  const bool per_member = input.dim() == 3;
+  for (int64_t b = 0; b < net.blocks(); b++) {
+    from_panel(deltas + b * net.block_size(), net.rows_in(b), width, !per_member && net.member(b) > 0,
+               gradient.data_ptr<float>() + net.first_row(b, per_member) * width);
+  }
+  return gradient;
+}
+
+// Gradients that can be differentiated again come from running the twin afresh. It gets aliases,
+// so that an input which is given twice, or derives from another, is not counted twice.
+variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, at::IntArrayRef sizes, bool scalar, const Tensor& gradient) {
+  const bool differentiable = c10::GradMode::is_enabled();
+  const c10::AutoGradMode record(true);
+  variable_list aliases, wanted, result(operands.size());
+  for (size_t i = 0; i < operands.size(); i++) {
+    aliases.push_back(operands[i].alias());
+    if (ctx->needs_input_grad(i)) wanted.push_back(aliases[i]);
+  }
+  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], sizes, "relu", false, scalar);
+  const auto found = torch::autograd::grad({output}, wanted, {gradient}, differentiable, differentiable);
+  for (size_t i = 0, next = 0; i < operands.size(); i++) {
+    if (ctx->needs_input_grad(i)) result[i] = found[next++];
+  }
+  return result;
+}
+
+// The operands are the parameters and then the inputs.
+struct FusedMLP : torch::autograd::Function<FusedMLP> {
+  static Tensor forward(AutogradContext* ctx, at::TensorList operands, const Layout& net, bool scalar) {
+    variable_list keep = operands.vec();
+    keep.push_back(blank({net.blocks() * net.block_size()}));
+    float* activations = keep.back().data_ptr<float>();
+    ctx->save_for_backward(std::move(keep));
+    ctx->saved_data["sizes"] = net.sizes;
+    return forage::forward(operands.slice(1), operands[0], net, scalar, activations);
+  }
+
+  static variable_list backward(AutogradContext* ctx, variable_list gradients) {
+    const variable_list kept = ctx->get_saved_variables();
+    const at::TensorList operands(kept.data(), kept.size() - 1);
+    const auto sizes = ctx->saved_data["sizes"].toDimVector();
+    const Tensor& params = operands[0];
+    variable_list result(operands.size());
+    if (c10::GradMode::is_enabled() || !kernels) {
+      result = twin_gradients(ctx, operands, sizes, gradients[0].dim() == params.dim(), gradients[0]);
+    } else {
+      const Layout net(sizes, params, operands[1]);
+      const float* saved = kept.back().const_data_ptr<float>();
+      const Tensor storage = blank({net.blocks() * net.block_size()});
+      float* deltas = storage.data_ptr<float>();
+      bool to_inputs = false;
+      for (size_t i = 1; i < operands.size(); i++) to_inputs |= ctx->needs_input_grad(i);
+
+      propagate(gradients[0].contiguous(), params, net, saved, to_inputs, deltas);
+      if (ctx->needs_input_grad(0)) result[0] = parameter_gradient(params, net, saved, deltas);
+      for (size_t i = 1; i < operands.size(); deltas += operands[i++].size(-1) * kPanel) {
+        if (ctx->needs_input_grad(i)) result[i] = input_gradient(operands[i], net, deltas);
+      }
+    }
+    result.resize(operands.size() + 2);  // none for `net` and `scalar`
+    return result;
+  }
+};
+
+void check_shapes(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, bool layer_norm, bool scalar) {
+  TORCH_CHECK(!inputs.empty() && sizes.size() >= 2, "a network needs an input and a layer");
+  TORCH_CHECK(*std::min_element(sizes.begin(), sizes.end()) > 0 && (!scalar || sizes.back() == 1), "bad layer sizes ", sizes);
+  const auto lengths = pieces(sizes, layer_norm);
+  TORCH_CHECK((params.dim() == 1 || params.dim() == 2) && params.size(-1) == std::accumulate(lengths.begin(), lengths.end(), int64_t{0}),
+              "the parameters do not fit the layer sizes ", sizes);
+  int64_t width = 0;
+  for (const Tensor& input : inputs) {
+    TORCH_CHECK(input.dim() == 2 || (input.dim() == 3 && params.dim() == 2 && input.size(0) == params.size(0)),
+                "an input must be [rows, features], or [members, rows, features] for an ensemble");
+    TORCH_CHECK(input.size(-2) == inputs[0].size(-2), "the inputs differ in their number of rows");
+    width += input.size(-1);
+  }
+  TORCH_CHECK(width == sizes[0], "the network takes ", sizes[0], " features, but got ", width);
+}
+
+Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
+  check_shapes(inputs, params, sizes, layer_norm, scalar);
+  if (activation != "relu" || layer_norm || !fusable(params) || !std::all_of(inputs.begin(), inputs.end(), fusable) || inputs[0].size(-2) == 0) {
+    return twin(inputs, params, sizes, activation, layer_norm, scalar);
+  }
+  c10::SmallVector<Tensor, 4> operands{params.contiguous()};
+  for (const Tensor& input : inputs) operands.push_back(input.contiguous());
+  const Layout net(sizes, params, inputs[0]);
+  const auto needs_gradient = [](const Tensor& t) { return t.requires_grad(); };
+  if (c10::GradMode::is_enabled() && std::any_of(operands.begin(), operands.end(), needs_gradient)) {
+    return FusedMLP::apply(at::TensorList(operands), net, scalar);
+  }
+  return forward(at::TensorList(operands).slice(1), operands[0], net, scalar, nullptr);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(forage, m) { m.def("mlp", mlp); }
+
+}  // namespace forage

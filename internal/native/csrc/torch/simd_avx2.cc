@@ -1,0 +1,44 @@
+// The kernels for AVX2 with FMA: 16 registers of 8 floats.
+#include "simd.h"
+
+#if defined(__x86_64__) && !defined(__clang__)
+#include <immintrin.h>
+
+#pragma GCC push_options
+#pragma GCC target("avx2,fma")
+namespace forage::simd {
+namespace {
+
+using Vec = __m256;
+constexpr int kLanes = 8, kTileRows = 6, kTileVectors = 2, kDotRows = 3, kDotInputs = 16;
+
+inline Vec broadcast(float x) { return _mm256_set1_ps(x); }
+inline Vec load(const float* p) { return _mm256_loadu_ps(p); }
+inline void store(float* p, Vec v) { _mm256_storeu_ps(p, v); }
+inline Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+inline Vec root(Vec v) { return _mm256_sqrt_ps(v); }
+inline Vec relu(Vec v) { return _mm256_max_ps(Vec{}, v); }  // in this order, NaN passes through
+
+// Masked stores are slow on AMD, so whole vectors go without.
+inline __m256i first(int64_t n) { return _mm256_cmpgt_epi32(_mm256_set1_epi32(n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)); }
+inline Vec load_first(const float* p, int64_t n) { return n >= kLanes ? load(p) : _mm256_maskload_ps(p, first(n)); }
+inline void store_first(float* p, int64_t n, Vec v) { n >= kLanes ? store(p, v) : _mm256_maskstore_ps(p, first(n), v); }
+
+// The sum of each vector's lanes.
+inline __m128 sum_each(Vec a, Vec b, Vec c, Vec d) {
+  const Vec all = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
+  return _mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1);
+}
+
+#include "simd_body.h"
+
+}  // namespace
+}  // namespace forage::simd
+#pragma GCC pop_options
+
+const forage::simd::Kernels* forage::simd::avx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &kKernels : nullptr;
+}
+#else
+const forage::simd::Kernels* forage::simd::avx2() { return nullptr; }
+#endif

@@ -1,0 +1,47 @@
+// The kernels for AVX-512: 32 registers of 16 floats.
+#include "simd.h"
+
+#if defined(__x86_64__) && !defined(__clang__)
+#include <immintrin.h>
+
+#pragma GCC push_options
+#pragma GCC target("avx512f,avx512vl,avx512dq,avx2,fma")
+namespace forage::simd {
+namespace {
+
+using Vec = __m512;
+constexpr int kLanes = 16, kTileRows = 6, kTileVectors = 4, kDotRows = 6, kDotInputs = 24;
+
+inline Vec broadcast(float x) { return _mm512_set1_ps(x); }
+inline Vec load(const float* p) { return _mm512_loadu_ps(p); }
+inline void store(float* p, Vec v) { _mm512_storeu_ps(p, v); }
+inline Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
+inline Vec root(Vec v) { return _mm512_sqrt_ps(v); }
+inline Vec relu(Vec v) { return _mm512_max_ps(Vec{}, v); }  // in this order, NaN passes through
+
+inline __mmask16 first(int64_t n) { return n >= kLanes ? 0xffff : (1u << n) - 1; }
+inline Vec load_first(const float* p, int64_t n) { return _mm512_maskz_loadu_ps(first(n), p); }
+inline void store_first(float* p, int64_t n, Vec v) { _mm512_mask_storeu_ps(p, first(n), v); }
+
+// The sum of each vector's lanes.
+inline __m128 sum_each(Vec a, Vec b, Vec c, Vec d) {
+  const Vec ab = _mm512_unpacklo_ps(a, b) + _mm512_unpackhi_ps(a, b);
+  const Vec cd = _mm512_unpacklo_ps(c, d) + _mm512_unpackhi_ps(c, d);
+  const Vec all = _mm512_shuffle_ps(ab, cd, 0x44) + _mm512_shuffle_ps(ab, cd, 0xee);
+  const __m256 half = _mm512_castps512_ps256(all) + _mm512_extractf32x8_ps(all, 1);
+  return _mm256_castps256_ps128(half) + _mm256_extractf128_ps(half, 1);
+}
+
+#include "simd_body.h"
+
+}  // namespace
+}  // namespace forage::simd
+#pragma GCC pop_options
+
+const forage::simd::Kernels* forage::simd::avx512() {
+  const bool present = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
+  return present ? &kKernels : nullptr;
+}
+#else
+const forage::simd::Kernels* forage::simd::avx512() { return nullptr; }
+#endif

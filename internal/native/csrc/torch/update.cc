@@ -1,0 +1,74 @@
+// In-place updates of weights: Adam, and moving a target network.
+#include <ATen/ops/_fused_adam.h>
+#include <c10/core/GradMode.h>
+#include <torch/library.h>
+
+#include "fused.h"
+
+namespace forage {
+namespace {
+
+using at::Tensor;
+
+bool dense_like(const Tensor& t, const Tensor& like) { return fusable(t) && t.is_contiguous() && t.sizes() == like.sizes(); }
+
+// Calls body(first, count) over n numbers. Moving one through memory costs about `flops` of arithmetic.
+template <class F>
+void in_chunks(int64_t n, int64_t flops, const F& body) {
+  constexpr int64_t kChunk = 2048;
+  parallel((n + kChunk - 1) / kChunk, n * flops, [&](int64_t chunk) { body(chunk * kChunk, std::min(kChunk, n - chunk * kChunk)); });
+}
+
+// The step count and the rate are float32 tensors, so that a captured step sees them change.
+// The count stalls at 2^24, long after the bias corrections have reached 1.
+void adam(at::TensorList params, at::TensorList gradients, at::TensorList means, at::TensorList squares, const Tensor& step, const Tensor& rate,
+          double beta1, double beta2, double epsilon) {
+  const c10::NoGradGuard no_grad;
+  const size_t n = params.size();
+  TORCH_CHECK(gradients.size() == n && means.size() == n && squares.size() == n, "each parameter needs one gradient and two moments");
+  std::vector<Tensor> dense;
+  bool fused = fusable(step) && fusable(rate) && step.dim() == 0 && rate.dim() == 0;
+  for (size_t i = 0; i < n; i++) {
+    TORCH_CHECK(gradients[i].sizes() == params[i].sizes(), "gradient ", i, " has the shape ", gradients[i].sizes(), ", not ", params[i].sizes());
+    dense.push_back(gradients[i].contiguous());
+    for (const Tensor* t : {&params[i], &std::as_const(dense[i]), &means[i], &squares[i]}) fused = fused && dense_like(*t, params[i]);
+  }
+  if (!fused) {
+    step.add_(1);
+    at::_fused_adam_(params, dense, means, squares, {}, std::vector<Tensor>(n, step), rate, beta1, beta2, 0, epsilon, false, false);
+  } else {
+    const double t = ++*step.data_ptr<float>();
+    const simd::AdamStep s{float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(epsilon),
+                           float(*rate.const_data_ptr<float>() / (1 - std::pow(beta1, t))), float(1 / std::sqrt(1 - std::pow(beta2, t)))};
+    const simd::Kernels& k = *kernels;
+    for (size_t i = 0; i < n; i++) {
+      const float* g = dense[i].const_data_ptr<float>();
+      float *w = params[i].data_ptr<float>(), *m = means[i].data_ptr<float>(), *v = squares[i].data_ptr<float>();
+      in_chunks(params[i].numel(), 100, [&](int64_t at, int64_t count) { k.adam(s, g + at, count, w + at, m + at, v + at); });
+    }
+  }
+  for (const Tensor& p : params) mark_written(p);
+}
+
+void move_toward(const Tensor& target, const Tensor& source, double rate) {
+  const c10::NoGradGuard no_grad;
+  TORCH_CHECK(target.sizes() == source.sizes(), "the shapes differ");
+  if (!dense_like(target, source) || !dense_like(source, target)) {
+    target.lerp_(source, rate);
+    return;
+  }
+  const simd::Kernels& k = *kernels;
+  const float* from = source.const_data_ptr<float>();
+  float* to = target.data_ptr<float>();
+  in_chunks(target.numel(), 30, [&](int64_t at, int64_t count) { k.move_toward(from + at, rate, count, to + at); });
+  mark_written(target);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(forage, m) {
+  m.def("adam", adam);
+  m.def("move_toward", move_toward);
+}
+
+}  // namespace forage
