@@ -2,6 +2,7 @@ package data
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -155,9 +156,6 @@ func (f *finder) parts(r role, home string, chosen []string) (arrays []*array) {
 	if home != "" && f.kind(home) == hdf5.Group {
 		inside = home + "/"
 	}
-	if len(chosen) == 0 && inside != "" {
-		chosen = strings.FieldsFunc(f.text(home, partsAttribute), func(r rune) bool { return r == '\n' })
-	}
 	if len(chosen) == 0 && home != "" {
 		arrays = f.leaves(home, 0)
 	}
@@ -183,9 +181,12 @@ func (f *finder) parts(r role, home string, chosen []string) (arrays []*array) {
 	if f.err != nil {
 		return nil
 	}
+	_, isCSV := f.store.(*csvStore)
 	for _, a := range arrays {
-		if len(arrays) > 1 || len(a.shape) == 1 && len(chosen) > 0 || strings.Contains(a.name, "/") && inside != "" {
+		if len(arrays) > 1 || isCSV || strings.Contains(a.name, "/") && inside != "" {
 			a.part = strings.TrimPrefix(a.name, inside)
+		} else if json.Unmarshal([]byte(f.text(a.name, partsAttribute)), &a.labels) != nil || totalSize(a.labels) != a.width() {
+			a.labels = nil // there are none, or the array was changed since
 		}
 	}
 	return arrays

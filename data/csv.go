@@ -1,14 +1,262 @@
 package data
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/forage-rl/forage/data/hdf5"
 )
 
-type csvStore struct{ store }
+// headerRows is how many rows are searched for the names of the columns.
+const headerRows = 200
 
-func openCSV(*os.File, *Options) (*csvStore, error) {
-	return nil, errors.New("not an HDF5 file or a NumPy archive; check the path")
+var errUnknownFormat = errors.New("not an HDF5 file, a NumPy archive, or CSV with a row of names above its numbers; check the path")
+
+// A csvStore is a table of text. It hands out arrays that are empty until read fills them all in
+// one pass, so that columns that no one asked for can hold anything.
+type csvStore struct {
+	*os.File
+	delimiter  rune
+	names      []string
+	headerLine int
+	index      map[string]int // of each name, also in its plain spelling; -1 if two columns have it
+	columns    []*csvColumn
 }
 
-func (p *plan) csv(root *finder, _ *csvStore, o *Options) error { return p.table(root, o) }
+// openCSV finds the delimiter and the header together: the row with the most names that are usual
+// or were chosen, and of those the first with the most text. That passes over titles and units.
+func openCSV(file *os.File, o *Options) (*csvStore, error) {
+	best, bestScore := &csvStore{}, 0
+	for _, d := range []struct {
+		name string
+		char rune
+	}{{"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}, {"comma", ','}} {
+		if cmp.Or(o.Delimiter, auto) != auto && o.Delimiter != d.name {
+			continue
+		}
+		records, err := newRecordReader(file, d.char)
+		if err != nil {
+			return nil, errUnknownFormat
+		}
+		candidate, score, numbers := &csvStore{}, 0, 0
+		for rows := 0; rows < headerRows && numbers < 20; rows++ {
+			cells, line, err := records.next()
+			if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
+				break
+			}
+			if s := headerScore(cells, o); s > score {
+				candidate, score, numbers = &csvStore{File: file, delimiter: d.char, names: headerNames(cells), headerLine: line}, s, 0
+			} else if count(cells, isNumber) >= 2 {
+				numbers++
+			}
+		}
+		if score > bestScore && (numbers > 0 || score > 2*knownName) {
+			best, bestScore = candidate, score
+		}
+	}
+	if bestScore == 0 {
+		return nil, errUnknownFormat
+	}
+	best.index = map[string]int{}
+	for _, spelling := range []func(string) string{plain, func(name string) string { return "=" + name }} {
+		for i, name := range best.names {
+			if _, twice := best.index[spelling(name)]; twice {
+				i = -1
+			}
+			best.index[spelling(name)] = i
+		}
+	}
+	return best, nil
+}
+
+func count(cells []string, is func(string) bool) (n int) {
+	for _, cell := range cells {
+		if is(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+func headerNames(cells []string) (names []string) {
+	for _, cell := range cells {
+		names = append(names, columnName(cell))
+	}
+	if name, found := strings.CutPrefix(names[0], "#"); found && name != "" { // as numpy.savetxt writes it
+		names[0] = strings.TrimSpace(name)
+	}
+	return names
+}
+
+// knownName is the score of a known name in a header. Any other text scores 1.
+const knownName = 1 << 24
+
+func headerScore(cells []string, o *Options) int {
+	names := headerNames(cells)
+	texts := count(names, func(name string) bool { return name != "" && !isNumber(name) })
+	if texts < 2 && count(names, isNumber) == 0 || texts == 0 {
+		return 0
+	}
+	chosen := slices.Concat(o.Observations, o.Actions, []string{o.Rewards, o.Terminals, o.Timeouts, o.Episode})
+	usual := slices.Concat(observationsRole.names, actionsRole.names, rewardsRole.names, terminalsRole.names, episodeRole.names)
+	return texts + knownName*count(names, func(name string) bool {
+		stem, _, _ := splitName(name)
+		return name != "" && !isNumber(name) && (slices.Contains(usual, stem) ||
+			slices.ContainsFunc(chosen, func(pattern string) bool { return matches(plain(pattern), plain(name)) }))
+	})
+}
+
+var numberedName = regexp.MustCompile(`^(.*?)[_.\[]?(\d+)\]?$`)
+
+// splitName splits "obs_3", "Obs3" or "obs[3]" into "obs" and 3.
+func splitName(name string) (stem string, n int, numbered bool) {
+	match := numberedName.FindStringSubmatch(plain(name))
+	if match == nil {
+		return plain(name), 0, false
+	}
+	n, err := strconv.Atoi(match[2])
+	return match[1], n, err == nil
+}
+
+// usual returns the columns that a role's names stand for: obs_0, obs_1 and so on by number, or
+// else obs alone, or else obs_speed, obs_angle and the like in the file's order.
+func (s *csvStore) usual(r role) []string {
+	for _, want := range r.names {
+		var numbered, exact, prefixed []string
+		for _, name := range s.names {
+			rest, hasPrefix := strings.CutPrefix(plain(name), want)
+			switch stem, _, isNumbered := splitName(name); {
+			case stem == want && isNumbered:
+				numbered = append(numbered, name)
+			case stem == want:
+				exact = append(exact, name)
+			case hasPrefix && strings.IndexAny(rest, "_./") == 0 && !strings.Contains(rest, "next"):
+				prefixed = append(prefixed, name)
+			}
+		}
+		slices.SortStableFunc(numbered, func(a, b string) int {
+			_, i, _ := splitName(a)
+			_, j, _ := splitName(b)
+			return cmp.Compare(i, j)
+		})
+		for _, names := range [][]string{numbered, exact, prefixed} {
+			if names != nil {
+				return names
+			}
+		}
+	}
+	return nil
+}
+
+func (s *csvStore) find(name string) (i int, found bool) {
+	if i, found = s.index["="+name]; !found {
+		i, found = s.index[plain(name)]
+	}
+	return i, found && name != ""
+}
+
+func (s *csvStore) Kind(name string) (hdf5.Kind, error) {
+	if _, found := s.find(name); found {
+		return hdf5.Dataset, nil
+	}
+	return hdf5.Missing, nil
+}
+
+func (s *csvStore) List(string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return name == "" }), nil
+}
+
+func (s *csvStore) Text(string, string) (string, error) { return "", nil }
+
+func (s *csvStore) array(name string) (*array, error) {
+	i, found := s.find(name)
+	if i < 0 || !found {
+		return nil, refusal(name, "line %d must give exactly one column this name; rename the others", s.headerLine)
+	}
+	c := &csvColumn{index: i}
+	c.array = &array{name: name, shape: []int{0}, dtype: "float64", scan32: scanColumn[float32](c), scan64: scanColumn[float64](c)}
+	s.columns = append(s.columns, c)
+	return c.array, nil
+}
+
+// csv plans a table of text, which means reading it: only then is its length known.
+func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
+	p.Layout = "csv"
+	o := *options
+	if len(o.Actions) == 0 {
+		o.Actions = s.usual(actionsRole)
+	}
+	if len(o.Observations) == 0 {
+		if o.Observations = s.usual(observationsRole); len(o.NextObservations) == 0 && len(s.usual(nextRole)) == len(o.Observations) {
+			o.NextObservations = s.usual(nextRole)
+		}
+	}
+	g := root.segment(&o, "")
+	g.episode = root.single(episodeRole, o.Episode)
+	if err := p.add(root, g); err != nil || g.observations == nil || g.actions == nil {
+		return err
+	}
+	for _, c := range s.columns {
+		if c.isFlag = c.array == g.terminals || c.array == g.timeouts; c.array == g.episode {
+			c.labels = map[string]float64{}
+		}
+	}
+	mark, err := s.decimalMark(o.Decimal)
+	if err != nil {
+		return err
+	}
+	return s.read(p, mark)
+}
+
+// rows calls visit with each row below the header, until it returns an error.
+func (s *csvStore) rows(visit func(cells []string, line int) error) error {
+	records, err := newRecordReader(s.File, s.delimiter)
+	for last := 0; err == nil; {
+		var cells []string
+		var line int
+		if cells, line, err = records.next(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("cannot be read after line %d: %w", last, err)
+		}
+		if last = line; line > s.headerLine {
+			err = visit(cells, line)
+		}
+	}
+	return err
+}
+
+// decimalMark reads on until a number shows the mark, and does not guess where none does.
+func (s *csvStore) decimalMark(chosen string) (mark byte, err error) {
+	if mark = map[string]byte{"point": '.', "comma": ','}[chosen]; mark != 0 {
+		return mark, nil
+	}
+	var doubt error
+	err = s.rows(func(cells []string, line int) error {
+		for _, c := range s.columns {
+			if c.index >= len(cells) || c.labels != nil {
+				continue
+			}
+			cell, ambiguous := cells[c.index], false
+			if mark, ambiguous = decimalMark(cell); mark != 0 {
+				return io.EOF
+			}
+			// Where commas part the cells, no one groups digits with points.
+			if ambiguous && doubt == nil && (s.delimiter != ',' || strings.Contains(cell, ",")) {
+				doubt = refusal(c.array.name, "line %d: %q may be a fraction or thousands; set data.decimal=point or data.decimal=comma", line, cell)
+			}
+		}
+		return nil
+	})
+	if mark != 0 {
+		return mark, nil
+	}
+	return '.', cmp.Or(err, doubt)
+}

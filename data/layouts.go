@@ -82,7 +82,7 @@ func (p *plan) d3rlpy2(root *finder, o *Options) error {
 		f := newFinder(view, "")
 		g := f.segment(o, "observations")
 		g.name = fmt.Sprint("episode ", i)
-		terminated, found := f.scalar("terminated_flag")
+		terminated, found := f.scalar("terminated")
 		if f.err == nil && (!found || len(g.actions) == 0) {
 			return refusal("num_episodes", "is %v, but episode %d is missing or incomplete; write the file again", count, i)
 		} else if f.err == nil {
@@ -103,7 +103,7 @@ type episodeView struct {
 }
 
 func (v *episodeView) real(path string) string {
-	name, part, isPart := strings.Cut(strings.TrimSuffix(path, "_flag"), "/_index_")
+	name, part, isPart := strings.Cut(path, "/_index_")
 	if isPart {
 		part = "_" + part
 	}
@@ -111,6 +111,10 @@ func (v *episodeView) real(path string) string {
 }
 
 func (v *episodeView) array(path string) (*array, error) { return v.store.array(v.real(path)) }
+
+func (v *episodeView) Text(path, attribute string) (string, error) {
+	return v.store.Text(v.real(path), attribute)
+}
 
 func (v *episodeView) Kind(path string) (hdf5.Kind, error) {
 	kind, err := v.store.Kind(v.real(path))

@@ -103,7 +103,7 @@ func (c column) name(r role) string {
 
 func (c column) parts() (parts []Part) {
 	for _, a := range c {
-		if a.part != "" {
+		if parts = append(parts, a.labels...); a.part != "" {
 			parts = append(parts, Part{a.part, a.width()})
 		}
 	}
@@ -141,6 +141,10 @@ func (p *plan) settle() error {
 		return errNoRows
 	}
 	for _, g := range p.segments {
+		if len(g.actions) == 0 && len(g.observations) == 0 {
+			return refusal("", "no columns of observations and actions%s; name them with data.observations=[NAME,...] and data.actions=[NAME,...]. "+
+				"The file has: %s", within(g.name), listed(p.names))
+		}
 		if len(g.actions) == 0 {
 			return refusal("actions", "no column of actions%s; name it with data.actions=[NAME,...]. The file has: %s", within(g.name), listed(p.names))
 		}

@@ -22,10 +22,11 @@ type store interface {
 
 // An array is numbers that have not been read yet.
 type array struct {
-	name  string // its path, below the episode's group if it is in one
-	part  string // its name as a part of an observation or an action; empty for a plain array
-	shape []int
-	dtype string
+	name   string // its path, below the episode's group if it is in one
+	part   string // its name as a part of an observation or an action; empty for a plain array
+	labels []Part // the parts of a plain array that we wrote
+	shape  []int
+	dtype  string
 
 	scan32 scanner[float32]
 	scan64 scanner[float64]

@@ -2,50 +2,52 @@ package data
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/forage-rl/forage/data/hdf5"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
+// Attributes that keep, in the files that we write, what the layouts have no place for.
+const (
+	choicesAttribute = "forage_action_choices_v1" // of the root; 0 for continuous actions
+	partsAttribute   = "forage_parts_v1"          // of an array; its parts as JSON
+)
+
 // WriteD4RL writes the episodes as one flat HDF5 file, whole or not at all, in place of any that
-// is there. Named parts become arrays in a group, such as observations/speed.
+// is there. Observations and actions are one array each, with the names of any parts in an attribute.
 //
 // The file has next_observations if the dataset has. It then needs a successor for every row, so
 // an episode from a source without them loses its last row, unless that is terminal.
 func (d *Dataset) WriteD4RL(path string) error {
 	if d.NextObservations != nil {
-		d = d.withFinals()
+		d = d.usableOnly()
 	}
-	return d.writeFile(path, func(w *writer) {
-		w.parts("observations", w.gather(d.Observations, d.ObservationSize), d.ObservationSize, d.ObservationParts)
-		if d.NextObservations != nil {
-			w.parts("next_observations", w.gather(d.NextObservations, d.ObservationSize), d.ObservationSize, d.ObservationParts)
-		}
-		w.actions("actions", w.gather(d.Actions, d.ActionSize))
-		if d.Rewards != nil {
-			put(w, "rewards", w.gather(d.Rewards, 1))
-		}
-		terminals, timeouts := d.endings(d.Episodes)
-		put(w, "terminals", terminals)
-		put(w, "timeouts", timeouts)
-		w.try(func() error {
-			// The values alone would not say how many choices there are, or that whole numbers are amounts.
-			return w.file.SetText("", choicesAttribute, fmt.Sprint(d.Choices))
+	if len(d.Episodes) == 0 {
+		return fmt.Errorf("%s: there are no episodes to write", path)
+	}
+	return atomicfile.WritePath(path, func(temp string) error {
+		return d.writeHDF5(temp, func(w *writer) {
+			w.parts("observations", d.gather(d.Observations, d.ObservationSize), d.ObservationSize, d.ObservationParts)
+			if d.NextObservations != nil {
+				put(w, "next_observations", d.gather(d.NextObservations, d.ObservationSize), d.ObservationSize)
+			}
+			w.actions("actions", d.gather(d.Actions, d.ActionSize))
+			if d.Rewards != nil {
+				put(w, "rewards", d.gather(d.Rewards, 1))
+			}
+			terminals, timeouts := d.endings(d.Episodes)
+			put(w, "terminals", terminals)
+			put(w, "timeouts", timeouts)
+			w.try(func() error { return w.file.SetText("", choicesAttribute, strconv.Itoa(d.Choices)) })
 		})
 	})
 }
 
-// Attributes that keep, in files that we write, what the layouts have no place for.
-const (
-	choicesAttribute = "forage_action_choices" // of the root; 0 for continuous actions
-	partsAttribute   = "forage_parts"          // of a group; its parts in order, one a line
-)
-
-// withFinals returns the usable rows of each episode.
-func (d *Dataset) withFinals() *Dataset {
+// usableOnly shortens each episode to its usable rows, which leaves some without a last flag.
+func (d *Dataset) usableOnly() *Dataset {
 	usable := d.Filter(func(e Episode) bool { return d.usableEnd(e) > e.Start })
 	for i, e := range usable.Episodes {
 		usable.Episodes[i].End = d.usableEnd(e)
@@ -62,6 +64,18 @@ func (d *Dataset) endings(episodes []Episode) (terminals, timeouts []bool) {
 	return terminals, timeouts
 }
 
+// gather returns a column without the rows that are in no episode.
+func (d *Dataset) gather(column []float32, width int) []float32 {
+	if d.Len()*width == len(column) {
+		return column
+	}
+	values := make([]float32, 0, d.Len()*width)
+	for _, e := range d.Episodes {
+		values = append(values, column[e.Start*width:e.End*width]...)
+	}
+	return values
+}
+
 // A writer fills an HDF5 file. It keeps its first error, and then does nothing.
 type writer struct {
 	*Dataset
@@ -69,66 +83,41 @@ type writer struct {
 	err  error
 }
 
-func (d *Dataset) writeFile(path string, fill func(w *writer)) error {
-	if len(d.Episodes) == 0 {
-		return fmt.Errorf("%s: there are no episodes to write", path)
+func (d *Dataset) writeHDF5(path string, fill func(w *writer)) error {
+	file, err := hdf5.Create(path)
+	if err != nil {
+		return err
 	}
-	return atomicfile.WritePath(path, func(temp string) error {
-		file, err := hdf5.Create(temp)
-		if err != nil {
-			return err
-		}
-		w := &writer{Dataset: d, file: file}
-		fill(w)
-		return cmp.Or(w.err, file.Close())
-	})
+	w := &writer{Dataset: d, file: file}
+	fill(w)
+	return cmp.Or(w.err, file.Close())
 }
 
-func (w *writer) try(set func() error) {
+func (w *writer) try(write func() error) {
 	if w.err == nil {
-		w.err = set()
+		w.err = write()
 	}
 }
 
-func put[T bool | int64 | float32](w *writer, name string, values []T, rowShape ...int) {
-	rows := len(values)
-	for _, size := range rowShape {
-		rows /= size
-	}
-	w.try(func() error { return hdf5.Write(w.file, name, values, append([]int{rows}, rowShape...)...) })
-}
-
-// gather returns a column without the rows that are in no episode.
-func (w *writer) gather(column []float32, width int) []float32 {
-	if w.Len()*width == len(column) {
-		return column
-	}
-	values := make([]float32, 0, w.Len()*width)
-	for _, e := range w.Episodes {
-		values = append(values, column[e.Start*width:e.End*width]...)
-	}
-	return values
+// put writes an array whose rows are single numbers, or have the one width that is given.
+func put[T bool | int64 | float32](w *writer, name string, values []T, width ...int) {
+	shape := append([]int{len(values) / max(1, cmp.Or(width...))}, width...)
+	w.try(func() error { return hdf5.Write(w.file, name, values, shape...) })
 }
 
 func (w *writer) parts(name string, values []float32, width int, parts []Part) {
-	if parts == nil {
-		put(w, name, values, width)
-		return
-	}
-	var names []string
-	offset := 0
-	for _, part := range parts {
-		if slices.ContainsFunc(strings.Split(part.Name, "/"), func(s string) bool { return s == "" || s == "." }) || strings.ContainsAny(part.Name, "\n\x00") {
-			w.err = cmp.Or(w.err, fmt.Errorf("%q cannot name an array; rename that column", part.Name))
+	put(w, name, values, width)
+	w.label(name, parts)
+}
+
+func (w *writer) label(name string, parts []Part) {
+	w.try(func() error {
+		text, err := json.Marshal(parts)
+		if err != nil || parts == nil {
+			return err
 		}
-		own := make([]float32, 0, len(values)/width*part.Size)
-		for row := range slices.Chunk(values, width) {
-			own = append(own, row[offset:offset+part.Size]...)
-		}
-		put(w, name+"/"+part.Name, own, part.Size)
-		names, offset = append(names, part.Name), offset+part.Size
-	}
-	w.try(func() error { return w.file.SetText(name, partsAttribute, strings.Join(names, "\n")) })
+		return w.file.SetText(name, partsAttribute, string(text))
+	})
 }
 
 func (w *writer) actions(name string, values []float32) {
@@ -138,9 +127,10 @@ func (w *writer) actions(name string, values []float32) {
 	}
 	indices := make([]int64, len(values))
 	for i, x := range values {
-		if indices[i] = int64(x); !isIndex(x, w.Choices) {
-			w.err = cmp.Or(w.err, fmt.Errorf("the action %v is not one of the %d choices", x, w.Choices))
+		if indices[i] = int64(x); !isIndex(x, w.Choices) && w.err == nil {
+			w.err = fmt.Errorf("the action %v is not one of the %d choices", x, w.Choices)
 		}
 	}
 	put(w, name, indices)
+	w.label(name, w.ActionParts)
 }

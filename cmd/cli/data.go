@@ -29,7 +29,7 @@ func dataCommand() *cobra.Command {
 			return usageError{suggest.Unknown("command", args[0], []string{"info", "check", "convert"})}
 		},
 	}
-	for _, child := range []*cobra.Command{dataInfoCommand(), dataCheckCommand()} {
+	for _, child := range []*cobra.Command{dataInfoCommand(), dataCheckCommand(), dataConvertCommand()} {
 		child.Flags().String("config", "", "a YAML `FILE` of settings, of which those under data are used")
 		child.Long = child.Short + ".\n\nKeys:\n" + config.Bind(config.Section{Prefix: "data.", Struct: new(data.DefaultOptions())}).Help()
 		cmd.AddCommand(child)

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/suggest"
+)
+
+type dataConversion struct {
+	out, layout                string
+	force                      bool
+	minReturn, maxReturn, best float64
+}
+
+func dataConvertCommand() *cobra.Command {
+	c := dataConversion{minReturn: math.Inf(-1), maxReturn: math.Inf(1), best: 1}
+	cmd := &cobra.Command{
+		Use:   "convert PATH... --out PATH [data.key=value]...",
+		Short: "Merge datasets, filter their episodes, and write them in the D4RL or Minari layout",
+		RunE:  func(cmd *cobra.Command, args []string) error { return c.run(cmd, args) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.out, "out", "", "the file, or for Minari the folder, at this `PATH`")
+	flags.StringVar(&c.layout, "layout", "d4rl", "d4rl or minari")
+	flags.BoolVar(&c.force, "force", false, "replace what is at --out")
+	flags.Var(config.Var(&c.minReturn), "min-return", "keep episodes with a return of at least `X`")
+	flags.Var(config.Var(&c.maxReturn), "max-return", "keep episodes with a return of at most `X`")
+	flags.Var(config.Var(&c.best), "best", "of those, keep this `SHARE` with the highest returns")
+	return cmd
+}
+
+func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
+	write := map[string]func(*data.Dataset, string) error{"d4rl": (*data.Dataset).WriteD4RL, "minari": (*data.Dataset).WriteMinari}[c.layout]
+	switch {
+	case write == nil:
+		return usageError{suggest.Unknown("layout", c.layout, []string{"d4rl", "minari"})}
+	case c.out == "":
+		return usagef("--out is needed")
+	case c.best <= 0 || c.best > 1:
+		return usagef("--best is %v, and must be a share above 0 and at most 1", c.best)
+	}
+	r, err := parseDataRequest(cmd, args)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(c.out); err == nil && !c.force {
+		if entries, err := os.ReadDir(c.out); err != nil || len(entries) > 0 || c.layout != "minari" {
+			return fmt.Errorf("%s exists; choose another --out, or replace it with --force", c.out)
+		}
+	}
+	d, err := data.Load(r.paths, r.options)
+	if err != nil {
+		return err
+	}
+	problems := d.Check(nil)
+	if err := problems.Err(); err != nil {
+		return err
+	}
+	for _, warning := range problems.Warnings() {
+		warner(cmd)(warning)
+	}
+	if d, err = c.filter(d); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(c.out)), 0o777); err != nil {
+		return err
+	}
+
+	// A signal waits for the writing, so that no temporary file is left behind.
+	ctx, release := stopOnSignal(cmd.Context())
+	err = write(d, c.out)
+	stopped := context.Cause(ctx)
+	if release(); err != nil || stopped != nil {
+		return cmp.Or(err, stopped)
+	}
+	info, err := data.Describe([]string{c.out}, data.Options{})
+	if err != nil {
+		return err
+	}
+	if lost := d.Len() - info.Transitions; lost > 0 {
+		warner(cmd)(fmt.Sprintf("%d truncated episodes lose their last action: %s needs the observation that followed it, which was not recorded", lost, c.out))
+	}
+	return printResult(cmd, info, func(w io.Writer) { printDataInfo(w, info) })
+}
+
+func (c *dataConversion) filter(d *data.Dataset) (*data.Dataset, error) {
+	if d.Rewards == nil && (c.best < 1 || !math.IsInf(c.minReturn, 0) || !math.IsInf(c.maxReturn, 0)) {
+		return nil, errors.New("the data has no rewards, so its episodes cannot be filtered by return; name the column with data.rewards")
+	}
+	kept := d.Filter(func(e data.Episode) bool { return e.Return >= c.minReturn && e.Return <= c.maxReturn })
+	if returns := d.Returns(); len(kept.Episodes) == 0 {
+		return nil, fmt.Errorf("no episode is left: returns run from %.6g to %.6g; change --min-return or --max-return", returns.Min, returns.Max)
+	}
+	return kept.Best(c.best), nil
+}

@@ -1,0 +1,158 @@
+package data
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// csvBlock is how many values of a column are kept together. Blocks are never regrown or copied.
+const csvBlock = 1 << 12
+
+// A csvColumn is one column that is wanted, and its values.
+type csvColumn struct {
+	array  *array
+	index  int
+	isFlag bool
+	labels map[string]float64 // numbers the episodes, whose names may be any text
+	last   float64
+	blocks [][]float64
+}
+
+func scanColumn[T float32 | float64](c *csvColumn) scanner[T] {
+	return func(into func(int) []T) (total float64, err error) {
+		for _, block := range c.blocks {
+			values := into(len(block))
+			for i, x := range block {
+				values[i] = T(x)
+			}
+			total += sum(block)
+		}
+		return total, nil
+	}
+}
+
+// parse reads a cell. People leave a flag blank for false, and name an episode only where it starts.
+func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
+	switch {
+	case cell == "" && c.labels != nil:
+		return c.last, true
+	case cell == "" && c.isFlag:
+		return 0, true
+	case c.labels == nil:
+		x, ok = parseNumber(cell, mark)
+		return x, ok && (!c.isFlag || isFinite(x) && x == math.Trunc(x))
+	}
+	if x, ok = c.labels[cell]; !ok {
+		x = float64(len(c.labels) + 1)
+		c.labels[strings.Clone(cell)] = x
+	}
+	return x, true
+}
+
+func (c *csvColumn) add(x float64) {
+	if c.array.shape[0]%csvBlock == 0 {
+		c.blocks = append(c.blocks, make([]float64, 0, min(csvBlock, c.array.shape[0])))
+	}
+	block := &c.blocks[len(c.blocks)-1]
+	*block, c.last = append(*block, x), x
+	c.array.shape[0]++
+}
+
+var totalsLabel = regexp.MustCompile(`(?i)^((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average):?$`)
+
+// isRemark reports whether a row is no step, and why, if that deserves a warning.
+func (s *csvStore) isRemark(cells []string, first bool) (remark bool, why string) {
+	label := cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })]
+	if c := label[0]; c >= '0' && c <= '9' && !first {
+		return false, ""
+	}
+	isText := func(c *csvColumn) bool {
+		return c.labels != nil || c.index >= len(cells) || !isNumber(cells[c.index])
+	}
+	if totalsLabel.MatchString(label) {
+		return true, "holds totals"
+	}
+	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return !isText(c) }) {
+		// A row that was commented out has numbers, but so has one whose first cell is #N/A or #7.
+		return strings.HasPrefix(cells[0], "# ") && s.names[0] != "#", ""
+	}
+	switch filled := count(cells, func(cell string) bool { return cell != "" }); {
+	case slices.Equal(headerNames(cells), s.names):
+		return true, "repeats the names, as where logs were joined"
+	case strings.HasPrefix(label, "#") && !isNumber(label):
+		return true, ""
+	case first && count(cells, isNumber) == 0: // units
+		return true, ""
+	case filled == 1 && len(cells) < len(s.names) && !isNumber(label):
+		return true, "is text alone"
+	}
+	return false, ""
+}
+
+// read fills the wanted columns.
+func (s *csvStore) read(p *plan, mark byte) error {
+	var lines []int32
+	needed := 0 // cells that a row must have: up to the last that is wanted, or that has held a number
+	for _, c := range s.columns {
+		needed = max(needed, c.index+1)
+	}
+	named := len(s.names)
+	for named > needed && s.names[named-1] == "" {
+		named--
+	}
+	err := s.rows(func(cells []string, line int) error {
+		for _, cell := range cells {
+			if strings.Contains(cell, "\n") && strings.Count(cell, string(s.delimiter)) >= named-1 {
+				return fmt.Errorf("line %d: a quotation mark is never closed, and swallows the rows below; close or remove it", line)
+			}
+		}
+		if remark, why := s.isRemark(cells, lines == nil); remark {
+			if why != "" {
+				p.note("", "line %d %s, and is left out; remove such lines to be sure", line, why)
+			}
+			return nil
+		}
+		for i := needed; lines == nil && i < min(named, len(cells)); i++ {
+			if isNumber(cells[i]) {
+				needed = i + 1
+			}
+		}
+		if len(cells) < needed || len(cells) > named && count(cells[named:], func(cell string) bool { return cell != "" }) > 0 {
+			return fmt.Errorf("line %d has %d cells, but line %d names %d columns; repair or remove the line, "+
+				"and quote any cell that has %q in it", line, len(cells), s.headerLine, named, s.delimiter)
+		}
+		for _, c := range s.columns {
+			x, ok := c.parse(cells[c.index], mark)
+			if !ok {
+				return c.unreadable(cells[c.index], len(lines), line, mark)
+			}
+			c.add(x)
+		}
+		lines = append(lines, int32(line))
+		// Room is asked for a stretch at a time, since a compressed file does not tell its size.
+		const stretch = 1 << 24
+		if len(lines)%(1+stretch/len(s.columns)) == 0 {
+			if err := requireMemory(float64(16*stretch + 4*len(lines)*len(s.columns))); err != nil {
+				return fmt.Errorf("the rows after line %d %w", line, err)
+			}
+		}
+		return nil
+	})
+	p.place = func(row int) string { return fmt.Sprint("line ", lines[row]) }
+	return err
+}
+
+func (c *csvColumn) unreadable(cell string, row, line int, mark byte) error {
+	advice := "is not a number; repair it, or choose other columns with data.observations and data.actions"
+	if c.isFlag {
+		advice = "is not a flag, such as 0, 1, TRUE or False; repair it, or name another column with data.terminals or data.timeouts"
+	} else if isNumber(cell) {
+		advice = fmt.Sprintf("does not have the decimal mark %q of the other numbers; repair it, or set data.decimal", mark)
+	}
+	p := refusal(c.array.name, "row %d (line %d): %.40q %s", row, line, cell, advice)
+	p.Rows, p.Count = []int{row}, 1
+	return p
+}

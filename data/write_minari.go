@@ -1,0 +1,142 @@
+package data
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/internal/atomicfile"
+)
+
+// minariVersion is the release whose layout we write. Minari opens only those that it lists.
+const minariVersion = "0.5.0"
+
+// WriteMinari writes the episodes as a Minari dataset in a folder, whose data folder appears
+// whole or not at all. It replaces a Minari dataset that is there, and leaves other files alone.
+//
+// Minari stores the observation that ends each episode. Where that is unknown, a terminated
+// episode repeats its last one, and a truncated episode loses its last action.
+func (d *Dataset) WriteMinari(dir string) error {
+	if err := d.usableOnly().writeMinari(dir); err != nil {
+		return fmt.Errorf("%s: %w", dir, withoutPath(err))
+	}
+	return nil
+}
+
+func (d *Dataset) writeMinari(dir string) (err error) {
+	if d.Rewards == nil {
+		return errors.New("the data has no rewards, which Minari needs; write the d4rl layout")
+	}
+	if len(d.Episodes) == 0 {
+		return errors.New("there are no episodes to write")
+	}
+	metadata, err := d.minariMetadata(dir)
+	if err != nil {
+		return err
+	}
+	if _, missing := os.Stat(dir); missing != nil {
+		defer os.Remove(dir) //nolint:errcheck // it goes only if it stayed empty
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	work, err := os.MkdirTemp(dir, ".forage-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(work)) }()
+	fresh := filepath.Join(work, "new")
+	if err := os.Mkdir(fresh, 0o777); err != nil {
+		return err
+	}
+	if err := atomicfile.WritePath(filepath.Join(fresh, minariFile), func(temp string) error { return d.writeHDF5(temp, writeEpisodes) }); err != nil {
+		return err
+	}
+	if err := atomicfile.WriteFile(filepath.Join(fresh, minariMetadata), metadata); err != nil {
+		return err
+	}
+	return replaceMinari(filepath.Join(dir, "data"), fresh, filepath.Join(work, "old"))
+}
+
+// replaceMinari moves the fresh folder into place, and what was there to old.
+func replaceMinari(target, fresh, old string) error {
+	if entries, err := os.ReadDir(target); err == nil {
+		for _, entry := range entries {
+			if name := entry.Name(); name != minariFile && name != minariMetadata {
+				return fmt.Errorf("its data folder holds %q, which would be lost; choose another folder", name)
+			}
+		}
+		if err := os.Rename(target, old); err != nil {
+			return err
+		}
+		if err := os.Rename(fresh, target); err != nil {
+			return errors.Join(err, os.Rename(old, target))
+		}
+	} else if err := os.Rename(fresh, target); err != nil {
+		return err
+	}
+	return atomicfile.SyncDir(filepath.Dir(target))
+}
+
+func writeEpisodes(w *writer) {
+	var observations []float32
+	for i, e := range w.Episodes {
+		final := w.observation(e.End - 1)
+		if e.HasFinal {
+			final = w.successor(e.End - 1)
+		} else if !w.flagged(e.End - 1) {
+			final = w.observation(e.End) // the row that the episode lost
+		}
+		observations = append(append(observations[:0], w.Observations[e.Start*w.ObservationSize:e.End*w.ObservationSize]...), final...)
+		group := fmt.Sprint("episode_", i)
+		w.parts(group+"/observations", observations, w.ObservationSize, w.ObservationParts)
+		w.actions(group+"/actions", w.Actions[e.Start*w.ActionSize:e.End*w.ActionSize])
+		put(w, group+"/rewards", w.Rewards[e.Start:e.End])
+		terminations, truncations := w.endings([]Episode{e})
+		put(w, group+"/terminations", terminations)
+		put(w, group+"/truncations", truncations)
+		w.try(func() error { return w.file.SetInt(group, "id", int64(i)) })
+		w.try(func() error { return w.file.SetInt(group, "total_steps", int64(e.Len())) })
+	}
+}
+
+var versioned = regexp.MustCompile(`-v\d+$`)
+
+func (d *Dataset) minariMetadata(dir string) ([]byte, error) {
+	for i := range d.Sources {
+		if source := d.from(i); len(source.Episodes) > 0 && source.disagreeingSuccessors() != nil {
+			return nil, fmt.Errorf("the stored successors of %s disagree with its next rows, which Minari would take for them; set data.jumps=cut", d.Sources[i].Path)
+		}
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	id := filepath.Base(dir)
+	if !versioned.MatchString(id) {
+		id += "-v0"
+	}
+	actions := fmt.Sprintf(`{"type": "Discrete", "dtype": "int64", "start": 0, "n": %d}`, d.Choices)
+	if low, high := d.ActionRange(); d.Choices == 0 {
+		for j := range d.ActionLow {
+			low[j], high[j] = min(low[j], d.ActionLow[j]), max(high[j], d.ActionHigh[j])
+		}
+		actions = boxSpace(low, high)
+	}
+	return json.Marshal(map[string]any{
+		"dataset_id": id, "minari_version": minariVersion, "data_format": "hdf5", "total_episodes": len(d.Episodes), "total_steps": d.Len(),
+		"observation_space": boxSpace(slices.Repeat([]string{"-Infinity"}, d.ObservationSize), slices.Repeat([]string{"Infinity"}, d.ObservationSize)),
+		"action_space":      actions,
+	})
+}
+
+// boxSpace writes a Gymnasium box as Minari does, in Python's JSON.
+func boxSpace[T string | float32](low, high []T) string {
+	list := func(values []T) string { return strings.ReplaceAll(fmt.Sprint(values), " ", ", ") }
+	return fmt.Sprintf(`{"type": "Box", "dtype": "float32", "shape": [%d], "low": %s, "high": %s}`, len(low), list(low), list(high))
+}
