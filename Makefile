@@ -5,7 +5,7 @@ SHELL := bash
 
 CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
 CUDA_CACHE ?= $(CACHE:/=)-cuda
-PACKAGES ?= ./...
+PACKAGES = ./...
 
 # Starts a recipe line that needs the Python with the reference tools.
 WITH_PYTHON = FORAGE_TEST_PYTHON=$$(scripts/test-python "$(CACHE)"); export FORAGE_TEST_PYTHON;

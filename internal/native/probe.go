@@ -18,7 +18,7 @@ type layout struct {
 }
 
 // probe finds the parts in the environment of a choice. It runs no program and writes nothing.
-func probe(c cache, choice Choice, cudaHints []string, log func(string)) (*install, error) {
+func probe(c cache, choice Choice, cudaHints []string) (*install, error) {
 	env := choice.env(c)
 	l, err := findLayout(env)
 	if err != nil && choice.Route != RouteTorch {
@@ -30,11 +30,9 @@ func probe(c cache, choice Choice, cudaHints []string, log func(string)) (*insta
 	if err != nil {
 		return nil, err
 	}
-	if choice.CUDA || choice.Route == RouteTorch && l.hasCUDA() {
-		if err := l.addCUDA(torch, cudaHints); err != nil && choice.CUDA {
+	if choice.CUDA {
+		if err := l.addCUDA(torch, cudaHints); err != nil {
 			return nil, err
-		} else if err != nil {
-			log("warning: building for the CPU only: " + err.Error())
 		}
 	}
 

@@ -19,7 +19,7 @@ func TestEveryWayToNameAnInstallFindsTheSame(t *testing.T) {
 	for _, dir := range []string{v.root, v.site, v.torch, v.torch + "/", link} {
 		choice, err := Choice{TorchDir: dir}.resolve()
 		require.NoError(t, err)
-		in, err := probe(cache(t.TempDir()), choice, nil, nil)
+		in, err := probe(cache(t.TempDir()), choice, nil)
 		require.NoError(t, err)
 		assert.Len(t, in.Parts, 3, dir)
 		assert.Equal(t, v.torch+"/lib/libgomp-1234.so.1", in.Parts[Torch].Libraries[2], "libtorch's own OpenMP")
@@ -96,6 +96,15 @@ func TestCUDAHeadersAreFoundOrMissed(t *testing.T) {
 	b.source("torch/new.h", "")
 	b.setup(Choice{})
 	assert.Equal(t, "[3]", b.load("torch.b"))
+
+	// A toolkit that does not compile never takes CUDA from a set-up that has it, but lets a new one go on.
+	write(t, home+"/include/crt/host_config.h", "#error unsupported compiler\n")
+	b.source("torch/newer.h", "")
+	_, err = b.trySetup(Choice{})
+	require.ErrorContains(t, err, "unsupported compiler")
+	t.Setenv("CUDA_HOME", home)
+	assert.Contains(t, strings.Join(b.setup(Choice{TorchDir: v.root}), "\n"), "building for the CPU only")
+	assert.Equal(t, "[0]", b.load("torch.b"))
 }
 
 // The stand-in shims in testdata/real compute these variables as they load.

@@ -53,14 +53,27 @@ func Setup(ctx context.Context, choice Choice, log func(line string)) error {
 	if err := fetch(ctx, c, choice, log); err != nil {
 		return err
 	}
-	in, err := probe(c, choice, cudaHints, log)
-	if err != nil {
-		return err
+	build := func(choice Choice) error {
+		in, err := probe(c, choice, cudaHints)
+		if err != nil {
+			return err
+		}
+		if err := in.buildShims(ctx, log); err != nil {
+			return err
+		}
+		return in.save(ctx, log)
 	}
-	if err := in.buildShims(ctx, log); err != nil {
-		return err
+	if !choice.CUDA && choice.Route == RouteTorch {
+		// Most wheels have CUDA whether or not their user wants it, so failing to use it is no error.
+		if l, err := findLayout(choice.TorchDir); err == nil && l.hasCUDA() {
+			err := build(Choice{Route: RouteTorch, TorchDir: choice.TorchDir, CUDA: true})
+			if err == nil || ctx.Err() != nil {
+				return err
+			}
+			log("warning: building for the CPU only: " + err.Error())
+		}
 	}
-	return in.save(ctx, log)
+	return build(choice)
 }
 
 func (ch Choice) resolve() (Choice, error) {

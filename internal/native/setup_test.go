@@ -196,13 +196,13 @@ func TestFinishedCacheMovesAndNeedsNoToolOrWrite(t *testing.T) {
 }
 
 func TestSetupSaysWhichToolFailedOrIsMissing(t *testing.T) {
-	b, dir := newBench(t), fakeConda(t, "echo Solving; echo 'error    nothing provides libtorch'; echo Bye; exit 1")
+	b, dir := newBench(t), fakeConda(t, "echo Solving; echo 'critical errors occurred:'; echo '  no network'; echo Bye; exit 1")
 	fails := func(choice Choice, message string) {
 		t.Helper()
 		_, err := b.trySetup(choice)
 		assert.ErrorContains(t, err, message)
 	}
-	fails(Choice{}, "micromamba failed (exit status 1): error    nothing provides libtorch\n")
+	fails(Choice{}, "micromamba failed (exit status 1): critical errors occurred: no network\n")
 	fails(Choice{Route: RoutePip}, "needs python3")
 	require.NoError(t, os.Remove(dir+"/g++"))
 	fails(Choice{}, "install g++")

@@ -95,11 +95,14 @@ func (w *workspace) run(ctx context.Context, command []string, env ...string) (s
 // firstComplaint picks the line of a tool's output that most likely gives the cause.
 func firstComplaint(output string) string {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
-	for _, line := range lines {
+	for i, line := range lines {
 		lower := strings.ToLower(line)
 		for _, mark := range []string{"error:", "error ", "undefined reference", "critical "} {
 			if strings.Contains(lower, mark) && !strings.HasPrefix(lower, "warning") {
-				return strings.TrimSpace(line)
+				if line = strings.TrimSpace(line); strings.HasSuffix(line, ":") && i+1 < len(lines) {
+					return line + " " + strings.TrimSpace(lines[i+1])
+				}
+				return line
 			}
 		}
 	}
