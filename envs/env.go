@@ -9,9 +9,14 @@
 // over and nothing more can be earned. Truncated means that time ran out in a state that still has
 // a value.
 //
+// An environment may hold several agents. Its observations and actions then have a row for each, and
+// what a single reward cannot say is in its [Details].
+//
 // What only some environments can do is an optional interface, such as [Scripted]. The environments
 // themselves are in the packages below this one, and envs/registry makes them by name.
 package envs
+
+import "fmt"
 
 // Env is one simulation. It is not safe for concurrent use, but it may move between goroutines,
 // and two environments may be stepped at the same time.
@@ -24,11 +29,11 @@ type Env interface {
 
 	// Step takes an action and writes the observation that follows to obs, at an episode's end too.
 	// After an end, call Reset. What becomes of a number outside a box's bounds is the task's affair;
-	// an action that [Space.Check] refuses is an error, and leaves the environment as it was.
+	// an action that [Spec.CheckAction] refuses is an error, and leaves the environment as it was.
 	Step(action, obs []float32) (Outcome, error)
 
 	// SaveState returns all that affects the rest of the episode, with the count of its steps and
-	// any generator that Step draws from. The latest observation is the caller's to keep.
+	// any generator that Step draws from. The latest observation and details are the caller's to keep.
 	SaveState() ([]byte, error)
 
 	// RestoreState continues, bit for bit, from a state that was saved by an environment of the
@@ -41,9 +46,13 @@ type Env interface {
 
 // Outcome is what a step earned, and whether it was the last. Both ends can fall on one step.
 type Outcome struct {
-	Reward     float64
-	Terminated bool // the task ended: the next observation has no value
-	Truncated  bool // the episode was cut short: the next observation still has one
+	Reward     float64 // with several agents, the mean of theirs
+	Terminated bool    // the task ended: the next observation has no value
+	Truncated  bool    // the episode was cut short: the next observation still has one
+
+	// Success says that the task stands achieved, and HasSuccess that the step judged this at all.
+	// An episode succeeds if its last step says so.
+	Success, HasSuccess bool
 
 	// Unstable says that the simulation blew up. The episode is then truncated where it stood:
 	// the reward is 0, and the observation repeats the last sound one.
@@ -59,13 +68,73 @@ type Scripted interface {
 	ScriptedAction(action []float32)
 }
 
+// As returns the environment as the optional interface T, looking inside wrappers such as
+// [StackFrames]. A wrapper shows what it holds with a method Unwrap() Env.
+func As[T any](env Env) (T, bool) {
+	for {
+		found, ok := env.(T)
+		wrapper, wraps := env.(interface{ Unwrap() Env })
+		if ok || !wraps {
+			return found, ok
+		}
+		env = wrapper.Unwrap()
+	}
+}
+
 // Spec is what is known of an environment before it is played.
 type Spec struct {
-	ID          string // such as "Hopper-v5"
-	Observation Space
-	Action      Space
+	ID          string     // such as "Hopper-v5"
+	Observation Space      // of one agent
+	Action      Space      // of one agent
 	MaxSteps    int        // an episode is truncated at this step; 0 if there is no limit
 	Reference   ScoreRange // zero where the task has no published range
+
+	Agents int       // 0 means 1: see [Spec.NumAgents]
+	State  Space     // what a critic may see in place of the observations; of size 0 if there is none
+	Masked bool      // some choices are forbidden at times: see [Details]
+	Info   []InfoKey // the values that it reports beside the reward
+
+	// The names of the pieces of an observation or action that was flattened; nil if it has none.
+	ObservationParts, ActionParts []Part
+
+	// Unsaved says that the simulator's state is out of reach, so SaveState and RestoreState fail.
+	// A [Vector] of such copies still saves and restores, but goes on with new episodes.
+	Unsaved bool
+}
+
+// Part is a named stretch of an observation or an action.
+type Part struct {
+	Name        string
+	Start, Size int
+}
+
+// NumAgents returns the number of agents, which is at least 1.
+func (s Spec) NumAgents() int { return max(s.Agents, 1) }
+
+// ObservationSize returns the length of the slice that holds every agent's observation.
+func (s Spec) ObservationSize() int { return s.NumAgents() * s.Observation.Size() }
+
+// ActionSize returns the length of the slice that holds every agent's action.
+func (s Spec) ActionSize() int { return s.NumAgents() * s.Action.Size() }
+
+// CheckAction applies [Space.Check] to each agent's row of an action.
+func (s Spec) CheckAction(action []float32) error {
+	size := s.Action.Size()
+	switch {
+	case s.Agents <= 1:
+		if err := s.Action.Check(action); err != nil {
+			return fmt.Errorf("%s: bad action: %w", s.ID, err)
+		}
+		return nil
+	case len(action) != s.Agents*size:
+		return fmt.Errorf("%s: bad action: it has %d values, not %d for each of %d agents", s.ID, len(action), size, s.Agents)
+	}
+	for agent := range s.Agents {
+		if err := s.Action.Check(action[agent*size:][:size]); err != nil {
+			return fmt.Errorf("%s: bad action of agent %d: %w", s.ID, agent, err)
+		}
+	}
+	return nil
 }
 
 // ScoreRange holds the returns that count as 0 and as 100: a random policy's and an expert's.

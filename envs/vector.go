@@ -10,16 +10,24 @@ import (
 )
 
 // Vector steps copies of an environment together, and starts a copy's next episode as soon as one
-// ends. Its slices have a row for each copy. What a copy does follows from the seed, its own index
-// and its own actions, and not from the number of copies or of workers.
+// ends. Its slices have a row for each copy, and within it one for each agent. What a copy does
+// follows from the seed, its own index and its own actions, and not from the number of copies or of
+// workers.
 //
 // A Vector is not safe for concurrent use.
 type Vector struct {
 	spec    Spec
+	sizes   struct{ agents, obs, action int } // of one copy
 	copies  []Env
 	seed    uint64
 	tallies []tally
 	obs     []float32
+
+	detailed    []Detailed // nil for a copy that has no details
+	states      []float32
+	masks       []bool
+	active      []bool
+	episodeInfo []float64
 
 	actions []float32 // of the step under way
 	last    Transitions
@@ -41,6 +49,17 @@ type Transitions struct {
 	Outcomes []Outcome
 	Returns  []float64 // of each episode so far, this step included; so at its end, the totals
 	Lengths  []int
+
+	// For each agent, in a task of one agent too.
+	Rewards    []float64
+	Active     []bool // it was still in play, so its action counted
+	Terminated []bool // it is done or the task ended: its next observation has no value
+
+	// Empty unless the [Spec] declares them. The next ones are, like Next, an episode's final ones.
+	States, NextStates []float32 // one for each copy
+	Masks, NextMasks   []bool    // one for each agent and choice
+	Info               []float64 // the step's values, in the order of [Spec.Info]
+	EpisodeInfo        []float64 // of each episode so far, like Returns: sums, or the last values
 }
 
 // VectorConfig says how to run a [Vector].
@@ -83,18 +102,31 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 				i, spec.Observation, spec.Action, v.spec.Observation, v.spec.Action)
 			return nil, errors.Join(err, v.Close())
 		}
+		detailed, _ := As[Detailed](env)
+		v.detailed = append(v.detailed, detailed)
 	}
-	values := n * v.spec.Observation.Size()
-	v.tallies, v.obs, v.errs = make([]tally, n), make([]float32, values), make([]error, n)
-	v.last = Transitions{
-		Obs: make([]float32, values), Next: make([]float32, values),
-		Outcomes: make([]Outcome, n), Returns: make([]float64, n), Lengths: make([]int, n),
-	}
+	v.allocate()
 	v.pool = newPool(n, cmp.Or(cfg.Workers, runtime.GOMAXPROCS(0)), func(i int) { v.errs[i] = v.stepCopy(i) })
 	if err := v.Restart(cfg.Seed); err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
 	return v, nil
+}
+
+func (v *Vector) allocate() {
+	n, spec := v.Len(), v.spec
+	v.sizes.agents, v.sizes.obs, v.sizes.action = spec.NumAgents(), spec.ObservationSize(), spec.ActionSize()
+	agents, values, states, masks, info := n*spec.NumAgents(), n*spec.ObservationSize(), n*spec.State.Size(), n*spec.maskSize(), n*len(spec.Info)
+	v.tallies, v.obs, v.errs = make([]tally, n), make([]float32, values), make([]error, n)
+	v.states, v.masks, v.active, v.episodeInfo = make([]float32, states), make([]bool, masks), make([]bool, agents), make([]float64, info)
+	v.last = Transitions{
+		Obs: make([]float32, values), Next: make([]float32, values),
+		Outcomes: make([]Outcome, n), Returns: make([]float64, n), Lengths: make([]int, n),
+		Rewards: make([]float64, agents), Active: make([]bool, agents), Terminated: make([]bool, agents),
+		States: make([]float32, states), NextStates: make([]float32, states),
+		Masks: make([]bool, masks), NextMasks: make([]bool, masks),
+		Info: make([]float64, info), EpisodeInfo: make([]float64, info),
+	}
 }
 
 func sameShape(a, b Space) bool { return a.N == b.N && a.Size() == b.Size() }
@@ -105,15 +137,25 @@ func (v *Vector) Spec() Spec { return v.spec }
 // Len returns the number of copies.
 func (v *Vector) Len() int { return len(v.copies) }
 
-// Env returns a copy, to reach an optional interface such as [Scripted]. Do not step or reset it.
+// Env returns a copy, to reach an optional interface with [As]. Do not step or reset it.
 func (v *Vector) Env(index int) Env { return v.copies[index] }
 
 // Observations returns what the next actions must answer. It is always the same slice, which the
 // Vector keeps up to date and the caller must not change.
 func (v *Vector) Observations() []float32 { return v.obs }
 
-func (v *Vector) row(values []float32, index int) []float32 {
-	size := len(values) / len(v.copies)
+// States returns the critic's state of each copy, and is kept like [Vector.Observations]. It is
+// empty if the task has none.
+func (v *Vector) States() []float32 { return v.states }
+
+// Masks says which choices the next actions may make, and is kept like [Vector.Observations]. It is
+// empty if the task forbids none.
+func (v *Vector) Masks() []bool { return v.masks }
+
+// Active says which agents are still in play, and is kept like [Vector.Observations].
+func (v *Vector) Active() []bool { return v.active }
+
+func row[T any](values []T, size, index int) []T {
 	return values[index*size : (index+1)*size : (index+1)*size]
 }
 
@@ -124,16 +166,20 @@ func (v *Vector) Step(actions []float32) (Transitions, error) {
 	if v.pool == nil {
 		return Transitions{}, errClosed
 	}
-	if size := v.spec.Action.Size(); len(actions) != v.Len()*size {
+	size := v.spec.ActionSize()
+	if len(actions) != v.Len()*size {
 		return Transitions{}, fmt.Errorf("%s: %d copies take %d action values each, but there are %d in all",
 			v.spec.ID, v.Len(), size, len(actions))
 	}
 	for i := range v.copies {
-		if err := v.spec.Action.Check(v.row(actions, i)); err != nil {
-			return Transitions{}, inCopy(i, fmt.Errorf("%s: bad action: %w", v.spec.ID, err))
+		if err := v.spec.CheckAction(row(actions, size, i)); err != nil {
+			return Transitions{}, inCopy(i, err)
 		}
 	}
 	copy(v.last.Obs, v.obs)
+	copy(v.last.States, v.states)
+	copy(v.last.Masks, v.masks)
+	copy(v.last.Active, v.active)
 	v.actions = actions
 	v.pool.run()
 	for i, err := range v.errs {
@@ -147,9 +193,14 @@ func (v *Vector) Step(actions []float32) (Transitions, error) {
 func inCopy(index int, err error) error { return fmt.Errorf("copy %d: %w", index, err) }
 
 func (v *Vector) stepCopy(i int) error {
-	next := v.row(v.last.Next, i)
-	outcome, err := v.copies[i].Step(v.row(v.actions, i), next)
+	next := row(v.last.Next, v.sizes.obs, i)
+	outcome, err := v.copies[i].Step(row(v.actions, v.sizes.action, i), next)
 	if err != nil {
+		return err
+	}
+	if v.detailed[i] == nil {
+		v.last.Rewards[i], v.last.Terminated[i] = outcome.Reward, outcome.Terminated
+	} else if err := v.recordDetails(i, outcome); err != nil {
 		return err
 	}
 	t := &v.tallies[i]
@@ -159,14 +210,58 @@ func (v *Vector) stepCopy(i int) error {
 	if outcome.Ended() {
 		return v.startEpisode(i)
 	}
-	copy(v.row(v.obs, i), next)
+	copy(row(v.obs, v.sizes.obs, i), next)
+	return nil
+}
+
+// readDetails takes the state and the mask that a copy's next actions must answer.
+func (v *Vector) readDetails(i int) (Details, error) {
+	var d Details
+	if v.detailed[i] != nil {
+		d = v.detailed[i].Details()
+	}
+	if err := v.spec.CheckDetails(d); err != nil {
+		return d, err
+	}
+	copy(row(v.states, len(d.State), i), d.State)
+	copy(row(v.masks, len(d.Mask), i), d.Mask)
+	return d, nil
+}
+
+func (v *Vector) recordDetails(i int, outcome Outcome) error {
+	d, err := v.readDetails(i)
+	if err != nil {
+		return err
+	}
+	copy(row(v.last.NextStates, len(d.State), i), d.State)
+	copy(row(v.last.NextMasks, len(d.Mask), i), d.Mask)
+	for agent := range v.sizes.agents {
+		at, done := i*v.sizes.agents+agent, len(d.Done) > 0 && d.Done[agent]
+		v.last.Rewards[at] = outcome.Reward
+		if len(d.Rewards) > 0 {
+			v.last.Rewards[at] = d.Rewards[agent]
+		}
+		v.last.Terminated[at], v.active[at] = done || outcome.Terminated, !done
+	}
+	totals := row(v.episodeInfo, len(d.Info), i)
+	v.spec.AddInfo(totals, d.Info)
+	copy(row(v.last.Info, len(d.Info), i), d.Info)
+	copy(row(v.last.EpisodeInfo, len(d.Info), i), totals)
 	return nil
 }
 
 func (v *Vector) startEpisode(i int) error {
 	episode := v.tallies[i].Started
 	v.tallies[i] = tally{Started: episode + 1}
-	return v.copies[i].Reset(EpisodeSeed(v.seed, i, episode), v.row(v.obs, i))
+	if err := v.copies[i].Reset(EpisodeSeed(v.seed, i, episode), row(v.obs, v.sizes.obs, i)); err != nil {
+		return err
+	}
+	for agent := range v.sizes.agents {
+		v.active[i*v.sizes.agents+agent] = true
+	}
+	clear(row(v.episodeInfo, len(v.spec.Info), i))
+	_, err := v.readDetails(i)
+	return err
 }
 
 // Reset makes one copy abandon its episode and start its next.
@@ -187,6 +282,10 @@ func (v *Vector) Reset(index int) error {
 func (v *Vector) Restart(seed uint64) error {
 	v.seed = seed
 	clear(v.tallies)
+	return v.resetAll()
+}
+
+func (v *Vector) resetAll() error {
 	for i := range v.copies {
 		if err := v.Reset(i); err != nil {
 			return err

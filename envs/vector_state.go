@@ -8,23 +8,27 @@ import (
 	"slices"
 )
 
-// A vector's state is this header, the tallies, the observations, the length of each copy's own
-// state, and then those states, all little-endian.
+// A vector's state is this header, the tallies, the observations, the critic's states, the masks,
+// who is active, the episodes' info, the length of each copy's own state, and then those states,
+// all little-endian.
 type vectorHeader struct {
 	Version, Copies, ObservationSize uint32
 	Seed                             uint64
 }
 
-const vectorVersion = 1
+const vectorVersion = 2
 
 func (v *Vector) header() vectorHeader {
-	return vectorHeader{vectorVersion, uint32(v.Len()), uint32(v.spec.Observation.Size()), v.seed}
+	return vectorHeader{vectorVersion, uint32(v.Len()), uint32(v.spec.ObservationSize()), v.seed}
 }
 
 // SaveState returns all that affects later steps, the seed and the observations included.
 func (v *Vector) SaveState() ([]byte, error) {
 	states, lengths := make([][]byte, v.Len()), make([]uint64, v.Len())
 	for i, env := range v.copies {
+		if v.spec.Unsaved {
+			break
+		}
 		state, err := env.SaveState()
 		if err != nil {
 			return nil, inCopy(i, err)
@@ -32,7 +36,7 @@ func (v *Vector) SaveState() ([]byte, error) {
 		states[i], lengths[i] = state, uint64(len(state))
 	}
 	var out bytes.Buffer
-	for _, part := range []any{v.header(), v.tallies, v.obs, lengths, slices.Concat(states...)} {
+	for _, part := range []any{v.header(), v.tallies, v.obs, v.states, v.masks, v.active, v.episodeInfo, lengths, slices.Concat(states...)} {
 		if err := binary.Write(&out, binary.LittleEndian, part); err != nil {
 			return nil, err
 		}
@@ -42,6 +46,9 @@ func (v *Vector) SaveState() ([]byte, error) {
 
 // RestoreState continues, bit for bit, from the state of a vector with as many copies of the same
 // environment. If a copy refuses its part, others may have taken theirs: restore again, or Restart.
+//
+// Where [Spec.Unsaved] is set, each copy starts its next episode instead. The caller should then say
+// so, and forget what it kept of the old episodes, such as a recurrent state.
 func (v *Vector) RestoreState(state []byte) error {
 	damaged := errors.New("the saved state of the environments is damaged")
 	in := bytes.NewBuffer(state)
@@ -58,7 +65,8 @@ func (v *Vector) RestoreState(state []byte) error {
 			saved.Copies, saved.ObservationSize, ours.Copies, ours.ObservationSize)
 	}
 	tallies, obs, lengths := make([]tally, v.Len()), make([]float32, len(v.obs)), make([]uint64, v.Len())
-	if !read(tallies) || !read(obs) || !read(lengths) {
+	criticStates, masks, active, info := slices.Clone(v.states), slices.Clone(v.masks), slices.Clone(v.active), slices.Clone(v.episodeInfo)
+	if !read(tallies) || !read(obs) || !read(criticStates) || !read(masks) || !read(active) || !read(info) || !read(lengths) {
 		return damaged
 	}
 	states := make([][]byte, v.Len())
@@ -72,6 +80,10 @@ func (v *Vector) RestoreState(state []byte) error {
 		return damaged
 	}
 
+	if v.spec.Unsaved {
+		v.seed, v.tallies = saved.Seed, tallies
+		return v.resetAll()
+	}
 	for i, env := range v.copies {
 		if err := env.RestoreState(states[i]); err != nil {
 			return inCopy(i, err)
@@ -79,5 +91,9 @@ func (v *Vector) RestoreState(state []byte) error {
 	}
 	v.seed, v.tallies = saved.Seed, tallies
 	copy(v.obs, obs)
+	copy(v.states, criticStates)
+	copy(v.masks, masks)
+	copy(v.active, active)
+	copy(v.episodeInfo, info)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 type CartPole struct {
 	MaxEpisodeSteps   int  `key:"max_episode_steps" min:"1" help:"the step at which an episode is truncated"`
 	SuttonBartoReward bool `key:"sutton_barto_reward" help:"give -1 for a fall and 0 otherwise, in place of 1 for each step"`
+	HideVelocities    bool `key:"hide_velocities" help:"observe only the position and the angle, so that a policy needs memory"`
 }
 
 // DefaultCartPole returns Gymnasium's options.
@@ -25,9 +26,13 @@ const (
 // New makes the environment, which is also [envs.Scripted].
 func (c CartPole) New() (envs.Env, error) {
 	inf := float32(math.Inf(1))
+	observation := envs.Symmetric(2*cartLimit, inf, 2*poleLimit, inf)
+	if c.HideVelocities {
+		observation = envs.Symmetric(2*cartLimit, 2*poleLimit)
+	}
 	return scripted{simulate(c, envs.Spec{
 		ID:          "CartPole-v1",
-		Observation: envs.Symmetric(2*cartLimit, inf, 2*poleLimit, inf),
+		Observation: observation,
 		Action:      envs.Discrete(2),
 		MaxSteps:    c.MaxEpisodeSteps,
 	}), c.control}, nil
@@ -66,7 +71,11 @@ func (c CartPole) advance(s state, action float32) (state, float64, bool) {
 	}
 }
 
-func (CartPole) observe(s state, obs []float32) {
+func (c CartPole) observe(s state, obs []float32) {
+	if c.HideVelocities {
+		obs[0], obs[1] = float32(s[0]), float32(s[2])
+		return
+	}
 	for i, v := range s {
 		obs[i] = float32(v)
 	}

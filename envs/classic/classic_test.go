@@ -70,3 +70,13 @@ func Example() {
 	fmt.Printf("%.5f\n", obs)
 	// Output: [-0.14995 0.98869 -0.12224]
 }
+
+func TestHiddenVelocitiesLeaveThePositionAndTheAngle(t *testing.T) {
+	all, some := make([]float32, 4), make([]float32, 2)
+	for hide, obs := range map[bool][]float32{false: all, true: some} {
+		env, err := classic.CartPole{HideVelocities: hide}.New()
+		require.NoError(t, err)
+		require.NoError(t, env.Reset(1, obs))
+	}
+	assert.Equal(t, []float32{all[0], all[2]}, some)
+}

@@ -55,7 +55,21 @@ func checkSpec(a, b envs.Env) error {
 	if spec.ID == "" || spec.MaxSteps < 0 {
 		return fmt.Errorf("its id is %q and its time limit %d", spec.ID, spec.MaxSteps)
 	}
-	for _, s := range []envs.Space{spec.Observation, spec.Action} {
+	if spec.Masked && !spec.Action.IsDiscrete() {
+		return fmt.Errorf("it has masks, but acts in %v", spec.Action)
+	}
+	names := map[string]bool{"": true}
+	for _, key := range spec.Info {
+		if names[key.Name] {
+			return fmt.Errorf("the info name %q is empty or repeated", key.Name)
+		}
+		names[key.Name] = true
+	}
+	spaces := []envs.Space{spec.Observation, spec.Action}
+	if spec.State.Size() > 0 {
+		spaces = append(spaces, spec.State)
+	}
+	for _, s := range spaces {
 		if s.Size() == 0 || len(s.Low) != len(s.High) || s.IsDiscrete() && len(s.Low) > 0 {
 			return fmt.Errorf("%#v is neither a box nor a choice", s)
 		}
@@ -75,33 +89,48 @@ func checkSpec(a, b envs.Env) error {
 type step struct {
 	action, obs []float32
 	outcome     envs.Outcome
+	details     envs.Details
 }
 
 // episode is a record of one.
 type episode struct {
 	seed  uint64
 	first []float32
+	start envs.Details
 	steps []step
 }
 
-// blank returns room for an element, filled so that a value left unwritten is noticed.
-func blank(s envs.Space) []float32 {
-	return slices.Repeat([]float32{float32(math.NaN())}, s.Size())
+// blank returns room for values, filled so that one left unwritten is noticed.
+func blank(size int) []float32 { return slices.Repeat([]float32{float32(math.NaN())}, size) }
+
+// contains reports whether every agent's row is in the space.
+func contains(s envs.Space, rows []float32) bool {
+	for row := range slices.Chunk(rows, s.Size()) {
+		if !s.Contains(row) {
+			return false
+		}
+	}
+	return true
 }
 
 // record plays an episode of random actions, and checks what must hold of every step.
 func record(env envs.Env, seed uint64) (episode, error) {
 	spec, rng := env.Spec(), rand.New(rand.NewPCG(seed, 0))
-	e := episode{seed: seed, first: blank(spec.Observation)}
+	e := episode{seed: seed, first: blank(spec.ObservationSize())}
 	if err := env.Reset(seed, e.first); err != nil {
 		return e, err
 	}
-	if !spec.Observation.Contains(e.first) {
+	if !contains(spec.Observation, e.first) {
 		return e, fmt.Errorf("the first observation %v is outside %v", e.first, spec.Observation)
 	}
+	e.start = startDetails(env)
+	if err := checkView(spec, envs.DetailsOf(env), false); err != nil {
+		return e, fmt.Errorf("at the start: %w", err)
+	}
+	before := e.start
 	for n := 1; spec.MaxSteps > 0 || n <= unlimitedSteps; n++ {
-		s := step{action: blank(spec.Action), obs: blank(spec.Observation)}
-		spec.Action.Sample(rng, s.action)
+		s := step{action: blank(spec.ActionSize()), obs: blank(spec.ObservationSize())}
+		spec.SampleAction(rng, before.Mask, s.action)
 		given := slices.Clone(s.action)
 		var err error
 		s.outcome, err = env.Step(given, s.obs)
@@ -110,14 +139,18 @@ func record(env envs.Env, seed uint64) (episode, error) {
 			return e, fmt.Errorf("step %d: %w", n, err)
 		case !slices.Equal(given, s.action):
 			return e, fmt.Errorf("step %d changed the caller's action", n)
-		case !spec.Observation.Contains(s.obs):
+		case !contains(spec.Observation, s.obs):
 			return e, fmt.Errorf("step %d: the observation %v is outside %v", n, s.obs, spec.Observation)
 		case math.IsNaN(s.outcome.Reward) || math.IsInf(s.outcome.Reward, 0):
 			return e, fmt.Errorf("step %d: the reward is %v", n, s.outcome.Reward)
 		case n == spec.MaxSteps && !s.outcome.Truncated:
 			return e, fmt.Errorf("step %d is the time limit, but is not truncated", n)
 		}
-		e.steps = append(e.steps, s)
+		s.details = copyDetails(env)
+		if err := checkDetails(spec, before, s.details, s.outcome); err != nil {
+			return e, fmt.Errorf("step %d: %w", n, err)
+		}
+		e.steps, before = append(e.steps, s), s.details
 		if s.outcome.Ended() {
 			break
 		}
@@ -127,12 +160,15 @@ func record(env envs.Env, seed uint64) (episode, error) {
 
 // replay starts the episode again, and follows it for n steps.
 func (e episode) replay(env envs.Env, n int) error {
-	obs := blank(env.Spec().Observation)
+	obs := blank(env.Spec().ObservationSize())
 	if err := env.Reset(e.seed, obs); err != nil {
 		return err
 	}
 	if !slices.Equal(obs, e.first) {
 		return fmt.Errorf("seed %d started at %v, and then at %v", e.seed, e.first, obs)
+	}
+	if start := startDetails(env); !reflect.DeepEqual(start, e.start) {
+		return fmt.Errorf("seed %d started with the details %+v, and then with %+v", e.seed, e.start, start)
 	}
 	return e.follow(env, 0, n)
 }
@@ -140,13 +176,16 @@ func (e episode) replay(env envs.Env, n int) error {
 // follow takes some of the episode's steps again, and compares what comes of them.
 func (e episode) follow(env envs.Env, from, to int) error {
 	for i, want := range e.steps[from:to] {
-		obs := blank(env.Spec().Observation)
+		obs := blank(env.Spec().ObservationSize())
 		outcome, err := env.Step(want.action, obs)
 		if err != nil {
 			return fmt.Errorf("step %d: %w", from+i+1, err)
 		}
 		if outcome != want.outcome || !slices.Equal(obs, want.obs) {
 			return fmt.Errorf("step %d gave %+v and %v, and then %+v and %v", from+i+1, want.outcome, want.obs, outcome, obs)
+		}
+		if details := copyDetails(env); !reflect.DeepEqual(details, want.details) {
+			return fmt.Errorf("step %d gave the details %+v, and then %+v", from+i+1, want.details, details)
 		}
 	}
 	return nil
@@ -172,6 +211,9 @@ func checkSeeding(a, b envs.Env) error {
 
 // checkRestoring restores into a copy that was never reset, then into one that has played.
 func checkRestoring(a, b envs.Env) error {
+	if a.Spec().Unsaved {
+		return nil
+	}
 	e, err := record(a, 2)
 	if err != nil {
 		return err
@@ -206,17 +248,19 @@ func checkRefusals(a, b envs.Env) error {
 		return err
 	}
 	spec := b.Spec()
-	bad := [][]float32{blank(spec.Action), nil, make([]float32, spec.Action.Size()+1)}
+	bad := [][]float32{blank(spec.ActionSize()), nil, make([]float32, spec.ActionSize()+1)}
 	if spec.Action.IsDiscrete() {
-		bad = append(bad, []float32{-1}, []float32{0.5}, []float32{float32(spec.Action.N)})
+		for _, choice := range []float32{-1, 0.5, float32(spec.Action.N)} {
+			bad = append(bad, append(make([]float32, spec.NumAgents()-1), choice))
+		}
 	}
 	for _, action := range bad {
-		if _, err := b.Step(action, blank(spec.Observation)); err == nil {
+		if _, err := b.Step(action, blank(spec.ObservationSize())); err == nil {
 			return fmt.Errorf("it took the action %v", action)
 		}
 	}
 	state, err := a.SaveState()
-	if err != nil {
+	if err != nil && !spec.Unsaved {
 		return err
 	}
 	if len(state) > 1 && b.RestoreState(state[:len(state)/2]) == nil {
@@ -226,20 +270,27 @@ func checkRefusals(a, b envs.Env) error {
 }
 
 func checkScripted(a, _ envs.Env) error {
-	controller, ok := a.(envs.Scripted)
+	controller, ok := envs.As[envs.Scripted](a)
 	if !ok {
 		return nil
 	}
 	spec := a.Spec()
-	obs := blank(spec.Observation)
+	obs := blank(spec.ObservationSize())
 	if err := a.Reset(4, obs); err != nil {
 		return err
 	}
 	for n := 1; n <= unlimitedSteps; n++ {
-		action := blank(spec.Action)
+		action := blank(spec.ActionSize())
 		controller.ScriptedAction(action)
-		if !spec.Action.Contains(action) {
+		if !contains(spec.Action, action) {
 			return fmt.Errorf("step %d: the action %v is outside %v", n, action, spec.Action)
+		}
+		if mask := envs.DetailsOf(a).Mask; len(mask) > 0 {
+			for agent, choice := range action {
+				if !mask[agent*spec.Action.N+int(choice)] {
+					return fmt.Errorf("step %d: the mask forbids agent %d's choice %v", n, agent, choice)
+				}
+			}
 		}
 		if outcome, err := a.Step(action, obs); err != nil || outcome.Ended() {
 			return err
@@ -256,11 +307,12 @@ func checkAllocations(a, b envs.Env) error {
 	if err := e.replay(b, 0); err != nil {
 		return err
 	}
-	obs, next := blank(b.Spec().Observation), 0
+	obs, next := blank(b.Spec().ObservationSize()), 0
 	// AllocsPerRun makes one more call, to warm up.
 	allocations := testing.AllocsPerRun(len(e.steps)-1, func() {
 		if err == nil {
 			_, err = b.Step(e.steps[next].action, obs)
+			envs.DetailsOf(b)
 		}
 		next++
 	})

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -142,7 +143,7 @@ func playOurs(t *testing.T, r *request) trace {
 
 func TestEveryTaskMatchesGymnasium(t *testing.T) {
 	requests := slices.Clone(changed)
-	for _, id := range registry.Names() {
+	for _, id := range gymnasiumIDs() {
 		requests = append(requests, request{ID: id})
 	}
 	var ours, theirs []trace
@@ -179,7 +180,7 @@ func TestEveryTaskMatchesGymnasium(t *testing.T) {
 			}
 		})
 	}
-	for _, id := range registry.Names() {
+	for _, id := range gymnasiumIDs() {
 		assert.True(t, truncated[id], "%s never ran out of time, so that was not compared", id)
 		assert.Equal(t, id != "Pendulum-v1" && id != "HalfCheetah-v5", terminated[id], "whether %s terminated", id)
 	}
@@ -192,4 +193,9 @@ func requireNear(t *testing.T, want, got []float32, tolerance float64, place ...
 	for i, w := range want {
 		require.InDelta(t, w, got[i], tolerance*max(1, math.Abs(float64(w))), place...)
 	}
+}
+
+// gymnasiumIDs returns the tasks that Gymnasium has too. The others are named "Family/task".
+func gymnasiumIDs() []string {
+	return slices.DeleteFunc(registry.Names(), func(id string) bool { return strings.Contains(id, "/") })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/classic"
+	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
 	"github.com/forage-rl/forage/internal/suggest"
 )
@@ -27,6 +28,8 @@ func init() {
 	Register("HalfCheetah-v5", mujoco.DefaultHalfCheetah)
 	Register("Hopper-v5", mujoco.DefaultHopper)
 	Register("Walker2d-v5", mujoco.DefaultWalker2d)
+
+	Register("MPE/simple_spread", mpe.DefaultSpread)
 }
 
 // Maker is a struct of options that can make its environment. If making one is costly, it may

@@ -41,7 +41,7 @@ func TestEveryEnvironmentKeepsTheContract(t *testing.T) {
 			assert.Equal(t, id, spec.ID)
 			assert.Equal(t, env.Spec(), spec)
 
-			action, obs := make([]float32, spec.Action.Size()), make([]float32, spec.Observation.Size())
+			action, obs := make([]float32, spec.ActionSize()), make([]float32, spec.ObservationSize())
 			_, err = env.Step(action, obs)
 			require.ErrorContains(t, err, "call Reset first")
 			require.ErrorContains(t, env.Reset(0, obs[1:]), "the slice for it has")

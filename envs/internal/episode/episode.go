@@ -44,14 +44,14 @@ func (c *Clock) Check(action, obs []float32) error {
 	if c.steps < 0 {
 		return fmt.Errorf("%s: no episode is running; call Reset first", c.spec.ID)
 	}
-	if err := c.spec.Action.Check(action); err != nil {
-		return fmt.Errorf("%s: bad action: %w", c.spec.ID, err)
+	if err := c.spec.CheckAction(action); err != nil {
+		return err
 	}
 	return c.checkRoom(obs)
 }
 
 func (c *Clock) checkRoom(obs []float32) error {
-	if size := c.spec.Observation.Size(); len(obs) != size {
+	if size := c.spec.ObservationSize(); len(obs) != size {
 		return fmt.Errorf("%s: an observation has %d values, but the slice for it has %d", c.spec.ID, size, len(obs))
 	}
 	return nil
