@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/experiment/report"
+)
+
+func init() { commands = append(commands, reportCommand) }
+
+func reportCommand() *cobra.Command {
+	var options report.Options
+	cmd := &cobra.Command{
+		Use:   "report DIR",
+		Short: "Compare the runs in a folder, as a table and a web page",
+		Long: `Prints the final scores of the runs in DIR, and writes DIR/report.html with learning curves
+and intervals. The tables are also written as CSV, Markdown and LaTeX.
+
+DIR is a sweep's folder, finished or not, one run's, or any folder with runs below it.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var table strings.Builder
+			options.Table = &table
+			summary, err := report.Make(args[0], options)
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, summary, func(w io.Writer) { _, _ = io.WriteString(w, table.String()) })
+		},
+	}
+	cmd.Flags().StringVar(&options.Out, "out", "", "write the files to this `FOLDER` instead of DIR")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "replace files of the same names that no report wrote")
+	return cmd
+}

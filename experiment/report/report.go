@@ -1,0 +1,112 @@
+// Package report turns a folder of runs into tables and one web page.
+//
+// The folder may be a sweep's, finished or not, one run's, or any folder with runs below it. Tables
+// have a row per task and a column per group, which is an algorithm at one grid point.
+//
+// Only the final figures of finished runs are scored: to take each run's best checkpoint would be
+// to tune it on the environment. Whatever else weakens a comparison, such as failed runs or tasks
+// with no common scale, is stated in notes that go with every table.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/forage-rl/forage/experiment/manifest"
+)
+
+// Options says where a report goes.
+type Options struct {
+	// Table receives the table as plain text. It may be nil.
+	Table io.Writer
+	// Out is the folder for the files. The default is the folder of the runs.
+	Out string
+	// Force replaces files of the same names even if no report wrote them.
+	Force bool
+}
+
+// Summary is the result of each group over all tasks.
+type Summary struct {
+	// Measure names the figure that Groups summarises: normalized_score if every task with returns
+	// has a score range, else return_mean, else validation/action_error. It is empty if there is none.
+	Measure string  `json:"measure"`
+	Groups  []Group `json:"groups"`
+	// Improvements compares leading groups in pairs, the likelier winner first.
+	Improvements []Improvement `json:"improvements"`
+
+	Runs       int `json:"runs"`
+	Done       int `json:"done"`
+	Failed     int `json:"failed"`
+	Unfinished int `json:"unfinished"`
+
+	Notes []string `json:"notes"`
+	Files []string `json:"files"` // The page is the first.
+}
+
+// Group is an algorithm at one grid point.
+type Group struct {
+	Name    string `json:"name"`
+	Algo    string `json:"algo"`
+	Planned int    `json:"planned"`
+	Runs    int    `json:"runs"`  // The finished runs that have the measure.
+	Tasks   int    `json:"tasks"` // The tasks of those runs.
+	Mean    Number `json:"mean"`  // Of the tasks' means.
+	IQM     Number `json:"iqm"`
+	Low     Number `json:"low"` // Low and High bound the IQM's 95% interval.
+	High    Number `json:"high"`
+}
+
+// Improvement is the probability, with its 95% interval, that a run of Group has a higher return
+// than a run of Over on a task that they share.
+type Improvement struct {
+	Group       string `json:"group"`
+	Over        string `json:"over"`
+	Tasks       int    `json:"tasks"`
+	Probability Number `json:"probability"`
+	Low         Number `json:"low"`
+	High        Number `json:"high"`
+}
+
+// Number is a figure that is NaN where there is none, and then null in JSON.
+type Number float64
+
+func (n Number) MarshalJSON() ([]byte, error) {
+	if !finite(float64(n)) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(n))
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+// Make reports on the runs in dir. It writes report.html, report.md, report.tex, report.csv and
+// report-runs.csv, and then prints the table. It changes no run, and does not hold up live ones.
+func Make(dir string, options Options) (*Summary, error) {
+	m, err := manifest.List(dir)
+	if err != nil {
+		return nil, err
+	}
+	out := cmp.Or(options.Out, dir)
+	if !options.Force {
+		if err := checkReplaceable(out); err != nil {
+			return nil, err
+		}
+	}
+	r := load(m)
+	r.summarize()
+	r.compare()
+	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes())
+	if err := r.writeFiles(out); err != nil {
+		return nil, err
+	}
+	if options.Table != nil {
+		if _, err := io.WriteString(options.Table, r.text()); err != nil {
+			return nil, err
+		}
+	}
+	summary := r.Summary // A copy, so that the runs' logs can be freed.
+	return &summary, nil
+}
