@@ -20,7 +20,7 @@ const (
 	kindKeyword
 )
 
-// Keyword, among the arguments of [Scope.Call], names the argument that follows it.
+// Keyword names the argument of [Scope.Call] that follows it.
 type Keyword string
 
 // Call runs any operator by its name and overload in ATen's native_functions.yaml, such as "cumsum"

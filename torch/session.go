@@ -65,7 +65,7 @@ func RunWith(options Options, f func(s *Scope)) error {
 	if err != nil {
 		return err
 	}
-	defer n.Close() //nolint:errcheck // for a panic; otherwise it is closed and checked below
+	defer n.Close() // for a panic; otherwise it is closed and checked below
 	return errors.Join(n.Do(f), n.Close())
 }
 

@@ -148,3 +148,15 @@ func readCheckpoint(file StepFile) (*Checkpoint, error) {
 	}
 	return &Checkpoint{file.Step, file.Path, tensors[:last], json.RawMessage(metadata["state"]), rows}, nil
 }
+
+// ReadCheckpoint returns the newest checkpoint of the run in dir, without taking the folder.
+func ReadCheckpoint(dir string) (*Checkpoint, error) {
+	files, err := stepFiles(filepath.Join(dir, checkpointDir))
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s has no checkpoint", dir)
+	}
+	return readCheckpoint(files[len(files)-1])
+}

@@ -3,7 +3,6 @@
 
 #ifdef FORAGE_CUDA
 #include <ATen/Context.h>
-#include <ATen/cuda/CUDAContextLight.h>
 #include <ATen/cuda/CUDAGeneratorImpl.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
@@ -26,7 +25,11 @@ std::tuple<int64_t, std::string> cuda_count() {
   return {0, cudaGetErrorString(status)};
 }
 
-std::string cuda_name(int64_t index) { return at::cuda::getDeviceProperties(index)->name; }
+std::string cuda_name(int64_t index) {
+  cudaDeviceProp properties;
+  C10_CUDA_CHECK(cudaGetDeviceProperties(&properties, index));
+  return properties.name;
+}
 
 // Capture is not allowed on the default stream. A session does all its work on one stream of its
 // own, so its tensors need no synchronising between streams, and cuBLAS has made that stream's

@@ -1,0 +1,70 @@
+// Package agent trains one run: it loads and audits the data, builds a learner, and drives the one
+// training loop with its logs, evaluations and checkpoints.
+//
+// An [Algorithm] supplies only settings, networks and an update. From those the agent gives it the
+// rest: a run folder, exact resume, a GPU, validation and a policy file. The same [Config] on the
+// same folder continues a run, and ends with the bits of an unbroken one.
+package agent
+
+import (
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+// Algorithm describes a way to learn.
+type Algorithm struct {
+	Name    string
+	Summary string
+	// The kinds of action that it can learn.
+	Continuous, Discrete bool
+	// Imitates says that it needs neither rewards nor next observations.
+	Imitates bool
+	// Defaults returns a pointer to a new struct of the algorithm's own settings, whose tagged fields
+	// become keys. It may also change the run's defaults.
+	Defaults func(run *Config) LearnerConfig
+}
+
+// LearnerConfig is an algorithm's own settings.
+type LearnerConfig interface {
+	// NewLearner makes the networks and optimisers in s, which lasts for the whole run.
+	NewLearner(s *torch.Scope, run *Setup) (Learner, error)
+}
+
+// Learner is an algorithm at work. Its methods are called inside a scope that ends with the call.
+type Learner interface {
+	// Update makes the update with this number, counted from 0, by running steps from [Setup.Step].
+	// A choice between steps, or a schedule, must follow from that number and from State.
+	Update(number int64)
+	// State names all the tensors that affect later updates. Checkpoints hold exactly these.
+	State() State
+	// Actor returns the part that acts.
+	Actor() Actor
+}
+
+// State is a learner's tensors by name.
+type State struct {
+	// Networks are the weights, target networks included. The names of the actor's start with
+	// "actor": with init=, those come from a policy, and the others from a run that has them.
+	Networks nn.Group
+	// Rest is the optimisers and anything else.
+	Rest nn.Group
+}
+
+// Actor is the live form of a policy.
+type Actor interface {
+	// Act returns the deterministic actions for a batch of observations, in the units of a [replay.Batch].
+	Act(obs torch.Tensor) torch.Tensor
+	// Describe returns a copy of the present weights, for a policy file.
+	Describe() ([]policy.Layer, policy.Head)
+}
+
+// Valuer is a learner with a critic, which validation can then judge.
+type Valuer interface {
+	// Values returns the critic's estimate for each logged action, and the target that an update
+	// would move it toward. Both are [B]. Any noise must come from g.
+	Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor)
+	// Discount returns the discount that those values are under.
+	Discount() float64
+}

@@ -1,0 +1,139 @@
+package agent
+
+import (
+	"io"
+	"time"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Config is all that decides a run. Make one with [NewConfig] or [Configure], and then change any field.
+type Config struct {
+	Algorithm Algorithm
+	// Learner, DataOptions and EnvOptions hold the algorithm's keys and those under "data." and "env.".
+	Learner     LearnerConfig
+	DataOptions data.Options
+	EnvOptions  registry.Maker // nil means the environment's defaults
+
+	Data  []string `key:"data" help:"datasets to learn from" resume:"free"`
+	Env   string   `key:"env" help:"the environment to evaluate in"`
+	Steps int64    `key:"steps" help:"updates in all, counting those already made" min:"0" resume:"free"`
+	Seed  int64    `key:"seed" help:"decides the first weights, the batches and all noise" min:"0"`
+
+	ScheduleSteps int64 `key:"schedule_steps" help:"steps over which rates decay (0: the steps of the first start)" min:"0"`
+
+	Device  string `key:"device" help:"auto, cpu, cuda or cuda:N" resume:"free"`
+	Threads int    `key:"threads" help:"CPU threads (0: as at the last start, or the cores at hand, up to 8)" min:"0" max:"1024" resume:"free"`
+	Graphs  bool   `key:"graphs" help:"on a GPU, replay each update as a CUDA graph" resume:"free"`
+	TF32    bool   `key:"tf32" help:"on a GPU, trade precision in matrix products for speed"`
+
+	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and deviation"`
+
+	Action struct {
+		Low  []float32 `key:"low" help:"lower bounds, one for all or one each (none: the environment's, else the data's)"`
+		High []float32 `key:"high" help:"upper bounds, likewise"`
+	} `key:"action"`
+
+	Reward struct {
+		Scale       float64 `key:"scale" help:"multiplies rewards in training" above:"0"`
+		Shift       float64 `key:"shift" help:"is then added to them"`
+		ReturnRange float64 `key:"return_range" help:"first scale rewards so that the best and worst episodes differ by this (0: do not)" min:"0"`
+	} `key:"reward"`
+
+	Init        string `key:"init" help:"a policy file or run folder to start from" resume:"free"`
+	FreezeActor int64  `key:"freeze_actor" help:"updates during which the actor stays as it is, while critics warm up" min:"0"`
+
+	Validation struct {
+		Share float64  `key:"share" help:"share of the episodes to hold out" min:"0" below:"1"`
+		Data  []string `key:"data" help:"other datasets to validate on" resume:"free"`
+	} `key:"validation"`
+
+	Eval struct {
+		Every    int64 `key:"every" help:"steps between evaluations and validations (0: only at the end)" min:"0"`
+		Episodes int   `key:"episodes" help:"episodes in an evaluation" min:"1"`
+	} `key:"eval" resume:"free"`
+
+	Log struct {
+		Every int64 `key:"every" help:"steps between log rows (0: only at the end)" min:"0"`
+	} `key:"log" resume:"free"`
+
+	Checkpoint struct {
+		Every    int64         `key:"every" help:"steps between checkpoints (0: by time, and at the end)" min:"0"`
+		Interval time.Duration `key:"interval" help:"the longest time between checkpoints (0s: no limit)"`
+		Keep     int           `key:"keep" help:"how many of the policies at checkpoint.every to retain (-1: all)" min:"-1"`
+	} `key:"checkpoint" resume:"free"`
+
+	// Out is the run folder. With none, nothing is written.
+	Out string
+	// Force replaces whatever run the folder holds.
+	Force bool
+	// Dataset, if set, is learned from instead of the files in Data.
+	Dataset *data.Dataset
+	// Progress, if set, is shown a progress bar and warnings.
+	Progress io.Writer
+	// Torch holds those options of the tensor library that have no key.
+	Torch torch.Options
+}
+
+// NewConfig returns an algorithm's defaults.
+func NewConfig(algorithm Algorithm) *Config {
+	c := &Config{
+		Algorithm: algorithm, DataOptions: data.DefaultOptions(),
+		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
+	}
+	c.Reward.Scale = 1
+	c.Eval.Every, c.Eval.Episodes = 10_000, 10
+	c.Log.Every = 1000
+	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
+	c.Learner = algorithm.Defaults(c)
+	return c
+}
+
+// Settings are values for keys, each with the place that it came from. Later ones win.
+type Settings = config.Settings
+
+// ParseSettings reads settings as they are typed on the command line, such as "hidden=[64,64]".
+func ParseSettings(pairs ...string) (Settings, error) { return config.ParseArgs(pairs) }
+
+// Configure returns an algorithm's defaults with the settings applied. It reads no data.
+func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
+	c := NewConfig(algorithm)
+	// The environment decides which keys there are under "env.".
+	if named, has := settings.Last("env"); has {
+		if err := named.Decode(&c.Env); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.resolveEnv(); err != nil {
+		return nil, err
+	}
+	if err := c.schema().Apply(settings); err != nil {
+		return nil, err
+	}
+	return c, torch.Device(c.Device).Validate()
+}
+
+func (c *Config) resolveEnv() (err error) {
+	if c.Env != "" && c.EnvOptions == nil {
+		c.EnvOptions, err = registry.Options(c.Env)
+	}
+	return err
+}
+
+func (c *Config) schema() *config.Schema {
+	return config.Bind(
+		config.Section{Struct: c.Learner}, config.Section{Struct: c},
+		config.Section{Prefix: "data.", Struct: &c.DataOptions}, config.Section{Prefix: "env.", Struct: c.EnvOptions})
+}
+
+// Help lists every key with its present value and its meaning.
+func (c *Config) Help() string { return c.schema().Help() }
+
+// Values returns the present value of every key.
+func (c *Config) Values() map[string]any { return c.schema().Values() }
+
+// Free reports whether a key may change when a run continues.
+func (c *Config) Free(key string) bool { return c.schema().Free(key) }

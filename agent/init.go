@@ -1,0 +1,172 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+func policyBytes(p *policy.Policy) ([]byte, error) {
+	var file bytes.Buffer
+	err := p.Write(&file)
+	return file.Bytes(), err
+}
+
+// initialPolicy returns the policy that the run began as, or nil. A run that continues takes it from
+// its checkpoint, so the file may have moved or gone; but it may not have become another policy.
+func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
+	c := &a.config
+	if from == nil && c.Init == "" {
+		return nil, nil
+	}
+	if from == nil {
+		return a.inputs.loadInit(c.Init)
+	}
+	saved, began := findTensor(from.Tensors, initName)
+	same := began == (c.Init != "")
+	if now, err := policy.Load(c.Init); same && began && err == nil {
+		file, err := policyBytes(now)
+		same = err == nil && bytes.Equal(file, saved.Data)
+	}
+	if !same {
+		return nil, fmt.Errorf("%s holds a different run: init was %s and is now %q, which is not the same policy; choose another --out, or add --force to replace it",
+			c.Out, config.Format(a.dir.Previous().Settings["init"]), c.Init)
+	}
+	if !began {
+		return nil, nil
+	}
+	return policy.Read(bytes.NewReader(saved.Data))
+}
+
+func (in *Inputs) loadInit(path string) (*policy.Policy, error) {
+	p, err := policy.Load(path)
+	if err != nil {
+		return nil, fmt.Errorf("init: %w", err)
+	}
+	d := in.train
+	if p.Observation.Size != d.ObservationSize || p.Action.Size() != d.ActionSize || p.Action.Discrete() != (d.Choices > 0) || p.Action.Choices < d.Choices {
+		return nil, fmt.Errorf("init: %s has observations of %d numbers and %s, but the data has %d and %s", path,
+			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()), d.ObservationSize, describeActions(d.Choices, d.ActionSize))
+	}
+	ours := observationSpace(d)
+	for _, names := range [][2][]string{{p.Observation.Columns, ours.Columns}, {partNames(p.Observation), partNames(ours)}, {p.Action.Columns, in.actions.Columns}} {
+		if names[0] != nil && names[1] != nil && !slices.Equal(names[0], names[1]) {
+			return nil, fmt.Errorf("init: %s has the columns %q, but the data has %q; order them with data.observations and data.actions", path, names[0], names[1])
+		}
+	}
+	return p, nil
+}
+
+func partNames(space policy.ObservationSpace) (names []string) {
+	for _, part := range space.Parts {
+		names = append(names, part.Name)
+	}
+	return names
+}
+
+// finishInit checks that the learner did start as the policy, and takes what else fits from its run.
+func (a *Agent) finishInit(s *torch.Scope) error {
+	c := &a.config
+	if err := a.checkActsLikeInit(); err != nil {
+		return fmt.Errorf("init: %s cannot start as %s: %w", c.Algorithm.Name, c.Init, err)
+	}
+	source, reason := a.initNetworks()
+	loaded, fresh := []string{"the actor with its normaliser and bounds"}, []string{"the optimisers"}
+	if p, err := a.Policy(); err == nil && !p.Action.Discrete() && p.Stochastic() {
+		if a.setup.Init.Stochastic() {
+			loaded = append(loaded, "its deviation")
+		} else {
+			fresh = append(fresh, "the deviation")
+		}
+	}
+	networks := a.learner.State().Networks
+	for _, name := range slices.Sorted(maps.Keys(networks)) {
+		if strings.HasPrefix(name, "actor") {
+			continue
+		}
+		var own []tensorfile.Tensor
+		for _, t := range source {
+			if t.Name = strings.TrimPrefix(t.Name, networksPrefix); t.Name == name || strings.HasPrefix(t.Name, name+".") {
+				own = append(own, t)
+			}
+		}
+		if nn.Load(s, nn.Group{name: networks[name]}, own) == nil {
+			loaded = append(loaded, name)
+		} else {
+			fresh = append(fresh, name)
+		}
+	}
+	if len(fresh) > 1 && reason != "" {
+		reason = " (" + reason + ")"
+	} else {
+		reason = ""
+	}
+	a.say(fmt.Sprintf("From %s: %s. Fresh: %s%s.", c.Init, strings.Join(loaded, ", "), strings.Join(fresh, ", "), reason))
+	return nil
+}
+
+// initNetworks returns the tensors of the run that init names, or else why there are none to take.
+func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
+	c := &a.config
+	info, err := rundir.Read(c.Init)
+	if err != nil {
+		return nil, ""
+	}
+	for _, change := range config.Diff(info.Settings, c.Values()) {
+		if change.Old != "" && (change.Key == "discount" || strings.HasPrefix(change.Key, "reward.")) {
+			return nil, "its values are on another scale: " + change.String()
+		}
+	}
+	checkpoint, err := rundir.ReadCheckpoint(c.Init)
+	if err != nil {
+		return nil, err.Error()
+	}
+	return checkpoint.Tensors, ""
+}
+
+// checkActsLikeInit compares the two policies on observations from all over the data.
+func (a *Agent) checkActsLikeInit() error {
+	const probes, tolerance = 256, 1e-5
+	ours, err := a.Policy()
+	if err != nil {
+		return err
+	}
+	now, errNow := ours.NewActor()
+	before, errBefore := a.setup.Init.NewActor()
+	if err := errors.Join(errNow, errBefore); err != nil {
+		return err
+	}
+	d := a.inputs.train
+	_, half := replay.Middle(ours.Action)
+	for i := range probes {
+		row := i * len(d.Terminated) / probes
+		obs := d.Observations[row*d.ObservationSize:][:d.ObservationSize]
+		got, errNow := now.Act(obs)
+		want, errBefore := before.Act(obs)
+		if err := errors.Join(errNow, errBefore); err != nil {
+			return err
+		}
+		for j := range want {
+			limit := tolerance
+			if half != nil {
+				limit *= float64(half[j])
+			}
+			if math.Abs(float64(got[j]-want[j])) > limit {
+				return fmt.Errorf("on row %d it would act %v instead of %v", row, got, want)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Inputs is what a run learns from, loaded and audited.
+type Inputs struct {
+	// Files identify the training data.
+	Files []rundir.DataFile
+	// Warnings are findings that do not stop training.
+	Warnings []string
+
+	train, heldOut *data.Dataset // the second may be nil
+	task           *envs.Spec    // nil without an environment
+	actions        policy.ActionSpace
+	rewardScale    float64
+}
+
+// DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
+type DataCache struct{ recent []*audited }
+
+type audited struct {
+	key       string
+	dataset   *data.Dataset
+	warnings  []string
+	low, high []float32 // of the logged actions
+	returns   data.Summary
+}
+
+func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
+	problems := d.Check(task)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	a := &audited{dataset: d, warnings: problems.Warnings(), returns: d.Returns()}
+	a.low, a.high = d.ActionRange()
+	return a, nil
+}
+
+func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
+	key := fmt.Sprintf("%q %#v %+v", paths, options, task)
+	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
+		return cache.recent[at], nil
+	}
+	d, err := data.Load(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	a, err := audit(d, task)
+	if err != nil {
+		return nil, err
+	}
+	a.key, cache.recent = key, append([]*audited{a}, cache.recent[:min(2, len(cache.recent))]...)
+	return a, nil
+}
+
+// Check loads and audits the data, and finds what would keep the run from starting, as far as that
+// can be known without libtorch. The cache may be nil.
+func (c *Config) Check(cache *DataCache) (*Inputs, error) {
+	if cache == nil {
+		cache = &DataCache{}
+	}
+	in := &Inputs{}
+	if err := c.resolveEnv(); err != nil {
+		return nil, err
+	}
+	// Fields set from Go meet the same limits as keys do.
+	schema := c.schema()
+	if err := schema.Apply(schema.Values().Settings("the config")); err != nil {
+		return nil, err
+	}
+	if c.Env != "" {
+		spec, err := registry.Spec(c.Env, c.EnvOptions)
+		if err != nil {
+			return nil, err
+		}
+		in.task = &spec
+	}
+
+	var all *audited
+	var err error
+	switch {
+	case c.Dataset != nil:
+		all, err = audit(c.Dataset, in.task)
+	case len(c.Data) == 0:
+		err = fmt.Errorf("%s learns from logged data; name a dataset with --data", c.Algorithm.Name)
+	default:
+		all, err = cache.load(c.Data, c.DataOptions, in.task)
+	}
+	if err != nil {
+		return nil, err
+	}
+	in.train, in.Warnings = all.dataset, slices.Clone(all.warnings)
+	for _, source := range in.train.Sources {
+		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash})
+	}
+	if err := c.checkSuits(in.train); err != nil {
+		return nil, err
+	}
+	if in.rewardScale, err = c.rewardScale(all.returns); err != nil {
+		return nil, err
+	}
+	if err := in.chooseActions(c, all); err != nil {
+		return nil, err
+	}
+	return in, in.holdOut(c, cache)
+}
+
+func (c *Config) checkSuits(d *data.Dataset) error {
+	a, name := c.Algorithm, d.Sources[0].Path
+	switch {
+	case d.Choices > 0 && !a.Discrete:
+		return fmt.Errorf("%s: the actions are discrete, and %s learns only continuous ones; `forage list` shows which algorithms suit", name, a.Name)
+	case d.Choices == 0 && !a.Continuous:
+		return fmt.Errorf("%s: the actions are continuous, and %s learns only discrete ones; `forage list` shows which algorithms suit", name, a.Name)
+	case d.Rewards == nil && !a.Imitates:
+		return fmt.Errorf("%s: there are no rewards, which %s needs; name their column with data.rewards, or train bc", name, a.Name)
+	}
+	return nil
+}
+
+func (c *Config) rewardScale(returns data.Summary) (float64, error) {
+	if c.Reward.ReturnRange == 0 || c.Algorithm.Imitates {
+		return c.Reward.Scale, nil
+	}
+	if returns.Max == returns.Min {
+		return 0, fmt.Errorf("reward.return_range: every episode has the return %g, so there is no range to scale; use reward.scale", returns.Max)
+	}
+	return c.Reward.Scale * c.Reward.ReturnRange / (returns.Max - returns.Min), nil
+}
+
+func (in *Inputs) holdOut(c *Config, cache *DataCache) (err error) {
+	v := c.Validation
+	switch {
+	case v.Share > 0 && len(v.Data) > 0:
+		return errors.New("give validation.share or validation.data, not both")
+	case v.Share > 0:
+		// Every seed holds out the same episodes, so that runs on one dataset can be compared.
+		if in.train, in.heldOut, err = in.train.Split(v.Share, uint64(torch.SeedFor(0, "validation"))); err != nil {
+			return fmt.Errorf("validation.share: %w", err)
+		}
+	case len(v.Data) > 0:
+		other, err := cache.load(v.Data, c.DataOptions, in.task)
+		if err != nil {
+			return err
+		}
+		in.heldOut, in.Warnings = other.dataset, append(in.Warnings, other.warnings...)
+		if err := c.checkSuits(in.heldOut); err != nil {
+			return err
+		}
+		return in.checkHeldOut()
+	}
+	return nil
+}
+
+func (in *Inputs) checkHeldOut() error {
+	d, v := in.train, in.heldOut
+	if v.ObservationSize != d.ObservationSize || v.ActionSize != d.ActionSize || (v.Choices > 0) != (d.Choices > 0) || v.Choices > in.actions.Choices {
+		return fmt.Errorf("%s has observations of %d numbers and %s, but the training data has %d and %s", v.Sources[0].Path,
+			v.ObservationSize, describeActions(v.Choices, v.ActionSize), d.ObservationSize, describeActions(in.actions.Choices, d.ActionSize))
+	}
+	if !slices.Equal(v.ObservationParts, d.ObservationParts) || !slices.Equal(v.ActionParts, d.ActionParts) {
+		return fmt.Errorf("%s has the columns %v and %v, but the training data has %v and %v; order them with data.observations and data.actions",
+			v.Sources[0].Path, v.ObservationParts, v.ActionParts, d.ObservationParts, d.ActionParts)
+	}
+	return nil
+}
+
+func describeActions(choices, size int) string {
+	if choices > 0 {
+		return fmt.Sprintf("%d discrete actions", choices)
+	}
+	return fmt.Sprintf("actions of %d numbers", size)
+}

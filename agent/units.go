@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
+)
+
+// chooseActions takes each bound from the first that has it: the settings, the environment, the
+// file's own declaration, and the range of the logged actions.
+func (in *Inputs) chooseActions(c *Config, all *audited) error {
+	d := all.dataset
+	in.actions = policy.ActionSpace{Choices: d.Choices, Columns: columnNames(d.ActionParts)}
+	if d.Choices > 0 {
+		if in.task != nil {
+			in.actions.Choices = in.task.Action.N
+		}
+		return nil
+	}
+	var taskLow, taskHigh []float32
+	if in.task != nil {
+		taskLow, taskHigh = in.task.Action.Low, in.task.Action.High
+	}
+	guessed := false
+	choose := func(key string, given, task, declared, logged []float32) ([]float32, error) {
+		switch {
+		case len(given) == 1:
+			return slices.Repeat(given, d.ActionSize), nil
+		case len(given) == d.ActionSize:
+			return given, nil
+		case len(given) > 0:
+			return nil, fmt.Errorf("%s has %d values, but an action has %d; give one for all, or one each", key, len(given), d.ActionSize)
+		case allFinite(task):
+			return task, nil
+		case allFinite(declared):
+			return declared, nil
+		}
+		guessed = true
+		return logged, nil
+	}
+	low, err := choose("action.low", c.Action.Low, taskLow, d.ActionLow, all.low)
+	if err != nil {
+		return err
+	}
+	high, err := choose("action.high", c.Action.High, taskHigh, d.ActionHigh, all.high)
+	if err != nil {
+		return err
+	}
+	in.actions.Low, in.actions.High = low, high
+
+	outside := -1
+	for i := range low {
+		if low[i] > high[i] {
+			return fmt.Errorf("action.low is above action.high for value %d of an action: %g and %g", i, low[i], high[i])
+		}
+		if slack := 0.01 * (high[i] - low[i]); all.low[i] < low[i]-slack || all.high[i] > high[i]+slack {
+			outside = i
+		}
+	}
+	if guessed && c.Init == "" {
+		in.Warnings = append(in.Warnings, fmt.Sprintf("the policy will keep to the range of the logged actions, %.4g to %.4g; "+
+			"action.low and action.high give the true bounds", low, high))
+	}
+	if i := outside; i >= 0 && len(c.Action.Low)+len(c.Action.High) > 0 {
+		in.Warnings = append(in.Warnings, fmt.Sprintf("value %d of the logged actions runs from %g to %g, beyond action.low and action.high (%g and %g); "+
+			"the policy will keep to the bounds", i, all.low[i], all.high[i], low[i], high[i]))
+	}
+	return nil
+}
+
+func allFinite(values []float32) bool {
+	return len(values) > 0 && !slices.ContainsFunc(values, func(x float32) bool { return math.IsInf(float64(x), 0) || math.IsNaN(float64(x)) })
+}
+
+// columnNames returns the parts' names if each is a single number, as in a CSV log.
+func columnNames(parts []data.Part) (names []string) {
+	for _, part := range parts {
+		if part.Size != 1 {
+			return nil
+		}
+		names = append(names, part.Name)
+	}
+	return names
+}
+
+func observationSpace(d *data.Dataset) policy.ObservationSpace {
+	space := policy.ObservationSpace{Size: d.ObservationSize, Columns: columnNames(d.ObservationParts)}
+	if space.Columns == nil {
+		for _, part := range d.ObservationParts {
+			space.Parts = append(space.Parts, policy.Part(part))
+		}
+	}
+	return space
+}
+
+// transform fits the normaliser to the training data, unless it and the bounds come from a policy.
+func (in *Inputs) transform(c *Config, init *policy.Policy) replay.Transform {
+	t := replay.Transform{Actions: in.actions, RewardScale: in.rewardScale, RewardShift: c.Reward.Shift}
+	switch {
+	case init != nil:
+		t.Observations, t.Actions.Choices = init.Normalizer, init.Action.Choices
+		if allFinite(init.Action.Low) && allFinite(init.Action.High) {
+			t.Actions.Low, t.Actions.High = init.Action.Low, init.Action.High
+		}
+	case c.NormalizeObservations:
+		t.Observations.Shift, t.Observations.Scale = in.train.ObservationMoments()
+		for i := range t.Observations.Scale {
+			t.Observations.Scale[i] += 1e-3 // as in TD3+BC, for a value that never varies
+		}
+	}
+	return t
+}

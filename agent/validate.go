@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/torch"
+)
+
+// validator judges a learner without a simulator. With no held-out data it looks at the training
+// data, only to see whether the critic has run away.
+type validator struct {
+	buffer *replay.Buffer
+	warned bool
+}
+
+// Validation draws the same rows every time, and enough of them for errors of about 1%.
+const validationBatches, validationBatch = 16, 1024
+
+// validate returns the held-out figures, under their names in the log.
+func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
+	valuer, hasCritic := a.learner.(Valuer)
+	batches := validationBatches
+	if a.inputs.heldOut == nil {
+		batches = 1
+	}
+	figures := map[string]float64{}
+	s.With(func(s *torch.Scope) {
+		g := s.HostGenerator(torch.SeedFor(0, "validation"))
+		add := func(name string, x torch.Tensor) { figures["validation/"+name] += x.Mean().Item() / float64(batches) }
+		for range batches {
+			s.With(func(s *torch.Scope) {
+				s.NoGrad(func() {
+					b := a.validator.buffer.Sample(g, validationBatch)
+					action := a.learner.Actor().Act(b.Obs)
+					if a.setup.Transform.Actions.Discrete() {
+						add("action_error", s.Op("ne.Tensor", action, b.Action).To(torch.Float32))
+					} else {
+						add("action_error", action.Sub(b.Action).Square())
+					}
+					if hasCritic {
+						q, target := valuer.Values(b, g)
+						add("q_mean", q)
+						add("td_error", q.Sub(target).Square())
+					}
+				})
+			})
+		}
+	})
+	for name, value := range figures {
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil, divergence{fmt.Sprintf("%s is %v at step %d", name, value, a.step)}
+		}
+	}
+	if hasCritic {
+		a.checkPossible(figures["validation/q_mean"], valuer.Discount())
+	}
+	if a.inputs.heldOut == nil {
+		clear(figures)
+	}
+	return figures, nil
+}
+
+// checkPossible warns, once, of a mean Q beyond what the best reward, earned for ever, would add up to.
+func (a *Agent) checkPossible(q, discount float64) {
+	if a.validator.warned || discount == 1 {
+		return
+	}
+	t := a.setup.Transform
+	best := max(0, float64(slices.Max(a.inputs.train.Rewards))*t.RewardScale+t.RewardShift) / (1 - discount)
+	// The slack is for a critic that is still near its random start, or rightly near the limit.
+	if a.validator.warned = q > 1.05*best+1; a.validator.warned {
+		a.warn(fmt.Sprintf("at step %d the mean Q is %.4g, but these rewards allow no return above %.4g: the critic overestimates, "+
+			"and the policy is likely to be poor; keep it closer to the data, or try another algorithm", a.step, q, best))
+	}
+}

@@ -1,0 +1,221 @@
+// Package actor holds the policy network that algorithms share, with its optimiser.
+//
+// It is also the one place that turns live weights into a policy file and back. With init=, an
+// actor takes the architecture and the head of that policy, whatever the algorithm would have
+// chosen, so algorithms ask an actor for actions and densities and never look at its layers.
+package actor
+
+import (
+	"fmt"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/dist"
+	"github.com/forage-rl/forage/torch/nn"
+	"github.com/forage-rl/forage/torch/optim"
+)
+
+// Config describes a new actor.
+type Config struct {
+	Hidden     []int
+	Activation nn.Activation
+	// Head is that of continuous actions. Discrete ones always get a softmax.
+	Head policy.Head
+	// Rate is Adam's. With Cosine it decays to zero over the run's horizon.
+	Rate   float64
+	Cosine bool
+}
+
+// Deterministic returns the head of a policy with no noise: the tanh of the last layer.
+func Deterministic() policy.Head { return policy.Head{Output: policy.TanhRescale} }
+
+// Gaussian returns the head of a Gaussian around the tanh of the last layer. Its deviation starts
+// at 1 and is the same for every observation.
+func Gaussian(actionSize int) policy.Head {
+	return policy.Head{Output: policy.TanhRescale, NoiseAfterTanh: true, LogStd: make([]float32, actionSize), MinLogStd: -20, MaxLogStd: 2}
+}
+
+// Squashed returns the head of soft actor-critic: the tanh of a Gaussian whose mean and log
+// deviation both come from the last layer.
+func Squashed(minLogStd, maxLogStd float32) policy.Head {
+	return policy.Head{Output: policy.TanhRescale, LogStdOutput: true, MinLogStd: minLogStd, MaxLogStd: maxLogStd}
+}
+
+// Actor maps observations to actions in the units of a batch.
+type Actor struct {
+	Net *nn.MLP
+
+	head   policy.Head  // without its LogStd, which is the next field
+	logStd nn.Parameter // only for a deviation that ignores the observation
+	space  policy.ActionSpace
+
+	config    Config
+	run       *agent.Setup
+	optimizer *optim.Adam
+	rate      float64 // as last set
+}
+
+// New returns an actor owned by s: the run's initial policy if it has one, and otherwise a fresh one.
+func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
+	a := &Actor{head: config.Head, space: run.Transform.Actions, config: config, run: run, rate: -1}
+	if a.space.Discrete() {
+		a.head = policy.Head{Output: policy.Softmax}
+	}
+	if run.Init == nil {
+		a.Net = nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: a.outputs(), Activation: config.Activation})
+	} else if err := a.adopt(s, run.Init); err != nil {
+		return nil, fmt.Errorf("init: %w", err)
+	}
+	if a.head.LogStd != nil {
+		a.logStd = nn.NewParameter(s, 0, len(a.head.LogStd))
+		s.With(func(s *torch.Scope) { a.logStd.Set(s.Floats(a.head.LogStd)) })
+		a.head.LogStd = nil
+	}
+	a.optimizer = optim.NewAdam(s, optim.AdamConfig{Rate: config.Rate}, a)
+	return a, nil
+}
+
+func (a *Actor) outputs() int {
+	if a.head.LogStdOutput {
+		return 2 * a.space.Size()
+	}
+	return max(a.space.Choices, a.space.Size())
+}
+
+func (a *Actor) parts() nn.Group {
+	parts := nn.Group{"": a.Net}
+	if a.logStd.Defined() {
+		parts["log_std"] = a.logStd
+	}
+	return parts
+}
+
+// State implements [nn.Stateful].
+func (a *Actor) State() nn.StateDict { return a.parts().State() }
+
+// Parameters implements [nn.Module].
+func (a *Actor) Parameters() []torch.Tensor { return a.parts().Parameters() }
+
+// Optimizer returns the actor's optimiser, for the learner's state.
+func (a *Actor) Optimizer() *optim.Adam { return a.optimizer }
+
+// Schedule sets the rate for the update with this number: zero while the actor is frozen. Call it
+// between steps, before each update.
+func (a *Actor) Schedule(number int64) {
+	rate := a.config.Rate
+	switch {
+	case number < a.run.FrozenSteps:
+		rate = 0
+	case a.config.Cosine:
+		rate *= optim.Cosine(number, max(1, a.run.Horizon))
+		if rate == 0 && a.rate != 0 {
+			a.run.Warn(fmt.Sprintf("the actor's rate decayed to zero at step %d, so the policy no longer changes; "+
+				"to train it for longer, start a new run, with init= if you like", a.run.Horizon))
+		}
+	}
+	if rate != a.rate {
+		a.rate = rate
+		a.optimizer.SetRate(rate)
+	}
+}
+
+// Minimize takes one step down the gradient of a loss.
+func (a *Actor) Minimize(loss torch.Tensor) { a.optimizer.Minimize(loss) }
+
+// Target returns a copy, owned by s, that has no optimiser.
+func (a *Actor) Target(s *torch.Scope) *Actor {
+	target := &Actor{Net: a.Net.Clone(s), head: a.head, space: a.space}
+	if a.logStd.Defined() {
+		target.logStd = nn.Parameter{Tensor: s.Variable(a.logStd.Tensor)}
+	}
+	return target
+}
+
+// MoveToward moves every weight a share of the way to the source's.
+func (a *Actor) MoveToward(source *Actor, rate float64) {
+	a.Net.MoveToward(source.Net, rate)
+	if a.logStd.Defined() {
+		a.logStd.MoveToward(source.logStd.Tensor, rate)
+	}
+}
+
+// Act implements [agent.Actor]. It records no gradients.
+func (a *Actor) Act(obs torch.Tensor) (action torch.Tensor) {
+	obs.Scope().NoGrad(func() { action = a.Forward(obs).Mode() })
+	return action
+}
+
+// Forward returns the policy at a batch of observations, recording gradients.
+func (a *Actor) Forward(obs torch.Tensor) Distribution {
+	d := Distribution{head: &a.head, raw: a.Net.Forward(obs), logStd: a.logStd.Tensor}
+	if a.head.LogStdOutput {
+		size := a.space.Size()
+		d.raw, d.logStd = d.raw.Narrow(-1, 0, size), d.raw.Narrow(-1, size, size)
+	}
+	if limit := float64(a.head.MeanLimit); limit != 0 {
+		d.raw = d.raw.Clamp(-limit, limit)
+	}
+	return d
+}
+
+// Distribution is a policy at a batch of observations.
+type Distribution struct {
+	head        *policy.Head
+	raw, logStd torch.Tensor // the logits, or the means before any tanh
+}
+
+// Logits returns the scores of discrete actions, [B,K].
+func (d Distribution) Logits() torch.Tensor { return d.raw }
+
+// Mode returns the deterministic action.
+func (d Distribution) Mode() torch.Tensor {
+	switch d.head.Output {
+	case policy.Softmax:
+		return d.raw.ArgMax(-1)
+	case policy.TanhRescale:
+		return d.raw.Tanh()
+	}
+	return d.raw.Clamp(-1, 1)
+}
+
+func (d Distribution) squashed() bool {
+	return d.head.Output == policy.TanhRescale && !d.head.NoiseAfterTanh
+}
+
+func (d Distribution) normal() dist.Normal {
+	normal := dist.Normal{Mean: d.raw, LogStd: d.logStd}
+	if d.head.NoiseAfterTanh {
+		normal.Mean = d.raw.Tanh()
+	}
+	if d.head.MinLogStd != 0 || d.head.MaxLogStd != 0 {
+		normal.LogStd = d.logStd.Clamp(float64(d.head.MinLogStd), float64(d.head.MaxLogStd))
+	}
+	return normal
+}
+
+// LogProb returns the log probability, or log density, of each action: [B].
+func (d Distribution) LogProb(action torch.Tensor) torch.Tensor {
+	switch {
+	case d.head.Output == policy.Softmax:
+		return dist.Categorical{Logits: d.raw}.LogProb(action)
+	case d.squashed():
+		return dist.TanhNormal(d.normal()).LogProb(action)
+	}
+	return d.normal().LogProb(action)
+}
+
+// Sample draws actions, and gives their log probabilities. Gradients flow through continuous ones.
+// An unsquashed Gaussian's are clipped to ±1, after their density is taken.
+func (d Distribution) Sample(g *torch.Generator) (action, logProb torch.Tensor) {
+	switch {
+	case d.head.Output == policy.Softmax:
+		action = dist.Categorical{Logits: d.raw}.Sample(g)
+		return action, d.LogProb(action)
+	case d.squashed():
+		return dist.TanhNormal(d.normal()).Sample(g)
+	}
+	normal := d.normal()
+	action = normal.Sample(g)
+	return action.Clamp(-1, 1), normal.LogProb(action)
+}

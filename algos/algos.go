@@ -1,0 +1,50 @@
+// Package algos lists the algorithms by name.
+//
+// Each is a package below this one that reads from top to bottom beside its paper: settings with
+// their defaults, networks, and the update. Packages actor, critic and loss hold what several share,
+// and package suite holds the checks that all must pass.
+package algos
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/bc"
+	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/td3bc"
+	"github.com/forage-rl/forage/internal/suggest"
+)
+
+var listed = []agent.Algorithm{
+	bc.Algorithm,
+	td3bc.Algorithm,
+	iql.Algorithm,
+}
+
+// Register adds a program's own algorithm. Call it before the command line runs. It panics if the name is taken.
+func Register(algorithm agent.Algorithm) {
+	if slices.Contains(Names(), algorithm.Name) {
+		panic(fmt.Sprintf("algos: %q is registered twice", algorithm.Name))
+	}
+	listed = append(listed, algorithm)
+}
+
+// All returns every algorithm.
+func All() []agent.Algorithm { return slices.Clone(listed) }
+
+// Names returns the name of every algorithm.
+func Names() (names []string) {
+	for _, algorithm := range listed {
+		names = append(names, algorithm.Name)
+	}
+	return names
+}
+
+// Lookup returns the algorithm with a name, or an error that suggests the nearest.
+func Lookup(name string) (agent.Algorithm, error) {
+	if at := slices.Index(Names(), name); at >= 0 {
+		return listed[at], nil
+	}
+	return agent.Algorithm{}, suggest.Unknown("algorithm", name, Names())
+}

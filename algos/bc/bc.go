@@ -1,0 +1,70 @@
+// Package bc is behaviour cloning: supervised learning of the logged actions.
+//
+// It needs no rewards, and is the baseline that every other algorithm must beat. The defaults are CORL's.
+package bc
+
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+// Algorithm is "bc".
+var Algorithm = agent.Algorithm{
+	Name: "bc", Summary: "behaviour cloning", Continuous: true, Discrete: true, Imitates: true,
+	Defaults: func(*agent.Config) agent.LearnerConfig {
+		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4}
+	},
+}
+
+// Config holds BC's settings.
+type Config struct {
+	Hidden       []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize    int     `key:"batch_size" help:"rows in an update" min:"1"`
+	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
+}
+
+type learner struct {
+	Config
+	run    *agent.Setup
+	policy *actor.Actor
+	learn  *torch.Step
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	policy, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: c.LearningRate})
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Config: *c, run: run, policy: policy}
+	l.learn = run.Step("bc", l.update)
+	return l, nil
+}
+
+func (l *learner) Update(number int64) {
+	l.policy.Schedule(number)
+	l.learn.Run()
+}
+
+// update lowers the cross-entropy of discrete actions, or the squared error of continuous ones.
+func (l *learner) update(*torch.Scope) agent.Stats {
+	b := l.run.Sample(l.BatchSize)
+	pi := l.policy.Forward(b.Obs)
+	var policyLoss torch.Tensor
+	if l.run.Transform.Actions.Discrete() {
+		policyLoss = pi.LogProb(b.Action).Mean().Neg()
+	} else {
+		policyLoss = loss.MSE(pi.Mode(), b.Action)
+	}
+	l.policy.Minimize(policyLoss)
+	return agent.Stats{"policy_loss": policyLoss}
+}
+
+func (l *learner) Actor() agent.Actor { return l.policy }
+
+func (l *learner) State() agent.State {
+	return agent.State{Networks: nn.Group{"actor": l.policy}, Rest: nn.Group{"actor_optimizer": l.policy.Optimizer()}}
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+)
+
+// makeEnv makes the environment of a command whose arguments are POLICY and then env.key=value
+// pairs. The policy, which may be nil, supplies the id and the options that it was trained with.
+func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
+	typed, err := config.ParseArgs(args[1:])
+	if err != nil {
+		return nil, usageError{err}
+	}
+	var saved config.Settings
+	if p != nil && (id == "" || id == p.Env) {
+		id = p.Env
+		var pairs []string
+		for _, key := range slices.Sorted(maps.Keys(p.EnvOptions)) {
+			pairs = append(pairs, "env."+key+"="+p.EnvOptions[key])
+		}
+		if saved, err = config.ParseArgs(pairs); err != nil {
+			return nil, fmt.Errorf("%s: %w", args[0], err)
+		}
+	}
+	if id == "" {
+		return nil, fmt.Errorf("%s names no environment; give one with --env", args[0])
+	}
+	options, err := registry.Options(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := config.Bind(config.Section{Prefix: "env.", Struct: options}).Apply(append(saved, typed...)); err != nil {
+		return nil, err
+	}
+	return registry.Make(id, options)
+}

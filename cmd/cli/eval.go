@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+)
+
+func init() { commands = append(commands, evalCommand) }
+
+func evalCommand() *cobra.Command {
+	options := agent.EvalOptions{Episodes: 10}
+	var envID string
+	cmd := &cobra.Command{
+		Use:     "eval POLICY [env.key=value]...",
+		Short:   "Play episodes with a policy",
+		Long:    "Plays episodes with a run folder's policy or a policy file, by default in the environment that it was trained for.",
+		Example: "  forage eval runs/a --episodes 20",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p, err := policy.Load(args[0])
+			if err != nil {
+				return err
+			}
+			env, err := makeEnv(envID, p, args)
+			if err != nil {
+				return err
+			}
+			defer env.Close()
+			if options.Sample && !p.Stochastic() {
+				warner(cmd)(args[0] + " is deterministic, so --sample changes nothing")
+			}
+			ctx, release := stopOnSignal(cmd.Context())
+			defer release()
+			e, err := agent.Evaluate(ctx, p, env, options)
+			if err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			if warning := e.Warning(); warning != "" {
+				warner(cmd)(warning)
+			}
+			return printResult(cmd, e, func(w io.Writer) {
+				fmt.Fprintf(w, "%s, %d episodes: return %.1f ± %.1f, length %.1f", env.Spec().ID, e.Episodes, e.ReturnMean, e.ReturnStd, e.LengthMean)
+				if e.NormalizedScore != nil {
+					fmt.Fprintf(w, ", normalised score %.1f", *e.NormalizedScore)
+				}
+				fmt.Fprintln(w)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&envID, "env", "", "play in the environment `ID`")
+	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
+	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
+	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")
+	return cmd
+}

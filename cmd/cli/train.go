@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/internal/config"
+)
+
+func init() { commands = append(commands, trainCommand) }
+
+// trainRequest is the flags of train. Those that are also keys are settings.
+type trainRequest struct {
+	flags      config.Settings
+	data       []string
+	configFile string
+	out        string
+	force      bool
+}
+
+func trainCommand() *cobra.Command {
+	var r trainRequest
+	cmd := &cobra.Command{
+		Use:   "train ALGO [key=value]...",
+		Short: "Train a policy, or continue the run in --out",
+		Long: `Trains a policy, or continues the run in --out. Steps are a total, so raising them extends a run.
+
+Settings are the defaults, then --config, then key=value arguments, then flags.
+"forage train ALGO --help" lists every key, and "forage list" the algorithms.`,
+		Example: `  forage train iql --data hopper.hdf5 --env Hopper-v5 --steps 20000 --out runs/a
+  forage train td3bc --data plant.csv hidden=[64,64] validation.share=0.1`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, err := r.configure(args)
+			if err != nil {
+				return err
+			}
+			return train(cmd, c)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&r.data, "data", nil, "a dataset at `PATH`; may be repeated")
+	flags.Var(r.flags.Flag("env"), "env", "the environment's `ID`")
+	flags.Var(r.flags.Flag("steps"), "steps", "train until the run has `N` steps")
+	flags.Var(r.flags.Flag("seed"), "seed", "the run's seed, `N`")
+	flags.Var(r.flags.Flag("device"), "device", "the device `D`: auto, cpu, cuda or cuda:N")
+	flags.Var(r.flags.Flag("threads"), "threads", "use `N` CPU threads")
+	flags.StringVar(&r.out, "out", "", "the run folder `DIR` (default runs/ALGO-TASK-seedN)")
+	flags.StringVar(&r.configFile, "config", "", "read settings from a YAML `FILE`")
+	flags.BoolVar(&r.force, "force", false, "start afresh, replacing the run in --out")
+
+	usual := cmd.HelpFunc()
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		usual(cmd, args)
+		if flags.NArg() == 0 {
+			return
+		}
+		if c, err := r.configure(flags.Args()); err != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "\nforage:", err)
+		} else {
+			fmt.Fprintf(cmd.OutOrStdout(), "\nKeys of %s, %s:\n%s", c.Algorithm.Name, c.Algorithm.Summary, c.Help())
+		}
+	})
+	return cmd
+}
+
+func (r *trainRequest) configure(args []string) (*agent.Config, error) {
+	algorithm, err := algos.Lookup(args[0])
+	if err != nil {
+		return nil, err
+	}
+	var settings config.Settings
+	if r.configFile != "" {
+		if settings, err = config.ReadFile(r.configFile); err != nil {
+			return nil, err
+		}
+	}
+	typed, err := config.ParseArgs(args[1:])
+	if err != nil {
+		return nil, usageError{err}
+	}
+	settings = slices.Concat(settings, typed, r.flags)
+	if r.data != nil {
+		settings = append(settings, config.New("data", r.data, "--data"))
+	}
+	c, err := agent.Configure(algorithm, settings)
+	if err != nil {
+		return nil, err
+	}
+	c.Out, c.Force = r.out, r.force
+	if c.Out == "" {
+		task := strings.NewReplacer("/", "-", ":", "-").Replace(c.Env)
+		if len(c.Data) > 0 {
+			task = strings.TrimSuffix(filepath.Base(c.Data[0]), filepath.Ext(c.Data[0]))
+		}
+		c.Out = filepath.Join("runs", fmt.Sprintf("%s-%s-seed%d", algorithm.Name, task, c.Seed))
+	}
+	return c, nil
+}
+
+func train(cmd *cobra.Command, c *agent.Config) error {
+	c.Progress = cmd.ErrOrStderr()
+	a, err := agent.New(c)
+	if err != nil {
+		return err
+	}
+	defer a.Close()
+	collectGarbageEarly()
+	ctx, release := stopOnSignal(cmd.Context())
+	defer release()
+	result, err := a.Train(ctx)
+	if err != nil {
+		return err
+	}
+
+	fields := map[string]any{
+		"out": c.Out, "steps": result.Steps, "resumed_from": result.ResumedFrom, "seconds": result.Seconds,
+		"steps_per_second": result.StepsPerSecond, "weights_sha256": result.WeightsSHA256,
+	}
+	for name, value := range result.Figures {
+		fields[name] = value
+	}
+	return printResult(cmd, fields, func(w io.Writer) {
+		if result.Steps == result.ResumedFrom {
+			fmt.Fprintf(w, "%s has its %d steps.\n", c.Out, result.Steps)
+		} else {
+			fmt.Fprintf(w, "Trained %s from step %d to %d in %.1f s (%.0f steps a second).\n", c.Out, result.ResumedFrom, result.Steps, result.Seconds, result.StepsPerSecond)
+		}
+		for _, name := range slices.Sorted(maps.Keys(result.Figures)) {
+			fmt.Fprintf(w, "  %-24s %.5g\n", name, result.Figures[name])
+		}
+	})
+}
+
+// collectGarbageEarly keeps a run's memory flat. The dataset is on Go's heap, and by default the
+// collector would let as much again of garbage pile up. It holds no pointers, so collecting is cheap.
+func collectGarbageEarly() {
+	const slack = 2 << 20
+	debug.FreeOSMemory()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	debug.SetGCPercent(int(min(100, max(1, 100*slack/memory.HeapAlloc))))
+}
