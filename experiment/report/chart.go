@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -162,72 +161,4 @@ func (r *report) chart(t *task, name, title, label string) *chart {
 	}
 	c.Lines = append(c.Lines, leaders...) // Drawn last, so on top.
 	return c
-}
-
-// intervalPlot is a row per estimate, with positions in per cent of the plot's width.
-type intervalPlot struct {
-	Rows  []intervalRow
-	Ticks []tick
-	Mark  *tick // A value to compare with.
-}
-
-type intervalRow struct {
-	Group           int
-	Name, Over      string
-	Value, Interval string
-	At, Low, High   string
-}
-
-func (r *report) iqmPlot() *intervalPlot {
-	if r.Measure == "" || r.Runs == 1 {
-		return nil
-	}
-	tasks, data := r.tasksWith(r.measure), math.NaN()
-	if len(tasks) == 1 {
-		data = tasks[0].reference(r.measure)
-	}
-	values := []float64{data}
-	for _, g := range r.Groups {
-		values = append(values, float64(g.Low), float64(g.IQM), float64(g.High))
-	}
-	x := fit(values, false, 3, 97)
-	plot := &intervalPlot{Ticks: x.ticks()}
-	if finite(data) {
-		plot.Mark = &tick{x.at(data), "The dashed line is the data's own, " + r.measure.format(data, data) + "."}
-	}
-	for _, i := range r.ranking() {
-		g := r.Groups[i]
-		if iqm := float64(g.IQM); finite(iqm) {
-			if g.Tasks < len(tasks) {
-				g.Name += " *"
-			}
-			plot.Rows = append(plot.Rows, intervalRow{
-				Group: i, Name: g.Name, Value: r.measure.format(iqm, iqm), Interval: r.interval(g),
-				At: x.at(iqm), Low: x.at(float64(g.Low)), High: x.at(float64(g.High)),
-			})
-		}
-	}
-	return plot
-}
-
-func (r *report) improvementPlot() *intervalPlot {
-	if len(r.Improvements) == 0 {
-		return nil
-	}
-	x := axis{low: 0, high: 1, start: 4, end: 96}
-	plot := &intervalPlot{Ticks: x.ticks(), Mark: &tick{At: x.at(0.5)}}
-	for _, p := range r.Improvements {
-		index := func(name string) int {
-			return slices.IndexFunc(r.Groups, func(g Group) bool { return g.Name == name })
-		}
-		row := intervalRow{
-			Group: index(p.Group), Name: p.Group, Over: p.Over, Value: fmt.Sprintf("%.2f", p.Probability), Interval: none,
-			At: x.at(float64(p.Probability)), Low: x.at(float64(p.Low)), High: x.at(float64(p.High)),
-		}
-		if r.Groups[row.Group].hasInterval() || r.Groups[index(p.Over)].hasInterval() {
-			row.Interval = fmt.Sprintf("[%.2f, %.2f]", p.Low, p.High)
-		}
-		plot.Rows = append(plot.Rows, row)
-	}
-	return plot
 }
