@@ -20,7 +20,7 @@ func (d *Dataset) Check(task *envs.Spec) Problems {
 	for i, source := range d.Sources {
 		if a := (audit{Dataset: d.from(i), source: source}); len(a.Episodes) > 0 {
 			a.run(task)
-			problems = slices.Concat(problems, a.problems, source.notes)
+			problems = append(append(problems, a.problems...), source.notes...)
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) })

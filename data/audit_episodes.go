@@ -42,7 +42,8 @@ func (d *Dataset) jumps(m motion) (rows []int) {
 			limits[j], moving = max(beyondUsual*step, m.spread[j]/4), moving+1
 		}
 	}
-	needed := max(min(2, d.ObservationSize), moving/5)
+	// An impact moves a few speeds, and in a large observation many contact forces too.
+	needed := max(min(2, d.ObservationSize), min(4, (moving+2)/3), moving/5)
 	for _, e := range d.Episodes {
 		for row := e.Start; row < e.End-1; row++ {
 			leaps := 0
@@ -179,7 +180,7 @@ func (a *audit) checkResets(m motion) {
 		}
 		terminals++
 		carriesOn := !slices.ContainsFunc(slow, func(j int) bool { return a.move(row, j) > 2*m.step[j] })
-		if carriesOn && !(e.HasFinal && differ(a.successor(row), a.observation(e.Start))) {
+		if carriesOn && (!e.HasFinal || !differ(a.successor(row), a.observation(e.Start))) {
 			rows, starts = append(rows, row), append(starts, e.Start)
 		}
 	}

@@ -200,6 +200,7 @@ func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
 	}
 	g := root.segment(&o, "")
 	g.episode = root.single(episodeRole, o.Episode)
+	p.noteUnusedEnds(&g, &o)
 	if err := p.add(root, g); err != nil || g.observations == nil || g.actions == nil {
 		return err
 	}

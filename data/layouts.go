@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,7 @@ func (p *plan) table(root *finder, o *Options) error {
 	if root.has("episode_terminals") {
 		g.ends = root.single(episodeRole, "episode_terminals")
 	}
+	p.noteUnusedEnds(&g, o)
 	if isDiscrete, declared := root.scalar("discrete_action"); declared {
 		p.actionType = actionType(isDiscrete != 0)
 	}
@@ -64,6 +66,18 @@ func (p *plan) table(root *finder, o *Options) error {
 		p.actionType, p.choices = actionType(count > 0), count
 	}
 	return p.add(root, g)
+}
+
+var endingWords = regexp.MustCompile(`(?i)done|termin|trunc|episode|reset|trial|is_last`)
+
+// noteUnusedEnds warns where a table is read as one episode, though a column's name hints at more.
+func (p *plan) noteUnusedEnds(g *segment, o *Options) {
+	if cmp.Or(g.terminals, g.timeouts, g.episode, g.ends) != nil || cmp.Or(o.Terminals, o.Timeouts, o.Episode) != "" || o.EpisodeLength > 0 {
+		return
+	}
+	if i := slices.IndexFunc(p.names, endingWords.MatchString); i >= 0 {
+		p.note(p.names[i], "is not used, so all rows are one episode; if it marks episodes, name it with data.terminals, data.timeouts or data.episode")
+	}
 }
 
 func actionType(isDiscrete bool) string {
@@ -78,14 +92,13 @@ func (p *plan) d3rlpy2(root *finder, o *Options) error {
 	p.Layout = "d3rlpy-v2"
 	count, _ := root.scalar("num_episodes")
 	for i := 0; float64(i) < count && root.err == nil; i++ {
-		view := &episodeView{store: p.store, episode: i}
-		f := newFinder(view, "")
-		g := f.segment(o, "observations")
-		g.name = fmt.Sprint("episode ", i)
+		f := newFinder(&episodeView{store: p.store, episode: i}, "")
 		terminated, found := f.scalar("terminated")
-		if f.err == nil && (!found || len(g.actions) == 0) {
+		if (!found || f.kind("actions") != hdf5.Dataset) && f.err == nil {
 			return refusal("num_episodes", "is %v, but episode %d is missing or incomplete; write the file again", count, i)
-		} else if f.err == nil {
+		}
+		g := f.segment(o, "observations")
+		if g.name = fmt.Sprint("episode ", i); len(g.actions) > 0 {
 			g.lengths, g.terminated = []int{g.rows()}, []bool{terminated != 0 && o.Terminals != none}
 		}
 		if err := p.add(f, g); err != nil {

@@ -29,7 +29,7 @@ func load(paths []string, o *Options, describing bool) (*Dataset, error) {
 		if err != nil {
 			return nil, about(path, err)
 		}
-		defer p.store.Close() //nolint:errcheck // it was only read
+		defer p.store.Close()
 		if !describing || len(paths) > 1 || p.observations == nil && p.states == nil {
 			err = p.requireSteps()
 		}
@@ -95,7 +95,7 @@ func (p *plan) requireSteps() error {
 func (p *plan) agree(first *plan) error {
 	switch {
 	case !p.observations.agrees(first.observations):
-		return refusal("observations", "have %s, but those of %s have %s; merge only logs of one task", p.observations, first.Path, first.observations)
+		return refusal("observations", "have %s, but those of %s have %s; merge only logs of one task, or fix the parts and their order with data.observations", p.observations, first.Path, first.observations)
 	case !p.actions.agrees(first.actions):
 		return refusal("actions", "have %s, but those of %s have %s; merge only logs of one task", p.actions, first.Path, first.actions)
 	case (p.rewards == nil) != (first.rewards == nil):

@@ -60,7 +60,7 @@ type record struct {
 	observations, next, actions, rewards column
 	states                               column // of the simulator, in a raw robosuite recording
 	terminals                            string
-	sums                                 *sums // nil once rows or values have been changed
+	sums                                 *sums // nil for a dataset that was made from slices
 
 	place func(row int) string // names a row in the file's own terms; may be nil
 }
@@ -217,6 +217,7 @@ func (g *segment) differs(other *segment) (what, a, b string) {
 		{"actions", g.actions, other.actions},
 		{"next_observations", g.next, other.next},
 		{"rewards", optional(g.rewards), optional(other.rewards)},
+		{"terminals", optional(g.terminals), optional(other.terminals)},
 	} {
 		if !pair.a.agrees(pair.b) {
 			return pair.key, pair.a.String(), pair.b.String()

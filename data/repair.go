@@ -23,13 +23,10 @@ func (d *Dataset) repair(plans []*plan, o *Options) error {
 			d.Episodes[i].HasFinal, d.Sources[d.Episodes[i].source].successors = false, absent
 		}
 	}
-	for _, e := range d.Episodes {
-		if last := e.End - 1; d.Terminated[last] && (o.Terminals == asTimeouts || o.TimeLimit > 0 && e.Len()%o.TimeLimit == 0 && (e.Len() == o.TimeLimit || o.EpisodeLength == o.TimeLimit)) {
-			d.Terminated[last], d.Truncated[last] = false, true
-		}
-	}
+	d.relabelTerminals(o)
 	if o.EpisodeLength > 0 {
 		d.recut(func(e Episode, row int) bool { return (row-e.Start+1)%o.EpisodeLength == 0 })
+		d.relabelTerminals(o) // a piece of joined episodes may now be as long as the time limit
 	}
 	// Both are judged against what is usual in the data, which cutting changes.
 	for o.BadRows == cut && d.dropBadRows() {
@@ -43,6 +40,14 @@ func (d *Dataset) repair(plans []*plan, o *Options) error {
 		return err
 	}
 	return d.mapActions(o)
+}
+
+func (d *Dataset) relabelTerminals(o *Options) {
+	for _, e := range d.Episodes {
+		if last := e.End - 1; d.Terminated[last] && (o.Terminals == asTimeouts || e.Len() == o.TimeLimit) {
+			d.Terminated[last], d.Truncated[last] = false, true
+		}
+	}
 }
 
 // recut ends episodes after the rows that ends accepts.

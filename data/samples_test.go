@@ -10,17 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/data"
-	"github.com/forage-rl/forage/internal/testenv"
 )
-
-func sample(t *testing.T, name string) string { return testenv.Sample(t, "datasets/"+name) }
-
-func load(t *testing.T, o data.Options, paths ...string) *data.Dataset {
-	t.Helper()
-	d, err := data.Load(paths, o)
-	require.NoError(t, err)
-	return d
-}
 
 func TestSamplesGiveTheirExpectedValues(t *testing.T) {
 	text, err := os.ReadFile(sample(t, "expected.json"))
@@ -53,4 +43,47 @@ func TestSamplesGiveTheirExpectedValues(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAuditOfSamples(t *testing.T) {
+	for name, want := range map[string]string{
+		"d4rl_hopper_medium_replay_top5pct.hdf5":      "",
+		"d4rl_halfcheetah_medium_replay_top5pct.hdf5": "",
+		"d3rlpy_v1_cartpole_replay.h5":                "",
+		"d3rlpy_v1_pendulum_replay.h5":                "",
+		"minari_door_human_v2":                        "",
+		"d4rl_pushball_next_obs.hdf5":                 "time limit",
+		"imitation_pendulum_expert.npz":               "time limit",
+		"d4rl_maze2d_umaze_sparse.hdf5":               "without a reset",
+		"omnisafe_flat.npz":                           "successor disagrees",
+	} {
+		t.Run(name, func(t *testing.T) {
+			problems := load(t, sample(t, name)).Check(nil)
+			if want == "" {
+				require.Empty(t, problems)
+				return
+			}
+			require.Len(t, problems, 1)
+			assert.Equal(t, data.Warning, problems[0].Severity)
+			assert.Contains(t, problems[0].Message, want)
+			assert.Empty(t, load(t, sample(t, name), problems[0].Remedy).Check(nil))
+		})
+	}
+}
+
+func TestSamplesThatCannotBeTrainedOn(t *testing.T) {
+	requireRefused(t, []string{sample(t, "d4rl_empty.hdf5")}, nil, "no data")
+	raw := sample(t, "robosuite_wipe_raw.hdf5")
+	requireRefused(t, []string{raw}, nil, "no observations", "data.observations=[states]")
+	d := load(t, raw, "data.observations=[states]")
+	assert.Equal(t, 15, d.ObservationSize)
+	assert.Empty(t, d.Check(nil))
+}
+
+func TestHopperWithoutFlagsIsCutAtItsResets(t *testing.T) {
+	path := sample(t, "d4rl_hopper_medium_replay_top5pct.hdf5")
+	problems := load(t, path, "data.terminals=none").Check(nil)
+	require.Len(t, problems, 1)
+	assert.Equal(t, []int{308, 611}, problems[0].Rows[:2])
+	assert.Equal(t, lengths(load(t, path)), lengths(load(t, path, "data.terminals=none", problems[0].Remedy)))
 }

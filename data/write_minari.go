@@ -40,7 +40,7 @@ func (d *Dataset) writeMinari(dir string) (err error) {
 		return err
 	}
 	if _, missing := os.Stat(dir); missing != nil {
-		defer os.Remove(dir) //nolint:errcheck // it goes only if it stayed empty
+		defer os.Remove(dir) // it goes only if it stayed empty
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package hdf5
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/forage-rl/forage/data/internal/number"
@@ -20,7 +22,7 @@ const (
 // An array is read in blocks that stay in the processor's cache. A block holds whole chunks, so
 // that none is unpacked twice, unless they are very tall.
 const (
-	blockBytes    = 1 << 18
+	blockValues   = 1 << 16
 	maxBlockBytes = 1 << 27
 	maxValues     = 1 << 48
 )
@@ -49,11 +51,25 @@ func (f *File) Array(path string) (*Array, error) {
 		if chunk := s.requireWritten(dataset, 0); len(chunk) > 0 {
 			a.chunkRows = chunk[0]
 		}
+		if s.err == nil && a.holdsJPEG(s, dataset) {
+			s.failf("%w but JPEG images", ErrNotNumbers)
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+// holdsJPEG finds Minari's images where they all have one length, and so pass for a matrix of bytes.
+func (a *Array) holdsJPEG(s *session, dataset id) bool {
+	const start, shortest = "\xff\xd8\xff", 100
+	if a.Type() != "uint8" || len(a.Shape) != 2 || a.Shape[0] == 0 || a.Shape[1] < shortest {
+		return false
+	}
+	raw := make([]byte, len(start))
+	a.read(s, dataset, 0, []int{1, len(raw)}, raw)
+	return string(raw) == start
 }
 
 // Type returns NumPy's name for the stored numbers, such as "float32" or "bool".
@@ -119,21 +135,27 @@ func (s *session) numberType(stored id) (t number.Type, converted bool) {
 // Scan reads the array from first row to last, in blocks of whole rows. For each block it asks
 // into where that many values should go. It returns the sum of the values as they were stored.
 func Scan[T float32 | float64](a *Array, into func(values int) []T) (sum float64, err error) {
-	rows, rowValues := 1, 1
+	rows, rowShape := 1, a.Shape
 	if len(a.Shape) > 0 {
-		rows, rowValues = a.Shape[0], product(a.Shape[1:])
+		rows, rowShape = a.Shape[0], a.Shape[1:]
 	}
+	rowValues := product(rowShape)
 	if rows*rowValues == 0 {
 		return 0, nil
 	}
 	rowBytes := rowValues * a.stored.Size
-	step := max(1, blockBytes/rowBytes/a.chunkRows) * a.chunkRows
+	step := max(1, blockValues/rowValues/a.chunkRows) * a.chunkRows
 	step = min(step, rows, max(1, maxBlockBytes/rowBytes))
 	raw, release := number.Buffer(step * rowBytes)
 	defer release()
+	var dataset id
+	if err := a.file.at(a.path, func(s *session) { dataset = s.keep(s.object(a.file.handle, a.path)) }); err != nil {
+		return 0, err
+	}
+	defer func() { err = cmp.Or(err, do(func(s *session) { s.call("H5Idec_ref", dataset) })) }()
 	for row := 0; row < rows; row += step {
 		n := min(step, rows-row)
-		if err := a.file.at(a.path, func(s *session) { a.read(s, row, n, raw) }); err != nil {
+		if err := a.file.at(a.path, func(s *session) { a.read(s, dataset, row, append([]int{n}, rowShape...), raw) }); err != nil {
 			return 0, err
 		}
 		sum += number.Decode(into(n*rowValues), raw, a.stored)
@@ -151,24 +173,22 @@ func (a *Array) Read() ([]float64, error) {
 	return values, err
 }
 
-func (a *Array) read(s *session, row, rows int, raw []byte) {
-	dataset := s.object(a.file.handle, a.path)
+// read copies out the box of values that has the shape count and starts at a row.
+func (a *Array) read(s *session, dataset id, row int, count []int, raw []byte) {
 	as := s.open("H5Dget_type", dataset)
 	if a.converted {
 		as = constant("H5T_NATIVE_DOUBLE")
 	}
 	var inMemory, inFile id
 	if len(a.Shape) > 0 {
-		start, count := make([]int, len(a.Shape)), append([]int{rows}, a.Shape[1:]...)
+		start := make([]int, len(a.Shape))
 		start[0] = row
 		inMemory, inFile = s.space(count), s.open("H5Dget_space", dataset)
 		s.call("H5Sselect_hyperslab", inFile, selectSet, uintptr(first(start)), 0, uintptr(first(count)), 0)
 	}
 	if s.err == nil {
 		if s.call("H5Dread", dataset, as, inMemory, inFile, 0, uintptr(first(raw))); s.err != nil {
-			cause := s.err
-			s.err = nil
-			s.failf("rows %d to %d cannot be read (%w); the file is damaged, so copy it again", row, row+rows-1, cause)
+			s.err = fmt.Errorf("rows %d to %d cannot be read (%w); the file is damaged, so copy it again", row, row+count[0]-1, s.err)
 		}
 	}
 }

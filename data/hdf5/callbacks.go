@@ -20,7 +20,8 @@ func forageHDF5Unpack(flags C.uint, settings C.size_t, values *C.uint, length C.
 		return 0
 	}
 	chunk, ok := unpackLZF(unsafe.Slice((*byte)(*buffer), length))
-	if !ok || len(chunk) == 0 {
+	// The third setting is the size of a chunk. The library would read past the end of a short one.
+	if !ok || len(chunk) == 0 || settings > 2 && len(chunk) < int(unsafe.Slice(values, settings)[2]) {
 		return 0
 	}
 	address := invoke("H5resize_memory", uintptr(*buffer), uintptr(len(chunk)))

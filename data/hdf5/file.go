@@ -64,12 +64,19 @@ func (s *session) openFile(path string) id {
 	case s.err == nil:
 	case strings.Contains(s.err.Error(), "already open for write"):
 		s.err = fmt.Errorf("%w, or run `h5clear -s` on it if that program crashed", errWriter)
+	case strings.Contains(s.err.Error(), "version number"):
+		s.err = newerFormat(s.err)
 	case strings.Contains(s.err.Error(), "truncated file"):
 		s.err = errors.New("the file is truncated: it is shorter than its header says; copy or download it again")
 	default:
 		s.err = fmt.Errorf("not a readable HDF5 file (%w); it may be truncated or damaged, so copy it again", s.err)
 	}
 	return file
+}
+
+func newerFormat(cause error) error {
+	return fmt.Errorf("is damaged, or in a newer format than this libhdf5 knows (%w); "+
+		"save it without libver=\"latest\", or get h5py's own libhdf5 with `forage setup --route pip`", cause)
 }
 
 func (s *session) withoutLocks() id {
@@ -138,6 +145,8 @@ func (s *session) object(file id, path string) id {
 	}
 	link := make([]byte, 4096)
 	switch {
+	case strings.Contains(s.err.Error(), "bad version number"):
+		s.err = newerFormat(s.err)
 	case int32(invoke("H5Lget_val", file, uintptr(text("/"+path)), uintptr(first(link)), uintptr(len(link)), 0)) < 0:
 		s.err = fmt.Errorf("cannot be opened (%w); the file may be damaged", s.err)
 	case link[0] == 0: // an external link starts with a byte of flags
@@ -171,7 +180,7 @@ func (f *File) Text(path, attribute string) (value string, err error) {
 			var address unsafe.Pointer
 			s.call("H5Aread", a, stored, uintptr(unsafe.Pointer(&address)))
 			value = takeString(address)
-		} else if size := s.count("H5Tget_size", stored); size <= blockBytes {
+		} else if size := s.count("H5Tget_size", stored); size <= maxBlockBytes {
 			buffer := make([]byte, size)
 			s.call("H5Aread", a, stored, uintptr(first(buffer)))
 			value = untilZero(buffer)

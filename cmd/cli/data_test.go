@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// dataLog has three episodes, with the returns 3, 7 and 11. Only the first ends in a terminal.
+const dataLog = `episode,obs_x,obs_v,action,reward,done
+0,0.1,1,0.5,1,0
+0,0.2,1,0.25,2,1
+1,0.3,1,-0.5,3,0
+1,0.4,1,0.5,4,0
+2,0.5,1,0.5,5,0
+2,0.6,1,0.5,6,0
+`
+
+func saveDataLog(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "seed=1.csv")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestDataInfo(t *testing.T) {
+	path := saveDataLog(t, dataLog)
+	assert.Subset(t, forageJSON(t, "data", "info", path, path), map[string]any{
+		"layout": "csv", "transitions": 12.0, "usable_transitions": 8.0, "episodes": 6.0, "terminals": 2.0, "timeouts": 4.0, "reward_sum": 42.0,
+	})
+	assert.Subset(t, forageJSON(t, "data", "info", path, "data.rewards=none"), map[string]any{"reward_sum": nil, "returns": nil})
+	assert.Contains(t, forage(t, "data", "info", path).stdout, "3 |█    █   █| 11")
+
+	settings := saveDataLog(t, "steps: 10\ndata:\n  terminals: timeouts\n")
+	assert.Equal(t, 0.0, forageJSON(t, "data", "info", path, "--config", settings)["terminals"])
+	requireRefused(t, forage(t, "data", "info", path, "data.reward=x"), "data.rewards")
+	requireRefused(t, forage(t, "data", "info", "gone.h5"), "gone.h5", "no such file")
+	for _, args := range [][]string{{"data"}, {"data", "inf"}, {"data", "info"}, {"data", "convert", path}} {
+		assert.Equal(t, 2, forage(t, args...).status, args)
+	}
+}
+
+func TestDataCheck(t *testing.T) {
+	path := saveDataLog(t, dataLog)
+	assert.Equal(t, map[string]any{"ok": true, "problems": []any{}}, forageJSON(t, "data", "check", path))
+	requireRefused(t, forage(t, "data", "check", path, "--env", "Pendulum-v1"), "have 2 numbers, but those of Pendulum-v1 have 3")
+
+	// Whether the audit or the reader finds a fault, the result has the same form.
+	for _, cell := range []string{"nan", "text"} {
+		out := forage(t, "data", "check", saveDataLog(t, strings.Replace(dataLog, "0.4", cell, 1)), "--json")
+		requireRefused(t, out, "obs_x", "row 3 (line 5)")
+		var result struct {
+			OK       bool
+			Problems []map[string]any
+		}
+		require.NoError(t, json.Unmarshal([]byte(out.stdout), &result))
+		assert.False(t, result.OK)
+		assert.Subset(t, result.Problems[0], map[string]any{"severity": "error", "column": "obs_x", "rows": []any{3.0}})
+	}
+}
+
+func TestDataConvert(t *testing.T) {
+	path, out := saveDataLog(t, dataLog), filepath.Join(t.TempDir(), "new", "out")
+	assert.Subset(t, forageJSON(t, "data", "convert", path, path, "--out", out, "--min-return", "7"),
+		map[string]any{"layout": "d4rl", "episodes": 4.0, "reward_sum": 36.0})
+	requireRefused(t, forage(t, "data", "convert", path, "--out", out), "--force")
+	assert.Equal(t, 7.0, forageJSON(t, "data", "convert", path, "--out", out, "--force", "--max-return", "8", "--best", "0.5")["reward_sum"])
+
+	minari := forage(t, "data", "convert", path, "--out", out+"-v0", "--layout", "minari")
+	assert.Contains(t, minari.stderr, "2 truncated episodes lose their last action")
+	assert.Subset(t, forageJSON(t, "data", "info", out+"-v0"), map[string]any{"layout": "minari", "transitions": 4.0, "usable_transitions": 4.0})
+
+	requireRefused(t, forage(t, "data", "convert", path, "--out", out+"2", "--min-return", "99"), "from 3 to 11")
+	requireRefused(t, forage(t, "data", "convert", saveDataLog(t, strings.Replace(dataLog, "0.4", "inf", 1)), "--out", out+"2"), "data.bad_rows=cut")
+	assert.NoFileExists(t, out+"2")
+}
