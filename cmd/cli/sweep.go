@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/experiment/sweep"
+)
+
+func init() { commands = append(commands, sweepCommand, sweepJobCommand) }
+
+type sweepFlags struct {
+	sweep.Options
+	on                           string
+	dryRun, wait, status, cancel bool
+}
+
+func sweepCommand() *cobra.Command {
+	var f sweepFlags
+	cmd := &cobra.Command{
+		Use:   "sweep FILE",
+		Short: "Run, or finish, a batch of runs on this machine or on Slurm",
+		Long: `Train every combination of the tasks, algorithms, grid points and seeds in FILE:
+
+  steps: 20000
+  seeds: [0, 1, 2]
+  tasks:                       # paths are relative to this file
+    - {data: hopper.hdf5, env: Hopper-v5}
+  set: {hidden: [64, 64]}      # for every run
+  algos:
+    bc: {}
+    iql:
+      grid: {expectile: [0.7, 0.9]}
+  slurm:                       # only for --on slurm
+    options: {time: "4:00:00", cpus-per-task: 4}
+    setup: [module load gcc]
+    runs_per_job: 4
+
+All settings and data are checked before any run starts. The same command finishes a sweep:
+it skips the runs that are done or queued, and continues the others.
+
+With --status, --cancel, or --wait alone, FILE may also be the sweep's folder.`,
+		Example: `  forage sweep paper.yaml --dry-run
+  forage sweep paper.yaml --out runs/paper && forage report runs/paper
+  forage sweep paper.yaml --on slurm --wait
+  forage sweep runs/paper --status`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case f.on != "local" && f.on != "slurm":
+				return usagef("--on is local or slurm, not %q", f.on)
+			case cmd.Flags().Changed("jobs") && f.Jobs < 1:
+				return usagef("--jobs must be at least 1, not %d", f.Jobs)
+			case cmd.Flags().Changed("out") && f.Out == "":
+				return usagef("--out needs a folder")
+			}
+			ctx, release := stopOnSignal(cmd.Context())
+			defer release()
+			f.Progress = cmd.ErrOrStderr()
+			summary, err := f.act(ctx, args[0])
+			if summary == nil {
+				return err
+			}
+			printErr := printResult(cmd, summary, func(w io.Writer) { printSweep(w, summary, f.dryRun || f.status) })
+			if ranToEnd := f.wait || f.on == "local" && !f.dryRun && !f.status && !f.cancel; ranToEnd {
+				return cmp.Or(err, printErr, summary.Err())
+			}
+			return cmp.Or(err, printErr)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Out, "out", "", "the `DIR` that holds the runs (default runs/NAME, for NAME.yaml)")
+	flags.IntVar(&f.Jobs, "jobs", 0, "train `N` runs at once, here or in each Slurm job (default one for each core or GPU)")
+	flags.StringVar(&f.on, "on", "local", "`WHERE` to run: local or slurm")
+	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files; no run is restarted")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "check and list the runs, and write nothing")
+	flags.BoolVar(&f.wait, "wait", false, "wait for the Slurm jobs; with --on slurm, submit them first")
+	flags.BoolVar(&f.status, "status", false, "list where each run stands")
+	flags.BoolVar(&f.cancel, "cancel", false, "end the Slurm jobs; their runs save first")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait", "status", "cancel")
+	return cmd
+}
+
+func (f *sweepFlags) act(ctx context.Context, file string) (*sweep.Summary, error) {
+	out := cmp.Or(f.Out, sweep.DefaultOut(file))
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		out = cmp.Or(f.Out, file)
+	}
+	switch {
+	case f.status:
+		return sweep.Status(ctx, out)
+	case f.cancel:
+		return sweep.Cancel(ctx, out)
+	case f.wait && f.on == "local":
+		return sweep.Wait(ctx, out, f.Progress)
+	}
+	plan, err := sweep.Load(ctx, file, f.Options)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.dryRun:
+		return plan.Summary(), nil
+	case f.on == "local":
+		return plan.Run(ctx)
+	}
+	submitted, err := plan.Submit(ctx)
+	if err != nil || !f.wait {
+		return submitted, err
+	}
+	ended, err := plan.Wait(ctx)
+	if err == nil {
+		ended.Submitted = submitted.Submitted
+	}
+	return ended, err
+}
+
+func printSweep(w io.Writer, s *sweep.Summary, all bool) {
+	if all {
+		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		fmt.Fprintln(table, "run\tstate\tsteps")
+		for _, run := range s.List {
+			fmt.Fprintf(table, "%s\t%s\t%d/%d\n", run.Folder, run.Status, run.Step, run.Steps)
+		}
+		table.Flush()
+	}
+	counts := map[rundir.Status]int{}
+	for _, run := range s.List {
+		counts[run.Status]++
+		if run.Status == rundir.Failed {
+			fmt.Fprintf(w, "%s failed: %s\n", run.Folder, run.Error)
+		}
+	}
+	var parts []string
+	for _, status := range []rundir.Status{rundir.Done, sweep.Skipped, rundir.Failed, rundir.Running, sweep.Queued, rundir.Stopped, manifest.Pending} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		}
+	}
+	fmt.Fprintf(w, "%s: %s\n", s.Out, strings.Join(parts, ", "))
+	if len(s.Jobs) > 0 {
+		fmt.Fprintf(w, "Slurm jobs: %d; follow them with --status or --wait, or end them with --cancel\n", len(s.Jobs))
+	}
+}
+
+func sweepJobCommand() *cobra.Command {
+	var failed string
+	cmd := &cobra.Command{
+		Use:    sweep.JobCommand + " BATCH",
+		Short:  "Train the runs of one Slurm job of a sweep",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, release := stopOnSignal(cmd.Context())
+			defer release()
+			var setupErr error
+			if failed != "" {
+				setupErr = errors.New(failed)
+			}
+			return sweep.Work(ctx, args[0], setupErr, cmd.ErrOrStderr())
+		},
+	}
+	cmd.Flags().StringVar(&failed, "failed", "", "start nothing, and note this `CAUSE` for each run")
+	return cmd
+}

@@ -1,0 +1,175 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/atomicfile"
+)
+
+const (
+	logDir  = "logs"
+	workDir = ".sweep" // The lock, the runs' configs and Slurm's job files.
+)
+
+// matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
+func (p *Plan) matchFolder(warn func(string)) error {
+	out := p.options.Out
+	previous, err := manifest.Read(out)
+	if errors.Is(err, manifest.ErrNotSweep) {
+		previous, err = &manifest.Manifest{}, p.checkUnused()
+	}
+	if err != nil {
+		return err
+	}
+	if left := p.adopt(previous); len(left) > 0 {
+		warn(fmt.Sprintf("%d runs in %s, such as %s, are no longer in %s; their folders stay, but reports leave them out", len(left), out, left[0].Folder, p.file.path))
+	}
+
+	file, err1 := filepath.Abs(p.file.path)
+	dir, err2 := filepath.Abs(out)
+	if err := errors.Join(err1, err2); err != nil {
+		return err
+	}
+	p.manifest = &manifest.Manifest{Dir: out, Command: []string{filepath.Base(p.options.Program), "sweep", file, "--out", dir}}
+	for _, task := range p.file.tasks {
+		p.manifest.Tasks = append(p.manifest.Tasks, task.Task)
+	}
+	var conflicts []string
+	for _, run := range p.runs {
+		p.manifest.Runs = append(p.manifest.Runs, run.Run)
+		path := p.manifest.Path(run.Run)
+		info, err := rundir.Read(path)
+		if err != nil {
+			// A damaged record fails that run alone, with train's own message.
+			if err := run.checkInputs(); err != nil {
+				return err
+			}
+			continue
+		}
+		if changes, _ := run.compare(info); len(changes) > 0 {
+			conflicts = append(conflicts, fmt.Sprintf("%s holds a different run: %s", path, strings.Join(changes, "; ")))
+		}
+		run.done = run.finished(path, info)
+	}
+	if len(conflicts) > 1 {
+		conflicts[0] += fmt.Sprintf(" (%d runs differ in all)", len(conflicts))
+	}
+	if len(conflicts) > 0 {
+		return fmt.Errorf("%s; undo that in %s, delete the run's folder, or choose another --out", conflicts[0], p.file.path)
+	}
+	return nil
+}
+
+// checkUnused refuses a folder that is something other than a sweep's.
+func (p *Plan) checkUnused() error {
+	out := p.options.Out
+	entries, err := os.ReadDir(out)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return unwritable(out, err)
+	}
+	if _, err := rundir.Read(out); err == nil {
+		return fmt.Errorf("%s is the folder of one run; choose another --out", out)
+	}
+	if p.options.Force || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == workDir }) {
+		return nil
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name != "lost+found" && !strings.HasPrefix(name, ".") {
+			return fmt.Errorf("%s is not a sweep's folder and holds other files, such as %q; choose another --out, or add --force to write there", out, name)
+		}
+	}
+	return nil
+}
+
+// adopt gives a run the folder that it had under an earlier name, as when a task is renamed or a
+// setting becomes a grid. It returns the started runs that are no longer planned.
+func (p *Plan) adopt(previous *manifest.Manifest) (left []manifest.Run) {
+	type kind struct {
+		algo string
+		seed uint64
+	}
+	named := map[string]bool{}
+	homeless := map[kind][]*planned{}
+	for _, run := range p.runs {
+		named[run.Folder] = true
+		if _, err := os.Lstat(filepath.Join(p.options.Out, run.Folder)); err != nil {
+			homeless[kind{run.Algo, run.Seed}] = append(homeless[kind{run.Algo, run.Seed}], run)
+		}
+	}
+	for _, old := range previous.Runs {
+		if named[old.Folder] {
+			continue
+		}
+		info, err := rundir.Read(previous.Path(old))
+		if err != nil {
+			continue
+		}
+		runs := homeless[kind{old.Algo, old.Seed}]
+		i := slices.IndexFunc(runs, func(run *planned) bool {
+			changes, again := run.compare(info)
+			// Only the same run by the same name may have been given more steps.
+			sameName := run.Task == old.Task && run.Group == old.Group
+			return len(changes) == 0 && (sameName || !again && run.Steps == info.TargetSteps)
+		})
+		if i < 0 {
+			left = append(left, old)
+			continue
+		}
+		runs[i].Folder = old.Folder
+		homeless[kind{old.Algo, old.Seed}] = slices.Delete(runs, i, i+1)
+	}
+	return left
+}
+
+func unwritable(out string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("%s: cannot write a sweep there: %w; choose another --out", out, err)
+}
+
+// lock makes the sweep's folder, and keeps other sweeps from starting runs in it.
+func lock(out string) (unlock func(), err error) {
+	for _, dir := range []string{workDir, logDir} {
+		if err := os.MkdirAll(filepath.Join(out, dir), 0o777); err != nil {
+			return nil, unwritable(out, err)
+		}
+	}
+	file := flock.New(filepath.Join(out, workDir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	// A file system without locks gives an error. Each run's folder still has only one owner there.
+	if free, err := file.TryLock(); err == nil && !free {
+		return nil, fmt.Errorf("%s is in use by another forage sweep; wait for it, stop it, or choose another --out", out)
+	}
+	return func() { _ = file.Close() }, nil
+}
+
+// begin records the plan, and returns the runs that are neither done nor in Slurm's hands. All
+// groups get their first seed before any gets its second, so that an early report compares them all.
+func (p *Plan) begin(queue *queue) ([]job, error) {
+	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write()); err != nil {
+		return nil, err
+	}
+	var jobs []job
+	for _, run := range slices.SortedStableFunc(slices.Values(p.runs), func(a, b *planned) int { return a.round - b.round }) {
+		if queue.has(run.Run) {
+			continue
+		}
+		if err := os.Remove(p.manifest.FailurePath(run.Run)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		if !run.done {
+			jobs = append(jobs, run.job)
+		}
+	}
+	return jobs, nil
+}

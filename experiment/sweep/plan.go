@@ -1,0 +1,192 @@
+package sweep
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/config"
+)
+
+// maxRuns stops a grid that has grown by mistake before it fills the memory.
+const maxRuns = 100_000
+
+// A job is all that it takes to start a run. Slurm's jobs read it from a file.
+type job struct {
+	manifest.Run
+	Config  string `json:"config"`            // The YAML for --config.
+	Threads int    `json:"threads,omitempty"` // Zero leaves it to the sweep.
+	Device  string `json:"device"`
+}
+
+type planner struct {
+	file    *sweepFile
+	runs    []*planned
+	folders map[string]string // The place that gave each name.
+	warn    func(string)
+}
+
+// expand lists the file's runs, and checks the settings of each.
+func (p *planner) expand() error {
+	p.folders = map[string]string{}
+	for _, task := range p.file.tasks {
+		before := len(p.runs)
+		for _, pair := range pairAlgos(p.file.algos, task.algos) {
+			if err := p.expandAlgo(task, pair[0], pair[1]); err != nil {
+				return err
+			}
+		}
+		if len(p.runs) == before {
+			return fmt.Errorf("%s: the task %q has no algorithm; add a line such as algos: {bc: {}}", task.place, task.Name)
+		}
+	}
+	return nil
+}
+
+// pairAlgos returns the file's entry and the task's for each algorithm that the task runs.
+func pairAlgos(general, own []algoEntry) (pairs [][2]algoEntry) {
+	for _, a := range general {
+		pairs = append(pairs, [2]algoEntry{a, {name: a.name, place: a.place, dropped: a.dropped}})
+	}
+	for _, a := range own {
+		if i := slices.IndexFunc(general, func(g algoEntry) bool { return g.name == a.name }); i >= 0 {
+			pairs[i][1] = a
+		} else {
+			pairs = append(pairs, [2]algoEntry{{}, a})
+		}
+	}
+	return pairs
+}
+
+// merge stacks layers, the most specific last.
+func merge(layers ...layer) (all layer) {
+	for _, l := range layers {
+		all.set = append(all.set, l.set...)
+		if l.seeds != nil {
+			all.seeds = l.seeds
+		}
+		for _, axis := range l.grid {
+			all.grid = slices.DeleteFunc(all.grid, func(s config.Setting) bool { return s.Key == axis.Key })
+			all.grid = append(all.grid, axis)
+		}
+	}
+	// Sorted, so that moving a line renames no run.
+	slices.SortFunc(all.grid, func(a, b config.Setting) int { return strings.Compare(a.Key, b.Key) })
+	return all
+}
+
+// points returns each combination of a grid's values.
+func points(grid config.Settings) []config.Settings {
+	all := []config.Settings{nil}
+	for _, axis := range grid {
+		var next []config.Settings
+		values := axis.Items()
+		for _, point := range all {
+			for _, value := range values {
+				next = append(next, append(slices.Clip(point), value))
+			}
+		}
+		all = next
+	}
+	return all
+}
+
+func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
+	algorithm, err := algos.Lookup(cmp.Or(own.algo, general.algo, own.name))
+	if err != nil {
+		return fmt.Errorf("%s: %w", own.place, err)
+	}
+	if own.dropped {
+		return nil
+	}
+	all := merge(p.file.layer, general.layer, task.layer, own.layer)
+	if all.seeds == nil {
+		all.seeds = config.Settings{config.New("seed", 0, own.place)}
+	}
+	count := len(all.seeds)
+	for _, axis := range all.grid {
+		count = min(maxRuns+1, count*len(axis.Items()))
+		if lost, ok := slices.Concat(task.set, own.set).Last(axis.Key); ok {
+			p.warn(fmt.Sprintf("%s: %s does not apply to %s, whose grid at %s varies it", lost.Place, lost.Key, own.name, axis.Place))
+		}
+	}
+	if len(p.runs)+count > maxRuns {
+		return fmt.Errorf("%s: the sweep has more than %d runs; shorten a grid, or split the file", own.place, maxRuns)
+	}
+	for _, point := range points(all.grid) {
+		for round, seed := range all.seeds {
+			run := &planned{round: round, place: task.place}
+			run.Task = task.Name
+			if err := run.configure(algorithm, slices.Concat(all.set, point, config.Settings{seed}), p.file); err != nil {
+				return located(err, p.file.path, task.place, fmt.Sprintf("%s on %s", own.name, task.Name))
+			}
+			// A repeat is blamed on the last thing that sets the run apart.
+			place := own.place
+			if len(point) > 0 {
+				place = point[len(point)-1].Place
+			}
+			if round > 0 {
+				place = seed.Place
+			}
+			if err := p.name(run, own.name, point, place); err != nil {
+				return err
+			}
+			p.runs = append(p.runs, run)
+		}
+	}
+	return nil
+}
+
+// located says which run an error is about, and gives it a line if it has none.
+func located(err error, file, place, what string) error {
+	if strings.HasPrefix(err.Error(), file+":") {
+		return fmt.Errorf("%w (for %s)", err, what)
+	}
+	return fmt.Errorf("%s: %s: %w", place, what, err)
+}
+
+// name gives the run its group and its folder. Both hold everything that could set it apart, so
+// they stay the same when tasks, algorithms, seeds or a grid's values are added.
+func (p *planner) name(run *planned, algo string, point config.Settings, place string) error {
+	parts := []string{algo}
+	for _, setting := range point {
+		text := config.Format(run.values[setting.Key]) // 3e-4 and 0.0003 are one value.
+		if _, isText := run.values[setting.Key].(string); isText || slices.Contains(pathKeys, setting.Key) {
+			text = setting.Text()
+		}
+		parts = append(parts, setting.Key+"="+text)
+	}
+	run.Group = strings.Join(parts, " ")
+	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(strings.Join(parts, "_"), 100), run.Seed)
+
+	// Some file systems take no notice of case.
+	key := strings.ToLower(run.Folder)
+	if first, taken := p.folders[key]; taken {
+		return fmt.Errorf("%s: two runs would be named %s (the other is from %s); remove the repeated seed or value, or rename a task", place, run.Folder, first)
+	}
+	p.folders[key] = place
+	return nil
+}
+
+// plainName returns text as part of a file name that a shell takes as it is. Where that loses
+// something, a hash of the text keeps it distinct.
+func plainName(text string, limit int) string {
+	whole := text
+	if !strings.Contains(text, "[[") {
+		whole = strings.NewReplacer("=[", "=", "]", "").Replace(text)
+	}
+	name := strings.Join(strings.FieldsFunc(whole, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._=+,-", r)
+	}), "-")
+	name = strings.TrimLeft(name, ".=+-")
+	if name == whole && name != "" && len(name) <= limit {
+		return name
+	}
+	name = strings.ToValidUTF8(name[:min(len(name), limit)], "")
+	return fmt.Sprintf("%s-%.3x", cmp.Or(name, "x"), sha256.Sum256([]byte(text)))
+}
