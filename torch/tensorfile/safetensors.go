@@ -32,7 +32,7 @@ type entry struct {
 func WriteSafetensors(w io.Writer, tensors []Tensor, metadata map[string]string) error {
 	return StreamSafetensors(w, tensors, metadata, func(i int, w io.Writer) error {
 		if err := tensors[i].check(); err != nil {
-			return err
+			return tensors[i].named(err)
 		}
 		_, err := w.Write(tensors[i].Data)
 		return err
@@ -78,7 +78,7 @@ func encodeHeader(tensors []Tensor, metadata map[string]string) ([]byte, error) 
 	for _, t := range tensors {
 		size, err := t.byteSize()
 		if err != nil {
-			return nil, err
+			return nil, t.named(err)
 		}
 		if _, taken := header[t.Name]; taken || !utf8.ValidString(t.Name) {
 			return nil, fmt.Errorf("the tensor name %q is used twice, reserved or not UTF-8", t.Name)
@@ -177,7 +177,7 @@ func cutTensors(header map[string]json.RawMessage, body []byte) ([]Tensor, error
 		}
 		tensors[i] = Tensor{Name: e.name, DType: dtypeOfCode(e.DType), Shape: e.Shape, Data: body[begin:end:end]}
 		if err := tensors[i].check(); err != nil {
-			return nil, err
+			return nil, tensors[i].named(err)
 		}
 		offset = end
 	}

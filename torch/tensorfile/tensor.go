@@ -3,6 +3,11 @@
 // A [Tensor] is only a name, a type, a shape and bytes. Safetensors is the format that Forage
 // stores things in: a JSON header, then the bytes, and nothing that could run. The writer
 // gives the same bytes for the same tensors, so a file's hash identifies its contents.
+//
+// [Open] also reads what PyTorch saves: state dicts, nested checkpoints, whole modules and
+// TorchScript, from any device. Those files are pickles, which can name any function to call.
+// Here nothing is called: a call becomes an inert [Value] that holds its arguments, so a file
+// from anywhere is safe to open, and needs none of the classes that wrote it.
 package tensorfile
 
 import (
@@ -144,11 +149,11 @@ func convert[T float32 | float64](t Tensor) []T {
 func (t Tensor) byteSize() (int, error) {
 	n := t.DType.Size()
 	if n == 0 {
-		return 0, fmt.Errorf("tensor %q has the unsupported type %q", t.Name, t.DType)
+		return 0, fmt.Errorf("the type %q is not supported", t.DType)
 	}
 	for _, size := range t.Shape {
 		if size < 0 || size > 0 && n > math.MaxInt/2/size {
-			return 0, fmt.Errorf("tensor %q has the impossible shape %v", t.Name, t.Shape)
+			return 0, fmt.Errorf("the shape %v is impossible", t.Shape)
 		}
 		n *= size
 	}
@@ -159,7 +164,10 @@ func (t Tensor) byteSize() (int, error) {
 func (t Tensor) check() error {
 	n, err := t.byteSize()
 	if err == nil && n != len(t.Data) {
-		err = fmt.Errorf("tensor %q has %d bytes, but %s %v takes %d", t.Name, len(t.Data), t.DType, t.Shape, n)
+		err = fmt.Errorf("it has %d bytes, but %s %v takes %d", len(t.Data), t.DType, t.Shape, n)
 	}
 	return err
 }
+
+// named puts the tensor's name before an error about it.
+func (t Tensor) named(err error) error { return fmt.Errorf("tensor %q: %w", t.Name, err) }
