@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/forage-rl/forage/internal/zipfile"
 )
@@ -27,11 +29,26 @@ type File struct {
 
 // Open reads a checkpoint of any format, which it tells from the content.
 func Open(path string) (*File, error) {
-	data, err := os.ReadFile(path)
+	in, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := Parse(data)
+	defer in.Close()
+	// A large file of some other format is refused without being read.
+	var data bytes.Buffer
+	if _, err := data.ReadFrom(io.LimitReader(in, 512)); err != nil {
+		return nil, err
+	}
+	if err := checkStart(data.Bytes()); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if info, err := in.Stat(); err == nil {
+		data.Grow(int(info.Size()))
+	}
+	if _, err := data.ReadFrom(in); err != nil {
+		return nil, err
+	}
+	f, err := Parse(data.Bytes())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -40,9 +57,9 @@ func Open(path string) (*File, error) {
 
 // Parse is [Open] for a file in memory, which the tensors may share.
 func Parse(data []byte) (*File, error) {
-	switch {
-	case len(data) == 0:
-		return nil, errors.New("the file is empty")
+	switch err := checkStart(data); {
+	case err != nil:
+		return nil, err
 	case zipfile.Is(data):
 		return newReader(data).zip(data)
 	case isSafetensors(data):
@@ -51,13 +68,30 @@ func Parse(data []byte) (*File, error) {
 			return nil, err
 		}
 		return &File{Format: "safetensors", Tensors: tensors, Metadata: metadata}, nil
+	default:
+		return newReader(data).pickles(data)
+	}
+}
+
+var errNoCheckpoint = fmt.Errorf("%w: not from torch.save, and neither safetensors nor a pickle", ErrFormat)
+
+// checkStart refuses what the first bytes show to be no checkpoint.
+func checkStart(data []byte) error {
+	if len(data) == 0 {
+		return errors.New("the file is empty")
+	}
+	if zipfile.Is(data) || isSafetensors(data) {
+		return nil
 	}
 	for _, other := range otherFormats {
 		if len(data) > other.offset && bytes.HasPrefix(data[other.offset:], []byte(other.magic)) {
-			return nil, fmt.Errorf("%w: it is %s", ErrFormat, other.advice)
+			return fmt.Errorf("%w: it is %s", ErrFormat, other.advice)
 		}
 	}
-	return newReader(data).pickles(data)
+	if !strings.Contains("\x80(}])cL\x8a", string(data[:1])) { // how pickles start, with or without a protocol number
+		return errNoCheckpoint
+	}
+	return nil
 }
 
 // otherFormats are files that people mistake for checkpoints.

@@ -172,7 +172,7 @@ func (r *reader) pickles(data []byte) (*File, error) {
 	first, rest, err := r.decode(data, storages{})
 	switch {
 	case err != nil && (data[0] != 0x80 || len(data) > 1 && data[1] > 5):
-		return nil, fmt.Errorf("%w: not from torch.save, and neither safetensors nor a pickle", ErrFormat)
+		return nil, errNoCheckpoint
 	case err != nil:
 		return nil, err
 	case !isLegacyMagic(first):

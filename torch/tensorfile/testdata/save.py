@@ -84,10 +84,12 @@ views = {
 save("views", views, views, protocols=(1, 2, 3, 4, 5))
 save("bare", x, {"": x})
 
-names = "float16 bfloat16 float64 int8 int16 int32 int64 uint8 bool".split()
-typed = {name: (x * 40).long().to(getattr(torch, name)) if "int" in name else x.to(getattr(torch, name)) for name in names}
+names = ["float16", "bfloat16", "float64", "int8", "int16", "int32", "int64", "uint8", "bool"]
+typed = {
+    name: (x * 40).long().to(getattr(torch, name)) if "int" in name else x.to(getattr(torch, name)) for name in names
+}
 save("types", typed, typed)
-names = "uint16 uint32 uint64 float8_e4m3fn float8_e5m2".split()
+names = ["uint16", "uint32", "uint64", "float8_e4m3fn", "float8_e5m2"]
 newer = {name: (x.abs() * 40 if "int" in name else x).to(getattr(torch, name)) for name in names}
 save("newer", newer, newer, legacy=False)
 safetensors.torch.save_file(typed | newer, "types.safetensors")
