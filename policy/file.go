@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,6 +27,7 @@ const (
 	manifestKey   = "forage.policy"
 	formatVersion = 1
 	kindSingle    = "single"
+	networkPrefix = "0."
 )
 
 // manifest is the JSON in the file's metadata. The tensors of network i are named "i.…".
@@ -43,33 +43,6 @@ type manifest struct {
 	DataSHA256 string            `json:"data_sha256"`
 }
 
-// slot is where one tensor of the file lives in memory.
-type slot struct {
-	name    string
-	values  *[]float32
-	columns int // 0 for a vector
-}
-
-func slots(p *Policy, probes *probes) []slot {
-	all := []slot{
-		{"0.normalizer.shift", &p.Normalizer.Shift, 0},
-		{"0.normalizer.scale", &p.Normalizer.Scale, 0},
-	}
-	for i := range p.Layers {
-		l, prefix := &p.Layers[i], fmt.Sprintf("0.layers.%d.", i)
-		all = append(all,
-			slot{prefix + "weight", &l.Weight, l.In}, slot{prefix + "bias", &l.Bias, 0},
-			slot{prefix + "state_weight", &l.StateWeight, l.Out}, slot{prefix + "state_bias", &l.StateBias, 0})
-	}
-	return append(all,
-		slot{"0.head.log_std", &p.Head.LogStd, 0},
-		slot{"0.action.low", &p.Action.Low, 0},
-		slot{"0.action.high", &p.Action.High, 0},
-		slot{"0.probes.observations", &probes.observations, p.Observation.Size},
-		slot{"0.probes.outputs", &probes.outputs, len(probes.outputs) / probeCount},
-		slot{"0.probes.actions", &probes.actions, p.Action.Size()})
-}
-
 // Save writes the policy to a file, whole or not at all. It replaces a file that is there.
 func (p *Policy) Save(path string) error { return atomicfile.Write(path, p.Write) }
 
@@ -79,17 +52,7 @@ func (p *Policy) Write(w io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("invalid policy: %w", err)
 	}
-	var tensors []tensorfile.Tensor
-	for _, s := range slots(p, probes) {
-		if len(*s.values) == 0 {
-			continue
-		}
-		t := tensorfile.FromFloat32(s.name, *s.values)
-		if s.columns > 0 {
-			t.Shape = []int{t.Len() / s.columns, s.columns}
-		}
-		tensors = append(tensors, t)
-	}
+	tensors := gather(networkPrefix, append(p.slots(), probes.slots(p)...))
 	text, err := json.Marshal(manifest{formatVersion, kindSingle, p.Env, p.EnvOptions, p.Origin, []*Policy{p}, digest(tensors)})
 	if err != nil {
 		return err
@@ -121,7 +84,7 @@ func Load(path string) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }()
+	defer f.Close()
 	p, err := Read(f)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -148,7 +111,7 @@ func Read(r io.Reader) (*Policy, error) {
 	}
 	p, probes := m.Networks[0], new(probes)
 	p.Env, p.EnvOptions, p.Origin = m.Env, m.EnvOptions, m.Origin
-	if err := fill(slots(p, probes), tensors); err != nil {
+	if err := fill(networkPrefix, append(p.slots(), probes.slots(p)...), tensors); err != nil {
 		return nil, err
 	}
 	if err := probes.check(p); err != nil {
@@ -181,21 +144,4 @@ func parseManifest(text string) (*manifest, error) {
 		return nil, errors.New("damaged description: it must have one network")
 	}
 	return &m, nil
-}
-
-func fill(slots []slot, tensors []tensorfile.Tensor) error {
-	left := map[string]tensorfile.Tensor{}
-	for _, t := range tensors {
-		left[t.Name] = t
-	}
-	for _, s := range slots {
-		if t, ok := left[s.name]; ok {
-			*s.values = t.Float32()
-			delete(left, s.name)
-		}
-	}
-	if len(left) > 0 {
-		return fmt.Errorf("the tensor %q belongs to no layer; the file is damaged or from a newer Forage", slices.Sorted(maps.Keys(left))[0])
-	}
-	return nil
 }

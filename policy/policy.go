@@ -88,6 +88,15 @@ func (p *Policy) Recurrent() bool {
 	return slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.StateSize() > 0 })
 }
 
+// Outputs returns the width of the last layer.
+func (p *Policy) Outputs() int {
+	width := p.Observation.Size
+	for _, l := range p.Layers {
+		width = l.width(width)
+	}
+	return width
+}
+
 // Validate checks that the pieces fit together and that every weight is finite.
 func (p *Policy) Validate() error {
 	if err := p.Observation.validate(); err != nil {

@@ -12,6 +12,14 @@ const probeCount = 4
 // probes are the first steps of an imaginary episode, with the last layer's outputs and the actions.
 type probes struct{ observations, outputs, actions []float32 }
 
+func (s *probes) slots(p *Policy) []slot {
+	return []slot{
+		{"probes.observations", &s.observations, p.Observation.Size},
+		{"probes.outputs", &s.outputs, p.Outputs()},
+		{"probes.actions", &s.actions, p.Action.Size()},
+	}
+}
+
 func takeProbes(p *Policy) (*probes, error) {
 	actor, err := p.NewActor()
 	if err != nil {
@@ -45,10 +53,7 @@ func (s *probes) check(p *Policy) error {
 	if err != nil {
 		return err
 	}
-	in, out, size := p.Observation.Size, p.Observation.Size, p.Action.Size()
-	for _, l := range p.Layers {
-		out = l.width(out)
-	}
+	in, out, size := p.Observation.Size, p.Outputs(), p.Action.Size()
 	if err := cmp.Or(
 		checkValues("probes' observation", s.observations, probeCount*in),
 		checkValues("probes' output", s.outputs, probeCount*out),

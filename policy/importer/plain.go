@@ -1,0 +1,197 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/internal/suggest"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// fromPlain builds from a state dict or module of unknown origin, going by the options.
+func fromPlain(b *builder) {
+	o := b.options
+	if len(b.layers) == 0 {
+		b.failf("it has %d tensors, and none is a layer's weight; `forage inspect` lists them", len(b.Tensors))
+		return
+	}
+	names := b.expand(o.Layers)
+	if len(o.Layers) == 0 {
+		names = slices.DeleteFunc(slices.Clone(b.layers), func(name string) bool { return name != "" && name == o.LogStd })
+	}
+	sequenceName, sequence := b.sequenceOf(names)
+	isActivation := func(name string) bool { return !b.isLayer(name) }
+	explicit := len(o.Layers) > 0 && slices.ContainsFunc(names, isActivation)
+	fromClasses := sequence.Exists() && o.Activation == ""
+
+	var needs []string
+	if len(o.Layers) == 0 && !b.chains(names) {
+		needs = append(needs, "--layers a,b,c: those of the actor, in order")
+	}
+	if o.Activation == "" && !explicit && !fromClasses && len(names) > 1 {
+		needs = append(needs, "--activation NAME: "+strings.Join(activationNames, ", "))
+	}
+	b.requireOptions(needs)
+
+	switch {
+	case b.err != nil:
+	case fromClasses:
+		b.module(sequenceName, sequence)
+	case explicit:
+		for _, name := range names {
+			if activation, _ := parseActivation(name); isActivation(name) {
+				b.activate(activation)
+			} else {
+				b.layer(name)
+			}
+		}
+	case len(names) == 1 && o.Activation == "":
+		b.layer(names[0])
+	default:
+		b.mlp(names, b.activation(""))
+	}
+	if len(o.Layers) == 0 && len(names) > 1 && sequenceName+sequence.Class() != "torch.nn.modules.container.Sequential" {
+		b.warnf("the layers are applied in the order found, %s; --layers sets another", strings.Join(names, ","))
+	}
+	b.plainHead()
+	b.notePlainDoubts()
+}
+
+// requireOptions fails with all that is needed at once, and with the layers to choose from.
+func (b *builder) requireOptions(needs []string) {
+	o := b.options
+	if o.Output == "" && !o.Action.Discrete() {
+		needs = append(needs, "--output argmax|clip|tanh: how the last layer's values become an action")
+	}
+	if !isDiscrete(o.Output) && o.Action.Size() == 0 && o.Low == nil && o.High == nil {
+		needs = append(needs, boundsOptions+": the bounds, if the actions are continuous")
+	}
+	if len(needs) == 0 {
+		return
+	}
+	var text strings.Builder
+	for i, name := range b.layers {
+		if i == 40 {
+			fmt.Fprintf(&text, "\n  and %d more; `forage inspect` lists them", len(b.layers)-i)
+			break
+		}
+		fmt.Fprintf(&text, "\n  %q: %s", name, b.describeLayer(name))
+	}
+	b.failf("the file does not say how to use its weights. Its layers are:%s\nIt needs:\n  %s\nand, if they apply:\n  %s\n  %s", &text, strings.Join(needs, "\n  "),
+		"--log-std half: the last layer holds means and then log deviations",
+		"--normalize FILE: the observations were normalised in training")
+}
+
+func (b *builder) describeLayer(name string) string {
+	switch shape := b.tensors[join(name, "weight")].Shape; {
+	case b.has(join(name, "weight_ih_l0")):
+		return "recurrent"
+	case len(shape) == 1:
+		return fmt.Sprintf("normalisation of %d", shape[0])
+	case len(shape) == 2:
+		return fmt.Sprintf("linear, %d -> %d", shape[1], shape[0])
+	default:
+		return fmt.Sprintf("not supported, with the shape %v", shape)
+	}
+}
+
+func (b *builder) isLayer(name string) bool {
+	return b.has(join(name, "weight")) || b.has(join(name, "weight_ih_l0"))
+}
+
+// expand replaces each prefix by the layers under it, and keeps the names of activations.
+func (b *builder) expand(names []string) (expanded []string) {
+	for _, name := range names {
+		name = strings.TrimSuffix(plainName(strings.TrimSpace(name)), ".weight")
+		_, isActivation := parseActivation(name)
+		switch under := b.under(name); {
+		case name == "" && !b.isLayer(name):
+		case len(under) > 0:
+			expanded = append(expanded, under...)
+		case isActivation:
+			expanded = append(expanded, name)
+		default:
+			b.fail(suggest.Unknown("layer", name, b.layers))
+		}
+	}
+	return expanded
+}
+
+// chains reports whether each layer takes what the one before it gives.
+func (b *builder) chains(names []string) bool {
+	trial := newBuilder(b.Checkpoint, Options{})
+	for _, name := range names {
+		trial.layer(name)
+	}
+	return trial.err == nil
+}
+
+// sequenceOf finds the outermost pickled nn.Sequential that holds exactly these layers.
+func (b *builder) sequenceOf(names []string) (string, tensorfile.Value) {
+	if len(names) == 0 {
+		return "", tensorfile.Value{}
+	}
+	name, module := "", b.Root
+	for step := range strings.SplitSeq(names[0], ".") {
+		if torchClass(module) == "Sequential" && slices.Equal(b.under(name), names) {
+			return name, module
+		}
+		name, module = join(name, step), module.Get(step)
+	}
+	return "", tensorfile.Value{}
+}
+
+func (b *builder) plainHead() {
+	o, head := b.options, &b.p.Head
+	if head.Output = o.Output; o.Output == "" {
+		head.Output = policy.Argmax
+		b.warnf("the environment's actions are discrete, so the largest output is chosen")
+	}
+	if n := len(b.p.Layers); n > 0 && b.p.Layers[n-1].Kind == policy.Tanh && head.Output == policy.TanhRescale {
+		b.p.Layers = b.p.Layers[:n-1]
+		b.warnf("the network ends in a tanh, which is taken to be that of --output tanh")
+	}
+	width, size := b.p.Outputs(), len(o.Action.Low)
+	if size == 0 && max(len(o.Low), len(o.High)) > 1 {
+		size = max(len(o.Low), len(o.High))
+	}
+	switch {
+	case o.LogStd == "half":
+		head.LogStdOutput = true
+	case o.LogStd != "":
+		b.logStd(strings.TrimSuffix(o.LogStd, ".weight"))
+	case isDiscrete(head.Output):
+	case width == 2*size:
+		head.LogStdOutput = true
+		b.warnf("the last layer has %d outputs for %d action values, so they are taken as means and then log deviations (--log-std half)", width, size)
+	case size == 0 && width%2 == 0:
+		b.warnf("all %d outputs are taken as action values; if the second half are log deviations, give --log-std half", width)
+	}
+	if head.LogStdOutput {
+		head.MinLogStd, head.MaxLogStd = sacMinLogStd, sacMaxLogStd
+	}
+}
+
+// The limits of SAC's reference code, which most others copy.
+const sacMinLogStd, sacMaxLogStd = -20, 2
+
+// notePlainDoubts points out what the file holds and the policy does not use.
+func (b *builder) notePlainDoubts() {
+	for _, t := range b.Tensors {
+		name := plainName(t.Name)
+		_, leaf := cutLast(strings.ToLower(name))
+		switch {
+		case b.used[name]:
+		case strings.HasSuffix(leaf, "mean") && b.normalizerDoubt == "":
+			b.normalizerDoubt = fmt.Sprintf("the file has %s, which is not used (FILE may be this file)", name)
+		case strings.Contains(name, "_encoder._") && b.normalizerDoubt == "":
+			b.normalizerDoubt = "d3rlpy's save_model leaves out the scalers, which its save keeps in a .d3 file"
+		case leaf == "action_scale" || leaf == "action_bias" || leaf == "max_action":
+			b.warnf("the file has %s, which is not used; check that the bounds agree with it", name)
+		case strings.Contains(strings.ReplaceAll(leaf, "_", ""), "logstd") && !b.p.Stochastic():
+			b.warnf("the file has %s, which is not used; --log-std %[1]s would let the policy be sampled", name)
+		}
+	}
+}

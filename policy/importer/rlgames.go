@@ -1,0 +1,59 @@
+package importer
+
+import "github.com/forage-rl/forage/policy"
+
+const rlGamesNetwork = "model.a2c_network."
+
+func isRLGames(b *builder) bool {
+	return b.isLayer(rlGamesNetwork+"mu") || len(b.under(rlGamesNetwork+"logits")) > 0
+}
+
+// fromRLGames is its PPO. The activation is only in the run's YAML, as network.mlp.activation.
+func fromRLGames(b *builder) {
+	const net = rlGamesNetwork
+	b.hidden(b.under(net+"actor_mlp"), b.activation(""))
+	switch {
+	case b.isLayer(net + "mu"):
+		b.linear(net + "mu")
+		b.logStd(net + "sigma")
+		b.p.Head.Output = policy.RescaleClip
+		b.warnf("rl_games' usual settings are assumed: no mu_activation, and clip_actions, which stretches [-1, 1] to the bounds")
+	case b.isLayer(net + "logits"):
+		b.linear(net + "logits")
+		b.p.Head.Output = policy.Softmax
+	default:
+		b.failf("its actions are multi-discrete, which is not supported")
+	}
+	// Where a recurrent layer sits, and what it is joined with, is also only in the YAML.
+	b.requireUsed(net+"actor_cnn", net+"actor_mlp", net+"rnn", net+"a_rnn")
+	b.rlGamesNormalizer()
+}
+
+func isRLGamesSAC(b *builder) bool {
+	return b.isLayer("actor.trunk.0") && b.isLayer("critic.Q1.0") && b.isLayer("critic_target.Q1.0")
+}
+
+// fromRLGamesSAC drops the noise, as the limits of its log deviations are only in the YAML.
+// The tool clips the tanh to the bounds, and does not stretch it.
+func fromRLGamesSAC(b *builder) {
+	b.mlp(b.under("actor.trunk"), b.activation(""))
+	last := b.last()
+	last.Bias = biasOf(*last)[:last.Out/2]
+	last.Out /= 2
+	last.Weight = last.Weight[:last.Out*last.In]
+	b.activate(policy.Layer{Kind: policy.Tanh})
+	b.p.Head.Output = policy.Clip
+	b.warnf("its noise is not imported, so sampling gives the deterministic action")
+	b.requireUsed("actor")
+	b.rlGamesNormalizer()
+}
+
+func (b *builder) rlGamesNormalizer() {
+	for _, name := range []string{"model.running_mean_std", "running_mean_std"} { // the second in older files, and SAC's
+		if mean, variance := name+".running_mean", name+".running_var"; b.has(mean, variance) {
+			b.normalize(statistics{Mean: b.tensors[mean].Float64(), Var: b.tensors[variance].Float64(), Epsilon: 1e-5, Clip: 5})
+			return
+		}
+		b.requireUsed(name)
+	}
+}

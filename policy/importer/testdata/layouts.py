@@ -1,0 +1,165 @@
+"""Files that PyTorch writes in the layouts of CleanRL and CORL, which are scripts and not packages, and plain ones."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from common import BOUNDS, HIGH, LOW, case, refused, shake
+from torch import nn
+
+LOW_T, HIGH_T = torch.from_numpy(LOW), torch.from_numpy(HIGH)
+
+
+def mlp(*sizes, activation=nn.ReLU):
+    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), activation())]
+    return shake(nn.Sequential(*layers[:-1]))
+
+
+def holder(**parts):
+    module = nn.Module()
+    for name, part in parts.items():
+        setattr(module, name, part if isinstance(part, nn.Module) else nn.Parameter(part))
+    return module
+
+
+def stretch(unit):
+    return LOW_T + (unit.clamp(-1, 1) + 1) / 2 * (HIGH_T - LOW_T)
+
+
+def noise(mean, log_std):
+    return torch.randn_like(mean) * log_std.exp()
+
+
+def check(file, act, sample=None, warning="", **options):
+    def on_tensors(f):
+        return f and (lambda x: f(torch.from_numpy(x)))
+
+    case(file, on_tensors(act), on_tensors(sample), warning, **options)
+
+
+def cleanrl():
+    net, log_std = mlp(5, 8, 8, 2, activation=nn.Tanh), torch.tensor([[-1.0, -2.0]])
+    torch.save(holder(critic=mlp(5, 8, 8, 1), actor_mean=net, actor_logstd=log_std).state_dict(), "clean_ppo")
+    check(
+        "clean_ppo",
+        lambda x: net(x).clamp(LOW_T, HIGH_T),
+        lambda x: (net(x) + noise(net(x), log_std)).clamp(LOW_T, HIGH_T),
+        "seems to be missing",
+        **BOUNDS,
+    )
+    td3 = mlp(5, 8, 8, 2)
+    scale, bias = (HIGH_T - LOW_T)[None] / 2, (HIGH_T + LOW_T)[None] / 2
+    actor = holder(fc1=td3[0], fc2=td3[2], fc_mu=td3[4], action_scale=scale, action_bias=bias)
+    torch.save((actor.state_dict(), mlp(7, 8, 1).state_dict()), "clean_td3")
+    check("clean_td3", lambda x: td3(x).tanh() * scale + bias, warning="relu, is assumed")
+    q = mlp(5, 120, 84, 3)
+    torch.save(holder(network=q).state_dict(), "clean_dqn")
+    check("clean_dqn", lambda x: q(x).argmax(-1), warning="relu, is assumed")
+
+
+def corl():
+    def save(file, actor, *beside):
+        torch.save({"actor": actor.state_dict()} | dict.fromkeys(beside, 0), file)
+
+    net, log_std, mean, std = mlp(5, 8, 8, 2), torch.tensor([-1.0, -2.0]), torch.randn(5), torch.rand(5) + 0.5
+    Path("stats.json").write_text(json.dumps({"mean": mean.tolist(), "std": std.tolist(), "epsilon": 1e-3}))
+    save("corl_td3bc", holder(net=net), "actor_optimizer", "total_it")
+    check("corl_td3bc", lambda x: stretch(net(x).tanh()), warning="seems to be missing", **BOUNDS)
+    scaled = {"warning": "CORL's BC", "Normalize": "stats.json"}
+    check("corl_td3bc", lambda x: stretch(net((x - mean) / (std + 1e-3)).tanh()), **scaled, **BOUNDS)
+
+    save("corl_iql", holder(net=holder(net=net), log_std=log_std), "vf", "actor_optimizer", "total_it")
+    check(
+        "corl_iql",
+        lambda x: stretch(net(x).tanh()),
+        lambda x: stretch(net(x).tanh() + noise(net(x), log_std)),
+        "CORL's IQL",
+        **BOUNDS,
+    )
+    save("corl_awac", holder(_mlp=net, _log_std=log_std), "critic_1", "critic_2")
+    check("corl_awac", lambda x: net(x).clamp(LOW_T, HIGH_T), warning="CORL's AWAC", **BOUNDS)
+
+    wide = mlp(5, 8, 8, 8, 4)
+    multiplier, offset = holder(constant=torch.tensor(0.5)), holder(constant=torch.tensor(-1.0))
+    save("corl_cql", holder(base_network=wide, log_std_multiplier=multiplier, log_std_offset=offset))
+    check(
+        "corl_cql",
+        lambda x: stretch(wide(x)[:, :2].tanh()),
+        lambda x: stretch((wide(x)[:, :2] + noise(wide(x)[:, :2], 0.5 * wide(x)[:, 2:] - 1)).tanh()),
+        "CORL's CQL",
+        **BOUNDS,
+    )
+    trunk, sigma = net[:4], nn.Linear(8, 2)
+    save("corl_edac", holder(trunk=trunk, mu=net[4], log_sigma=sigma), "target_critic")
+    check(
+        "corl_edac",
+        lambda x: stretch(net(x).tanh()),
+        lambda x: stretch((net(x) + noise(net(x), sigma(trunk(x)).clamp(-5, 2))).tanh()),
+        "EDAC",
+        **BOUNDS,
+    )
+
+
+def plain():
+    tanh = {"Output": "tanh", **BOUNDS}
+    body = [nn.BatchNorm1d(5), nn.Linear(5, 8), nn.LayerNorm(8, 0.1), nn.LeakyReLU(0.3), nn.Dropout()]
+    whole = shake(nn.Sequential(*body, nn.Sequential(nn.Linear(8, 8), nn.GELU()), nn.Linear(8, 2), nn.Tanh()))
+    torch.save(holder(actor=whole, critic=mlp(7, 8, 1)), "whole.pt")
+    check("whole.pt", lambda x: stretch(whole(x)), warning="ends in a tanh", Layers=["actor"], **tanh)
+    refused("whole.pt", "--layers a,b,c", **tanh)
+    torch.save(nn.Sequential(nn.Linear(5, 2), nn.Softsign()), "softsign.pt")
+    refused("softsign.pt", "Softsign", **tanh)
+
+    first, norm, second, after, last = (
+        nn.Linear(5, 8),
+        nn.LayerNorm(8),
+        nn.Linear(8, 8),
+        nn.LayerNorm(8),
+        nn.Linear(8, 2),
+    )
+    normed = shake(nn.Sequential(first, norm, nn.ELU(), second, nn.ELU(), after, last))
+    torch.save(normed.state_dict(), "normed.pt")
+    torch.jit.trace(normed, torch.zeros(1, 5)).save("traced.pt")
+    for file in ("normed.pt", "traced.pt"):
+        check(file, lambda x: stretch(normed(x).tanh()), warning="order found", Activation="elu", **tanh)
+
+    sigma, mean, std = nn.Linear(8, 2), torch.randn(5), torch.rand(5) + 0.5
+    torch.save(holder(fc=first, ln=norm, mu=last, sigma=sigma, obs_mean=mean, obs_std=std).state_dict(), "named.pt")
+    refused("named.pt", "before or after", Layers=["fc", "ln", "mu"], Activation="elu", **tanh)
+    refused("named.pt", "fc takes 5 values, but mu before it gives 2", Layers=["mu", "fc"], Activation="elu", **tanh)
+    spelled = {"Layers": ["fc", "ln", "elu", "mu"], **tanh}
+    check("named.pt", lambda x: stretch(last(normed[:3](x)).tanh()), warning="has obs_mean", **spelled)
+
+    def features(x):
+        return normed[:3]((x - mean) / std)
+
+    check(
+        "named.pt",
+        lambda x: stretch(last(features(x)).tanh()),
+        lambda x: stretch((last(features(x)) + noise(x[:, :2], sigma(features(x)).clamp(-20, 2))).tanh()),
+        "normalised by obs_mean",
+        LogStd="sigma",
+        Normalize="named.pt",
+        **spelled,
+    )
+
+    deep = mlp(5, 6, 6, 6, 6, 6, 6, 4, activation=nn.Tanh).half().float()
+    safetensors.torch.save_file({name: value.half() for name, value in deep.state_dict().items()}, "deep.safetensors")
+    check(
+        "deep.safetensors",
+        lambda x: stretch(deep(x)[:, :2].tanh()),
+        warning="log deviations",
+        Activation="tanh",
+        **tanh,
+    )
+
+    torch.save(nn.Conv1d(5, 2, 3).state_dict(), "conv.pt")
+    refused("conv.pt", "not supported", **tanh)
+
+
+def save_all():
+    cleanrl()
+    corl()
+    plain()

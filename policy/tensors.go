@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// StateDict returns a copy of the policy's numbers, under names such as "normalizer.shift",
+// "layers.0.weight" and "action.low". Its JSON encoding holds the rest of how it acts.
+func (p *Policy) StateDict() []tensorfile.Tensor { return gather("", p.slots()) }
+
+// LoadStateDict is the reverse of [Policy.StateDict], for a policy decoded from JSON.
+// If the result would not be valid, it changes nothing.
+func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
+	loaded := *p
+	loaded.Layers = slices.Clone(p.Layers)
+	if err := fill("", loaded.slots(), tensors); err != nil {
+		return err
+	}
+	if err := loaded.Validate(); err != nil {
+		return err
+	}
+	*p = loaded
+	return nil
+}
+
+// slot is where a tensor lives in memory.
+type slot struct {
+	name    string
+	values  *[]float32
+	columns int // 0 for a vector
+}
+
+func (p *Policy) slots() []slot {
+	all := []slot{{"normalizer.shift", &p.Normalizer.Shift, 0}, {"normalizer.scale", &p.Normalizer.Scale, 0}}
+	for i := range p.Layers {
+		l, prefix := &p.Layers[i], fmt.Sprintf("layers.%d.", i)
+		all = append(all,
+			slot{prefix + "weight", &l.Weight, l.In}, slot{prefix + "bias", &l.Bias, 0},
+			slot{prefix + "state_weight", &l.StateWeight, l.Out}, slot{prefix + "state_bias", &l.StateBias, 0})
+	}
+	return append(all, slot{"head.log_std", &p.Head.LogStd, 0}, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+}
+
+func gather(prefix string, slots []slot) (tensors []tensorfile.Tensor) {
+	for _, s := range slots {
+		if len(*s.values) == 0 {
+			continue
+		}
+		t := tensorfile.FromFloat32(prefix+s.name, *s.values)
+		if s.columns > 0 {
+			t.Shape = []int{t.Len() / s.columns, s.columns}
+		}
+		tensors = append(tensors, t)
+	}
+	return tensors
+}
+
+func fill(prefix string, slots []slot, tensors []tensorfile.Tensor) error {
+	left := map[string]tensorfile.Tensor{}
+	for _, t := range tensors {
+		left[t.Name] = t
+	}
+	for _, s := range slots {
+		*s.values = nil
+		if t, ok := left[prefix+s.name]; ok {
+			if s.columns > 0 && (len(t.Shape) != 2 || t.Shape[1] != s.columns) {
+				return fmt.Errorf("the tensor %q has the shape %v, and must have %d columns", t.Name, t.Shape, s.columns)
+			}
+			*s.values = t.Float32()
+			delete(left, t.Name)
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("the tensor %q belongs to no layer; the file is damaged or from a newer Forage", slices.Sorted(maps.Keys(left))[0])
+	}
+	return nil
+}
