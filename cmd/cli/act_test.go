@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/policy"
+)
+
+// savePumpPolicy returns a run folder whose policy is rpm = 10 × level + inflow, within [200, 900].
+func savePumpPolicy(t *testing.T) string {
+	dir := t.TempDir()
+	require.NoError(t, (&policy.Policy{
+		Observation: policy.ObservationSpace{Size: 2, Columns: []string{"level", "inflow"}},
+		Action:      policy.ActionSpace{Low: []float32{200}, High: []float32{900}, Columns: []string{"rpm"}},
+		Layers:      []policy.Layer{{Kind: policy.Linear, In: 2, Out: 1, Weight: []float32{10, 1}}},
+		Head:        policy.Head{Output: policy.Clip},
+	}).Save(filepath.Join(dir, policy.FileName)))
+	return dir
+}
+
+func actOn(t *testing.T, input string, args ...string) outcome {
+	cmd := forageCommand(t, append([]string{"act"}, args...)...)
+	cmd.Stdin = strings.NewReader(input)
+	return finish(t, cmd)
+}
+
+func TestActReadsLinesAsPeopleSaveThem(t *testing.T) {
+	dir := savePumpPolicy(t)
+	input := "\ufeff[30, 1]\r\n\r\n{\"inflow\": 2.5, \"level\": 40}\r\n[0,0]"
+	assert.Equal(t, outcome{stdout: "[301]\n[402.5]\n[200]\n"}, actOn(t, input, dir))
+	assert.Equal(t, "{\"rpm\":301}\n", actOn(t, "[30, 1]", dir, "--json").stdout)
+}
+
+func TestActRefusesByLineNumber(t *testing.T) {
+	dir := savePumpPolicy(t)
+	for line, want := range map[string]string{
+		"[NaN, 1]": "NaN", "[1, 2, 3]": "3 values", `{"level": 1}`: `lacks "inflow"`, "[3e38, 0]": "too large",
+		strings.Repeat("1", 2<<20): "longer than",
+	} {
+		out := actOn(t, "[30, 1]\n\n"+line+"\n[30, 1]\n", dir)
+		requireRefused(t, out, "line 3: ", want)
+		assert.Equal(t, "[301]\n", out.stdout)
+	}
+}
+
+func TestActAnswersAtOnceAndRemembersUntilReset(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "memory")
+	require.NoError(t, (&policy.Policy{
+		Observation: policy.ObservationSpace{Size: 1},
+		Action:      policy.ActionSpace{Low: []float32{-1}, High: []float32{1}},
+		// With both gates at one half, the state goes half way to tanh(20) = 1.
+		Layers: []policy.Layer{{Kind: policy.GRU, In: 1, Out: 1, Weight: []float32{0, 0, 20}, StateWeight: make([]float32, 3)}},
+		Head:   policy.Head{Output: policy.Clip},
+	}).Save(path))
+	cmd := forageCommand(t, "act", path)
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	replies := bufio.NewReader(stdout)
+	for _, exchange := range [][2]string{{"[1]\n", "[0.5]\n"}, {"[1]\n", "[0.75]\n"}, {"reset\n[1]\n", "[0.5]\n"}} {
+		_, err := io.WriteString(stdin, exchange[0])
+		require.NoError(t, err)
+		reply, err := replies.ReadString('\n')
+		require.NoError(t, err)
+		assert.Equal(t, exchange[1], reply)
+	}
+	require.NoError(t, stdin.Close())
+	require.NoError(t, cmd.Wait())
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/policy/importer"
+)
+
+func init() { commands = append(commands, importCommand) }
+
+type importArgs struct {
+	options importer.Options
+	env     string
+	out     string
+}
+
+func importCommand() *cobra.Command {
+	var a importArgs
+	cmd := &cobra.Command{
+		Use:   "import FILE --out FILE [env.key=value]...",
+		Short: "Make a policy file from another tool's checkpoint",
+		Long: `Makes a policy file from a checkpoint, without running anything in it.
+
+Files from Stable-Baselines3, rl_games, CleanRL, d3rlpy, CORL and OpenRL are recognised by their
+content. For other weights, run it with only --out: it lists the layers and the options it needs.`,
+		Example: `  forage import model.zip --normalize vecnormalize.pkl --env Hopper-v5 --out hopper.safetensors
+  forage import actor.pth --env Hopper-v5 --activation relu --output tanh --out hopper.safetensors`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args[0], args[1:]) },
+	}
+	flags, o := cmd.Flags(), &a.options
+	flags.StringVar(&a.env, "env", "", "the environment's `ID`, which gives the bounds and is saved for eval")
+	flags.StringVar(&o.Normalize, "normalize", "", "a `FILE` of observation statistics: a VecNormalize pickle, a checkpoint, or JSON")
+	flags.StringSliceVar(&o.Layers, "layers", nil, "the layers to apply in order, as `a,b,c`; a prefix stands for all under it")
+	flags.StringVar(&o.Activation, "activation", "", "the `NAME` of the activation between layers, such as relu, tanh or elu")
+	flags.StringVar((*string)(&o.Output), "output", "", "`HOW` the last layer becomes an action: argmax, softmax, clip, tanh or rescale_clip")
+	flags.StringVar(&o.LogStd, "log-std", "", "the `NAME` of the log deviations' vector or layer, or \"half\" for the last layer's second half")
+	flags.Float32SliceVar(&o.Low, "low", nil, "lower action `BOUNDS`: one number, or one for each value")
+	flags.Float32SliceVar(&o.High, "high", nil, "upper action `BOUNDS`")
+	flags.Lookup("low").DefValue, flags.Lookup("high").DefValue = "", ""
+	addConversionFlags(cmd, &a.out)
+	return cmd
+}
+
+func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) error {
+	outputs := []policy.Output{"", policy.Argmax, policy.Softmax, policy.Clip, policy.TanhRescale, policy.RescaleClip}
+	switch {
+	case !slices.Contains(outputs, a.options.Output):
+		return usagef("--output must be argmax, softmax, clip, tanh or rescale_clip, not %q", a.options.Output)
+	case len(envArgs) > 0 && a.env == "":
+		return usagef("%q follows the file; only an environment's options may, and they need --env", envArgs[0])
+	case (a.options.Low == nil) != (a.options.High == nil):
+		return usagef("--low and --high go together")
+	}
+	if err := checkConversion(cmd, a.out, path, a.options.Normalize); err != nil {
+		return err
+	}
+	if a.env != "" {
+		spec, _, err := importSpec(a.env, envArgs)
+		if err != nil {
+			return err
+		}
+		a.options.Action = policy.ActionSpace{Choices: spec.Action.N, Low: spec.Action.Low, High: spec.Action.High}
+	}
+	warnings := []string{}
+	a.options.Warn = func(message string) {
+		warnings = append(warnings, message)
+		warner(cmd)(message)
+	}
+	p, err := importer.Import(path, a.options)
+	if err != nil {
+		return err
+	}
+	if a.env != "" {
+		if err := a.setEnv(p, envArgs); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	if err := p.Save(a.out); err != nil {
+		return err
+	}
+	result := map[string]any{
+		"out": a.out, "origin": p.Origin, "env": p.Env, "policy": p,
+		"normalized": p.Normalizer.Shift != nil, "warnings": warnings,
+	}
+	return printResult(cmd, result, func(w io.Writer) {
+		fmt.Fprintln(w, "Wrote", a.out)
+		printImported(w, p)
+	})
+}
+
+// olderAnts are the options that give Ant the observations of its earlier versions, by their size.
+var olderAnts = map[int]string{111: "env.legacy_observation=true", 27: "env.include_cfrc_ext_in_observation=false"}
+
+// setEnv records the environment in the policy, if its observations fit.
+func (a *importArgs) setEnv(p *policy.Policy, envArgs []string) error {
+	size := p.Observation.Size
+	spec, options, err := importSpec(a.env, envArgs)
+	if older := olderAnts[size]; err == nil && a.env == "Ant-v5" && older != "" && spec.Observation.Size() != size {
+		if spec, options, err = importSpec(a.env, append([]string{older}, envArgs...)); err == nil && spec.Observation.Size() == size {
+			a.options.Warn(fmt.Sprintf("the policy takes the %d values of an earlier Ant, so it is saved with %s", size, older))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if spec.Observation.Size() != size {
+		return fmt.Errorf("the policy takes %d values, but %s observes %d; it may be for another task or other options, or have had a wrapper that adds the time or stacks frames",
+			size, a.env, spec.Observation.Size())
+	}
+	p.Env, p.EnvOptions = a.env, options
+	return nil
+}
+
+// importSpec describes an environment, and returns the options that the arguments set.
+func importSpec(id string, args []string) (envs.Spec, map[string]string, error) {
+	maker, err := registry.Options(id)
+	if err != nil {
+		return envs.Spec{}, nil, err
+	}
+	settings, err := config.ParseArgs(args)
+	if err != nil {
+		return envs.Spec{}, nil, usageError{err}
+	}
+	if err := config.Bind(config.Section{Prefix: "env.", Struct: maker}).Apply(settings); err != nil {
+		return envs.Spec{}, nil, err
+	}
+	options := map[string]string{}
+	for _, setting := range settings {
+		options[strings.TrimPrefix(setting.Key, "env.")] = setting.Text()
+	}
+	spec, err := registry.Spec(id, maker)
+	return spec, options, err
+}
+
+func printImported(w io.Writer, p *policy.Policy) {
+	stages := []string{fmt.Sprint(p.Observation.Size, " values")}
+	if p.Normalizer.Shift != nil {
+		stages = append(stages, "normaliser")
+	}
+	for _, l := range p.Layers {
+		if l.Out > 0 {
+			stages = append(stages, fmt.Sprint(l.Kind, " ", l.Out))
+		} else {
+			stages = append(stages, string(l.Kind))
+		}
+	}
+	action := fmt.Sprintf("within %v to %v", p.Action.Low, p.Action.High)
+	if p.Action.Discrete() {
+		action = fmt.Sprintf("among %d choices", p.Action.Choices)
+	}
+	fmt.Fprintf(w, "  from    %s\n  network %s\n  action  %s %s\n", quoteIfOdd(p.Origin), strings.Join(stages, " -> "), p.Head.Output, action)
+}

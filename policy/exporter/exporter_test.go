@@ -1,0 +1,138 @@
+package exporter
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/policy/importer"
+)
+
+const observationSize = 5
+
+type maker struct{ *rand.Rand }
+
+func (m maker) normals(n int, deviation float64) []float32 {
+	x := make([]float32, n)
+	for i := range x {
+		x[i] = float32(deviation * m.NormFloat64())
+	}
+	return x
+}
+
+func (m maker) dense(kind policy.Kind, in, out int) policy.Layer {
+	rows := out * map[policy.Kind]int{policy.Linear: 1, policy.GRU: 3, policy.LSTM: 4}[kind]
+	l := policy.Layer{Kind: kind, In: in, Out: out, Weight: m.normals(rows*in, 1/math.Sqrt(float64(in))), Bias: m.normals(rows, 0.3)}
+	if kind != policy.Linear {
+		l.StateWeight, l.StateBias = m.normals(rows*out, 0.3), m.normals(rows, 0.3)
+	}
+	return l
+}
+
+// policies has every kind of layer and head.
+func (m maker) policies() map[string]*policy.Policy {
+	inf := float32(math.Inf(1))
+	unit := policy.ActionSpace{Low: []float32{-1, -2}, High: []float32{1, 2}}
+	plant := policy.ActionSpace{Low: []float32{200, 0}, High: []float32{900, 0.01}, Columns: []string{"rpm", "dose"}}
+	build := func(space policy.ActionSpace, head policy.Head, outputs int, middle ...policy.Layer) *policy.Policy {
+		layers := append([]policy.Layer{m.dense(policy.Linear, observationSize, 37)}, middle...)
+		return &policy.Policy{
+			Observation: policy.ObservationSpace{Size: observationSize}, Action: space, Head: head,
+			Normalizer: policy.Normalizer{Shift: m.normals(observationSize, 1), Scale: []float32{1, 2, 0.5, 3, 0.1}, Clip: 4},
+			Layers:     append(layers, m.dense(policy.Linear, 37, outputs)),
+			Env:        "Task-v0", EnvOptions: map[string]string{"mass": "2"},
+		}
+	}
+	tanh, relu := policy.Head{Output: policy.TanhRescale}, policy.Layer{Kind: policy.ReLU}
+	all := map[string]*policy.Policy{
+		"wide":      build(unit, tanh, 2, relu, m.dense(policy.Linear, 37, 256), relu, m.dense(policy.Linear, 256, 256), relu, m.dense(policy.Linear, 256, 37)),
+		"sac":       build(plant, policy.Head{Output: policy.TanhRescale, LogStdOutput: true, MeanLimit: 0.5}, 4, relu),
+		"rescaled":  build(plant, policy.Head{Output: policy.RescaleClip, LogStd: []float32{0, -1}}, 2, relu),
+		"clipped":   build(policy.ActionSpace{Low: []float32{-inf, 0}, High: []float32{inf, 0.5}}, policy.Head{Output: policy.Clip}, 2, relu),
+		"choice":    build(policy.ActionSpace{Choices: 4}, policy.Head{Output: policy.Softmax}, 4, relu),
+		"leaky":     build(unit, tanh, 2, policy.Layer{Kind: policy.LeakyReLU, Slope: 0.2}),
+		"norm":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Weight: m.normals(37, 1), Bias: m.normals(37, 1), Epsilon: 0.1}),
+		"bare":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Epsilon: 1e-5}),
+		"recurrent": build(unit, tanh, 2, m.dense(policy.LSTM, 37, 11), m.dense(policy.GRU, 11, 37)),
+	}
+	all["bare"].Normalizer, all["bare"].Layers[0].Bias = policy.Normalizer{}, nil
+	for _, kind := range []policy.Kind{policy.Tanh, policy.ELU, policy.SELU, policy.SiLU, policy.GELU, policy.Mish, policy.Sigmoid, policy.Softplus} {
+		all[string(kind)] = build(unit, tanh, 2, policy.Layer{Kind: kind})
+	}
+	return all
+}
+
+// This also checks package policy's own arithmetic against PyTorch's.
+func TestPyTorchAndONNXRuntimeActAlike(t *testing.T) {
+	m, dir := maker{rand.New(rand.NewPCG(1, 2))}, t.TempDir()
+	policies := m.policies()
+	formats := map[string]func(io.Writer, *policy.Policy) error{".pt": Torch, ".onnx": ONNX}
+	for name, p := range policies {
+		for suffix, write := range formats {
+			require.NoError(t, atomicfile.Write(filepath.Join(dir, name+suffix), func(w io.Writer) error { return write(w, p) }))
+		}
+	}
+	var batches [][3][][]float32 // three steps of each batch size
+	for _, size := range []int{1, 7, 64} {
+		var steps [3][][]float32
+		for i := range 3 * size {
+			steps[i%3] = append(steps[i%3], m.normals(observationSize, 1))
+		}
+		batches = append(batches, steps)
+	}
+	text, err := json.Marshal(batches)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "observations.json"), text, 0o600))
+	var theirs map[string][][3][][]float32
+	require.NoError(t, json.Unmarshal(testenv.Python(t, "testdata/run.py", dir), &theirs))
+
+	for name, p := range policies {
+		actor, err := p.NewActor()
+		require.NoError(t, err)
+		for batch, steps := range batches {
+			for row := range steps[0] {
+				actor.Reset()
+				for step := range steps {
+					ours, err := actor.Act(steps[step][row])
+					require.NoError(t, err)
+					for suffix := range formats {
+						requireSameAction(t, p, ours, theirs[name+suffix][batch][step][row], name+suffix)
+					}
+				}
+			}
+		}
+	}
+}
+
+// requireSameAction allows 1e-5, or for named actions, whose units are far from 1, that share of half their range.
+func requireSameAction(t *testing.T, p *policy.Policy, ours, theirs []float32, file string) {
+	require.Len(t, theirs, len(ours), file)
+	for i := range ours {
+		tolerance := 1e-5
+		if p.Action.Columns != nil {
+			tolerance *= float64(p.Action.High[i]-p.Action.Low[i]) / 2
+		}
+		require.InDelta(t, ours[i], theirs[i], tolerance, file)
+	}
+}
+
+func TestATorchExportImportsUnchanged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "policy.pt")
+	for name, p := range (maker{rand.New(rand.NewPCG(3, 4))}).policies() {
+		require.NoError(t, atomicfile.Write(path, func(w io.Writer) error { return Torch(w, p) }))
+		back, err := importer.Import(path, importer.Options{Warn: func(message string) { t.Error(message) }})
+		require.NoError(t, err, name)
+		back.Origin = ""
+		assert.Equal(t, p, back, name)
+	}
+}
