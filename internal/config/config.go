@@ -14,6 +14,7 @@
 // A field is a bool, an integer, a float, a string, a [time.Duration], a slice of these, or a
 // pointer to one, which "null" leaves unset. A nested struct puts its key and a dot before those of
 // its fields; an embedded one needs no key. Other fields without a key are passed over.
+// A map[string]any with the key "*" takes every other key, and types each value by its looks.
 //
 // The tags min, max, above, below and choices (a|b) limit a value, or each item of a list.
 // resume:"free" marks a key, or all of a struct's, that may change when a run continues.

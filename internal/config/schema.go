@@ -17,7 +17,10 @@ type Section struct {
 }
 
 // Schema is the keys of some structs, tied to their fields.
-type Schema struct{ fields []field }
+type Schema struct {
+	fields []field
+	open   []openField
+}
 
 type field struct {
 	key   string
@@ -51,6 +54,8 @@ func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 		case name == "" && declared.Anonymous && value.Kind() == reflect.Struct:
 			s.add(prefix, value, free)
 		case name == "" || name == "-":
+		case name == "*" && declared.Type == reflect.TypeFor[map[string]any]():
+			s.open = append(s.open, openField{prefix, declared.Tag.Get("help"), value})
 		case value.Kind() == reflect.Struct:
 			s.add(key+".", value, free)
 		case !value.CanSet() || !supported(declared.Type):
@@ -107,10 +112,16 @@ func (s *Schema) Apply(settings Settings) error {
 // them. It serves where some settings, such as the environment, decide which other keys exist.
 func (s *Schema) ApplyKnown(settings Settings) (rest Settings, err error) {
 	for _, setting := range settings {
-		if f := s.find(setting.Key); f == nil {
-			rest = append(rest, setting)
-		} else if err := setting.store(f.value, f.tag); err != nil {
+		known := true
+		if f := s.find(setting.Key); f != nil {
+			err = setting.store(f.value, f.tag)
+		} else {
+			known, err = s.storeOpen(setting)
+		}
+		if err != nil {
 			return nil, err
+		} else if !known {
+			rest = append(rest, setting)
 		}
 	}
 	return rest, nil
@@ -134,6 +145,11 @@ func (s *Schema) Values() Values {
 	for _, f := range s.fields {
 		values[f.key] = plain(f.value)
 	}
+	for _, open := range s.open {
+		for name, value := range open.values.Seq2() {
+			values[open.prefix+name.String()] = plain(value)
+		}
+	}
 	return values
 }
 
@@ -147,6 +163,9 @@ func (s *Schema) Help() string {
 			help += " (" + strings.ReplaceAll(choices, "|", ", ") + ")"
 		}
 		_, _ = fmt.Fprintf(table, "  %s=%s\t%s\n", f.key, Format(f.value.Interface()), help)
+	}
+	for _, open := range s.open {
+		_, _ = fmt.Fprintf(table, "  %sKEY=VALUE\t%s\n", open.prefix, open.help)
 	}
 	_ = table.Flush() // Writing to a string cannot fail.
 	return text.String()
