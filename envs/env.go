@@ -16,7 +16,10 @@
 // themselves are in the packages below this one, and envs/registry makes them by name.
 package envs
 
-import "fmt"
+import (
+	"fmt"
+	"image"
+)
 
 // Env is one simulation. It is not safe for concurrent use, but it may move between goroutines,
 // and two environments may be stepped at the same time.
@@ -66,6 +69,17 @@ func (o Outcome) Ended() bool { return o.Terminated || o.Truncated }
 type Scripted interface {
 	// ScriptedAction writes the controller's choice for the present state to action.
 	ScriptedAction(action []float32)
+}
+
+// Rendered is an environment that can be filmed.
+type Rendered interface {
+	// StartRendering comes before the Reset of the first episode to be drawn. It returns the number
+	// of steps in a second of the task's own time.
+	StartRendering() (stepsPerSecond float64, err error)
+
+	// Render draws the present state, and changes nothing in it. Every picture has the same size.
+	// The caller may draw on it, but the next call may reuse it.
+	Render() (*image.RGBA, error)
 }
 
 // As returns the environment as the optional interface T, looking inside wrappers such as

@@ -19,6 +19,7 @@ type Vector struct {
 	spec    Spec
 	sizes   struct{ agents, obs, action int } // of one copy
 	copies  []Env
+	remotes []Remote // the copies again, if they live in other processes
 	seed    uint64
 	tallies []tally
 	obs     []float32
@@ -88,9 +89,10 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 	if n < 1 || cfg.Workers < 0 {
 		return nil, fmt.Errorf("a vector needs at least 1 copy and at least 0 workers, not %d and %d", n, cfg.Workers)
 	}
+	workers := cmp.Or(cfg.Workers, runtime.GOMAXPROCS(0))
 	v := &Vector{}
 	for i := range n {
-		env, err := newEnv()
+		env, err := v.newCopy(newEnv, min(workers, maxProcesses))
 		if err != nil {
 			return nil, errors.Join(err, v.Close())
 		}
@@ -104,9 +106,15 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 		}
 		detailed, _ := As[Detailed](env)
 		v.detailed = append(v.detailed, detailed)
+		if remote, ok := unstacked(env).(Remote); ok && len(v.remotes) == i {
+			v.remotes = append(v.remotes, remote)
+		}
 	}
 	v.allocate()
-	v.pool = newPool(n, cmp.Or(cfg.Workers, runtime.GOMAXPROCS(0)), func(i int) { v.errs[i] = v.stepCopy(i) })
+	if len(v.remotes) > 0 {
+		workers = 1 // the other processes do the work
+	}
+	v.pool = newPool(n, workers, func(i int) { v.errs[i] = v.stepCopy(i) })
 	if err := v.Restart(cfg.Seed); err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
@@ -180,6 +188,9 @@ func (v *Vector) Step(actions []float32) (Transitions, error) {
 	copy(v.last.States, v.states)
 	copy(v.last.Masks, v.masks)
 	copy(v.last.Active, v.active)
+	for i, remote := range v.remotes {
+		remote.Announce(row(actions, size, i), EpisodeSeed(v.seed, i, v.tallies[i].Started))
+	}
 	v.actions = actions
 	v.pool.run()
 	for i, err := range v.errs {

@@ -10,6 +10,7 @@ import (
 	"math"
 
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/internal/canvas"
 	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/envs/internal/nprand"
 )
@@ -19,6 +20,8 @@ type dynamics interface {
 	start(rng nprand.Generator) state
 	advance(s state, action float32) (next state, reward float64, terminated bool)
 	observe(s state, obs []float32)
+	draw(s state) *canvas.Canvas
+	stepsPerSecond() float64
 }
 
 type state [4]float64

@@ -29,6 +29,7 @@ func Check(newEnv func() (envs.Env, error)) error {
 		{"a restored state continues bit for bit", checkRestoring},
 		{"bad input is refused, and changes nothing", checkRefusals},
 		{"the scripted controller acts within its space", checkScripted},
+		{"rendering leaves the episode alone", checkRendering},
 		{"a step allocates nothing", checkAllocations},
 	} {
 		if err := withPair(newEnv, rule.check); err != nil {
@@ -297,6 +298,40 @@ func checkScripted(a, _ envs.Env) error {
 		}
 	}
 	return nil
+}
+
+func checkRendering(a, b envs.Env) error {
+	// A remote environment may need a package for drawing that its user does not have.
+	_, remote := envs.As[envs.Remote](b)
+	camera, ok := envs.As[envs.Rendered](b)
+	if !ok || remote {
+		return nil
+	}
+	e, err := record(a, 6)
+	if err != nil {
+		return err
+	}
+	if rate, err := camera.StartRendering(); err != nil || !(rate > 0) {
+		return errors.Join(fmt.Errorf("it plays at %v steps a second", rate), err)
+	}
+	if err := e.replay(b, 0); err != nil {
+		return err
+	}
+	picture, err := camera.Render()
+	if err != nil {
+		return err
+	}
+	size := picture.Bounds().Size()
+	if err := e.follow(b, 0, len(e.steps)/2); err != nil {
+		return err
+	}
+	if picture, err = camera.Render(); err != nil {
+		return err
+	}
+	if now := picture.Bounds().Size(); now != size || picture.Bounds().Empty() {
+		return fmt.Errorf("its pictures measure %v and then %v", size, now)
+	}
+	return e.follow(b, len(e.steps)/2, len(e.steps))
 }
 
 func checkAllocations(a, b envs.Env) error {

@@ -7,14 +7,16 @@ import (
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/envs/internal/nprand"
+	"github.com/forage-rl/forage/envs/internal/scene"
 )
 
 // env plays a task on the simulator.
 type env struct {
-	task  task
-	sim   *sim // nil once closed
-	clock episode.Clock
-	pose  []float64 // room for qpos, then qvel
+	task   task
+	sim    *sim // nil once closed
+	clock  episode.Clock
+	pose   []float64     // room for qpos, then qvel
+	camera *scene.Camera // nil until it is filmed
 }
 
 func (t task) open() (envs.Env, error) {

@@ -12,6 +12,7 @@ static int step(void* f, void* m, void* d, int frames, int forces, char* message
 static int state_size(void* f, void* m) { return ((int (*)(void*))f)(m); }
 static void get(void* f, void* m, void* d, double* values) { ((void (*)(void*, void*, double*))f)(m, d, values); }
 static int set(void* f, void* m, void* d, double* values, char* message) { return ((int (*)(void*, void*, double*, char*))f)(m, d, values, message); }
+static int geoms(void* f, void* m, void* d, void* scratch, double* out, int room) { return ((int (*)(void*, void*, void*, double*, int))f)(m, d, scratch, out, room); }
 */
 import "C"
 
@@ -31,13 +32,14 @@ import (
 const (
 	statusOK, statusUnstable = 0, 2
 	messageSize              = 1024
+	geomSize                 = 20
 )
 
 // errUnstable says that the simulation reached a number that is huge or not finite.
 var errUnstable = errors.New("the simulation is unstable")
 
 type shim struct {
-	load, make, free, array, reset, step, stateSize, getState, setState unsafe.Pointer
+	load, make, free, array, reset, step, stateSize, getState, setState, geoms unsafe.Pointer
 }
 
 var loaded struct {
@@ -56,7 +58,7 @@ func openShim() (*shim, error) {
 	s := &shim{}
 	for name, address := range map[string]*unsafe.Pointer{
 		"load": &s.load, "make": &s.make, "free": &s.free, "array": &s.array, "reset": &s.reset, "step": &s.step,
-		"state_size": &s.stateSize, "get_state": &s.getState, "set_state": &s.setState,
+		"state_size": &s.stateSize, "get_state": &s.getState, "set_state": &s.setState, "geoms": &s.geoms,
 	} {
 		if *address, err = lib.Symbol("forage_mj_" + name); err != nil {
 			return nil, err
@@ -70,6 +72,7 @@ type sim struct {
 	shim        *shim
 	model, data unsafe.Pointer
 	ownModel    unsafe.Pointer // model again, unless it is shared
+	scratch     unsafe.Pointer // another mjData, once geoms has needed it
 	message     []C.char
 
 	timestep               float64
@@ -190,7 +193,23 @@ func (s *sim) setState(state []float64) error {
 	return err
 }
 
+// geoms returns geomSize values for each geom that can be seen.
+func (s *sim) geoms() ([]float64, error) {
+	if s.scratch == nil {
+		var data unsafe.Pointer
+		if err := s.check(C.make(s.shim.make, s.model, &data, &s.message[0])); err != nil {
+			return nil, err
+		}
+		s.scratch = data
+	}
+	count := C.geoms(s.shim.geoms, s.model, s.data, s.scratch, nil, 0)
+	values := make([]float64, geomSize*count)
+	C.geoms(s.shim.geoms, s.model, s.data, s.scratch, (*C.double)(unsafe.SliceData(values)), count)
+	return values, nil
+}
+
 func (s *sim) close() {
+	C.release(s.shim.free, nil, s.scratch)
 	C.release(s.shim.free, s.ownModel, s.data)
 	*s = sim{}
 }

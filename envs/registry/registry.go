@@ -3,16 +3,19 @@
 // An environment's options are a struct whose tagged fields are the keys under "env." on the command
 // line. To change some, take the defaults from [Options], set the fields, and pass them to [Make].
 // A program adds its own environments with [Register], before it runs the command line.
+// An id that starts with "gym:" names an environment of Python's Gymnasium.
 package registry
 
 import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/classic"
+	"github.com/forage-rl/forage/envs/gym"
 	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
 	"github.com/forage-rl/forage/internal/suggest"
@@ -59,7 +62,14 @@ func Register[O any, P interface {
 	if _, taken := entries[id]; taken {
 		panic(fmt.Sprintf("registry: the environment %q is registered twice", id))
 	}
-	entries[id] = entry{
+	entries[id] = newEntry[O, P](defaults)
+}
+
+func newEntry[O any, P interface {
+	*O
+	Maker
+}](defaults func() O) entry {
+	return entry{
 		defaults: func() Maker {
 			options := defaults()
 			return P(&options)
@@ -80,6 +90,9 @@ func Names() []string {
 }
 
 func find(id string) (entry, error) {
+	if name, ok := strings.CutPrefix(id, gym.Prefix); ok {
+		return newEntry(func() gym.Options { return gym.Options{ID: name} }), nil
+	}
 	mutex.RLock()
 	found, ok := entries[id]
 	mutex.RUnlock()

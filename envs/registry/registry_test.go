@@ -3,6 +3,7 @@ package registry_test
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -46,6 +47,37 @@ func TestEveryEnvironmentKeepsTheContract(t *testing.T) {
 			require.ErrorContains(t, err, "call Reset first")
 			require.ErrorContains(t, env.Reset(0, obs[1:]), "the slice for it has")
 			require.NoError(t, env.Close())
+		})
+	}
+}
+
+func TestEveryEnvironmentShowsItsMovement(t *testing.T) {
+	for _, id := range registry.Names() {
+		t.Run(id, func(t *testing.T) {
+			env, err := maker(t, id, nil)()
+			require.NoError(t, err)
+			defer env.Close()
+			camera, ok := envs.As[envs.Rendered](env)
+			require.True(t, ok)
+			_, err = camera.StartRendering()
+			require.NoError(t, err)
+			pixels := func() []byte {
+				picture, err := camera.Render()
+				require.NoError(t, err)
+				return bytes.Clone(picture.Pix)
+			}
+			spec, rng := env.Spec(), rand.New(rand.NewPCG(1, 2))
+			obs, action := make([]float32, spec.ObservationSize()), make([]float32, spec.ActionSize())
+			require.NoError(t, env.Reset(1, obs))
+			start := pixels()
+			for range 6 {
+				spec.SampleAction(rng, envs.DetailsOf(env).Mask, action)
+				_, err = env.Step(action, obs)
+				require.NoError(t, err)
+			}
+			assert.False(t, bytes.Equal(start, pixels()))
+			require.NoError(t, env.Reset(1, obs))
+			assert.True(t, bytes.Equal(start, pixels()))
 		})
 	}
 }

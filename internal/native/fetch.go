@@ -27,6 +27,8 @@ func (ch Choice) packages() []string {
 	if ch.CUDA {
 		return common
 	}
+	// Gymnasium imports these, and gym: environments may run in this Python.
+	common = append(common, "numpy", "cloudpickle", "typing-extensions", "farama-notifications")
 	// The wheel's CPU library links these two. Its other CUDA dependencies, gigabytes of them, serve only libtorch_cuda.
 	return append(common, "--no-deps", "nvidia-cuda-runtime-cu12==12.8.90", "nvidia-cuda-cupti-cu12==12.8.90")
 }

@@ -148,3 +148,29 @@ int forage_mj_set_state(const mjModel* m, mjData* d, const mjtNum* state, char* 
   mj_setState(m, d, state, mjSTATE_INTEGRATION);
   return unguard(OK);
 }
+
+// Describes up to room visible geoms as they stand in d, and returns how many there are. The poses
+// are worked out in scratch, because those in d lag a frame and the next step reads them.
+// render.go repeats the layout.
+int forage_mj_geoms(const mjModel* m, const mjData* d, mjData* scratch, mjtNum* out, int room) {
+  mju_copy(scratch->qpos, d->qpos, m->nq);
+  mju_copy(scratch->mocap_pos, d->mocap_pos, 3 * m->nmocap);
+  mju_copy(scratch->mocap_quat, d->mocap_quat, 4 * m->nmocap);
+  mj_kinematics(m, scratch);
+  int count = 0;
+  for (int g = 0; g < m->ngeom; g++) {
+    const float* rgba = m->geom_rgba + 4 * g;
+    const int unpainted = rgba[0] == 0.5f && rgba[1] == 0.5f && rgba[2] == 0.5f && rgba[3] == 1;
+    if (unpainted && m->geom_matid[g] >= 0) rgba = m->mat_rgba + 4 * m->geom_matid[g];
+    // MuJoCo's viewer too shows the first three groups.
+    if (rgba[3] == 0 || m->geom_group[g] > 2 || count++ >= room) continue;
+    out[0] = m->geom_type[g];
+    out[1] = m->body_rootid[m->geom_bodyid[g]] == 1;
+    mju_copy3(out + 2, m->geom_aabb + 6 * g + 3);
+    mju_copy3(out + 5, scratch->geom_xpos + 3 * g);
+    mju_copy(out + 8, scratch->geom_xmat + 9 * g, 9);
+    mju_f2n(out + 17, rgba, 3);
+    out += 20;
+  }
+  return count;
+}

@@ -1,0 +1,122 @@
+// Package gym plays any environment of Python's Gymnasium, in a child process.
+//
+// The environment is seen as flat numbers. Dict and Tuple spaces are laid end to end, and their parts
+// are named in the [envs.Spec]. A discrete observation is one-hot. An action that is not one plain
+// choice is a box, where each choice inside it has a score for every option and the highest wins.
+//
+// What Python prints goes to standard error. An exception there is an error here, after which the
+// environment can only be closed. Python's state cannot be saved: see [envs.Spec.Unsaved].
+package gym
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/forage-rl/forage/envs"
+)
+
+// Prefix starts the id of every environment of this package.
+const Prefix = "gym:"
+
+// Options says which environment to make.
+type Options struct {
+	// ID is what gymnasium.make takes: "LunarLander-v3", or "module:ID" to import a module first.
+	ID string
+
+	MaxEpisodeSteps int      `key:"max_episode_steps" min:"0" help:"the step at which an episode is truncated; 0 keeps the environment's own"`
+	InfoSums        []string `key:"info_sums" help:"keys of info to report as their sums over an episode"`
+	InfoFinals      []string `key:"info_finals" help:"keys of info to report as they are at an episode's end"`
+
+	// Arguments go to the environment as JSON. A key with dots makes nested dictionaries.
+	Arguments map[string]any `key:"*" help:"any other key is a keyword argument of the environment"`
+}
+
+// New starts Python and makes the environment, which is also [envs.Detailed], [envs.Remote] and
+// [envs.Rendered]. Python is the program FORAGE_PYTHON, or else the python3 on the PATH if it has
+// gymnasium, or else the one that `forage setup` installed.
+func (o Options) New() (envs.Env, error) {
+	if o.ID == "" {
+		return nil, errors.New(Prefix + " needs an id, as in gym:Taxi-v3 or gym:my_module:MyTask-v0")
+	}
+	g := &group{options: o}
+	var err error
+	if g.recipe, err = o.recipe(); err != nil {
+		return nil, g.fail(err)
+	}
+	if g.process, err = startProcess(); err != nil {
+		return nil, g.fail(err)
+	}
+	env, err := g.add()
+	if err != nil {
+		g.stop()
+	}
+	return env, err
+}
+
+// recipe is the request that makes a copy.
+func (o Options) recipe() ([]byte, error) {
+	arguments := map[string]any{}
+	for _, key := range slices.Sorted(maps.Keys(o.Arguments)) {
+		within, path := arguments, strings.Split(key, ".")
+		for _, name := range path[:len(path)-1] {
+			inner, isMap := within[name].(map[string]any)
+			if !isMap && within[name] != nil {
+				return nil, fmt.Errorf("the argument %s has a value, so %s cannot be set inside it", name, key)
+			}
+			copied := map[string]any{}
+			maps.Copy(copied, inner)
+			within[name], within = copied, copied
+		}
+		within[path[len(path)-1]] = o.Arguments[key]
+	}
+	if o.MaxEpisodeSteps > 0 {
+		arguments["max_episode_steps"] = o.MaxEpisodeSteps
+	}
+	return json.Marshal(map[string]any{"ID": o.ID, "Arguments": arguments, "Info": slices.Concat(o.InfoSums, o.InfoFinals)})
+}
+
+// flatSpace is how worker.py describes a space. The bounds are text, since JSON has no infinity.
+type flatSpace struct {
+	Low, High []string
+	Parts     []envs.Part
+}
+
+func (s flatSpace) box() envs.Space {
+	parse := func(texts []string) (bounds []float32) {
+		for _, text := range texts {
+			bound, _ := strconv.ParseFloat(text, 32) // Beyond float32's range it gives an infinity, as it should.
+			bounds = append(bounds, float32(bound))
+		}
+		return bounds
+	}
+	return envs.Box(parse(s.Low), parse(s.High))
+}
+
+// parseSpec reads the reply to a recipe.
+func (o Options) parseSpec(reply []byte) (envs.Spec, error) {
+	var made struct {
+		Observation, Action flatSpace
+		Choices, MaxSteps   int
+		Masked              bool
+	}
+	if err := json.Unmarshal(reply, &made); err != nil {
+		return envs.Spec{}, err
+	}
+	spec := envs.Spec{
+		ID: Prefix + o.ID, MaxSteps: made.MaxSteps, Masked: made.Masked, Unsaved: true,
+		Observation: made.Observation.box(), ObservationParts: made.Observation.Parts,
+		Action: made.Action.box(), ActionParts: made.Action.Parts,
+	}
+	if made.Choices > 0 {
+		spec.Action = envs.Discrete(made.Choices)
+	}
+	for i, name := range slices.Concat(o.InfoSums, o.InfoFinals) {
+		spec.Info = append(spec.Info, envs.InfoKey{Name: name, Summed: i < len(o.InfoSums)})
+	}
+	return spec, nil
+}
