@@ -88,7 +88,7 @@ func tickLabel(x float64) string {
 		return mantissa + "e" + strings.TrimPrefix(exponent, "0")
 	case size >= 1e6:
 		return short(x/1e6) + "M"
-	case size >= 1e3:
+	case size >= 1e4:
 		return short(x/1e3) + "k"
 	}
 	return short(x)

@@ -121,7 +121,7 @@ func (r *report) scoresCSV() ([]byte, error) {
 		}
 	}
 	measure := r.Measure
-	if r.measure != normalized && len(r.tasksWith(r.measure)) > 1 {
+	if r.mixesScales() {
 		measure += " (pooled with no common scale)" // A CSV file has no other place for the note.
 	}
 	for _, g := range r.Groups {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/config"
 )
 
 // fewRuns is the number of runs on a task below which a note warns of narrow intervals.
@@ -34,6 +35,20 @@ func taskNames(tasks []*task, keep func(*task) bool) (names []string) {
 	return names
 }
 
+// mixesScales reports whether the summary pools figures that have no common scale. Raw returns have
+// one if the tasks are datasets of one environment.
+func (r *report) mixesScales() bool {
+	scored := r.tasksWith(r.measure)
+	if r.measure == normalized || len(scored) < 2 {
+		return false
+	}
+	var runs []*run
+	for _, t := range scored {
+		runs = append(runs, t.runs...)
+	}
+	return r.measure != rawReturn || distinct(runs, environment) > 1
+}
+
 // scaleNotes says what the summary over tasks does and does not measure.
 func (r *report) scaleNotes() (n notes) {
 	scored := r.tasksWith(r.measure)
@@ -44,10 +59,10 @@ func (r *report) scaleNotes() (n notes) {
 		return nil
 	case r.measure == actionError:
 		n = append(n, "No finished run was played in an environment. Action error says how closely a policy copies held-out data, not how well it acts, so nothing is ranked.")
-		if len(scored) > 1 {
+		if r.mixesScales() {
 			n = append(n, "Mean and IQM pool the errors of different tasks, which have no common scale.")
 		}
-	case r.measure == rawReturn && len(scored) > 1:
+	case r.mixesScales():
 		n.about(taskNames(r.unscaled(), nil), "Mean and IQM pool raw returns of different tasks, which have no common scale. "+
 			"Compare row by row or by probability of improvement, or set score: {min, max} in a sweep file for: %s.")
 	}
@@ -134,6 +149,16 @@ func distinct(runs []*run, property func(*rundir.Info) string) int {
 		}
 	}
 	return len(seen)
+}
+
+func environment(info *rundir.Info) string {
+	options := config.Values{"env": info.Env}
+	for key, value := range info.Settings {
+		if strings.HasPrefix(key, "env.") {
+			options[key] = value
+		}
+	}
+	return string(options.YAML())
 }
 
 func dataHashes(info *rundir.Info) string {

@@ -45,7 +45,8 @@ type page struct {
 	Problems, Runs   []runRow
 	Data             []dataRow
 	Command          string
-	Settings         string // Of a single run.
+	Single           bool   // The folder holds one run.
+	Settings         string // Of that run.
 	Machines         []string
 }
 
@@ -61,6 +62,7 @@ func (r *report) page() ([]byte, error) {
 	p := page{
 		Title: filepath.Base(dir), Progress: r.progress(), Notes: r.Notes, Measure: r.measure.title,
 		IQM: r.iqmPlot(), Improvement: r.improvementPlot(), Tables: r.tables(), Command: shellLine(r.manifest.Command),
+		Single: r.Runs == 1,
 	}
 	r.addLegend(&p)
 	for _, t := range r.tasks {
@@ -119,6 +121,9 @@ func (r *report) addRuns(p *page) {
 	machines := map[string]bool{}
 	for _, run := range r.runs {
 		row := runRow{Folder: run.Folder, Status: string(run.Status), Steps: fmt.Sprint("0 / ", run.Steps), Figure: none, Error: run.Error}
+		if run.Folder == "." {
+			row.Folder = p.Title
+		}
 		if value, ok := run.figures[r.Measure]; ok {
 			row.Figure = r.measure.format(value, value)
 		}
@@ -128,8 +133,8 @@ func (r *report) addRuns(p *page) {
 			if p.Command == "" {
 				row.Command = shellLine(info.Command)
 			}
-			if len(r.runs) == 1 {
-				row.Folder, p.Settings = p.Title, string(config.Values(info.Settings).YAML())
+			if p.Single {
+				p.Settings = string(config.Values(info.Settings).YAML())
 			}
 			files := info.Data
 			if len(files) == 0 {

@@ -80,14 +80,20 @@ func TestHopperUsesItsOwnRangeUnlessOneIsGiven(t *testing.T) {
 
 func TestPoolingRawReturnsIsStatedInEveryFormat(t *testing.T) {
 	s := newSweep(t, scaled("scaled", 0, 10))
-	s.returns("bare", "bc", -200, -100)
-	assert.NotContains(t, s.report().notes(), "common scale", "one task is on one scale")
+	add := func(task string, gravity, final float64) {
+		info := ended(figures{"return_mean": final})
+		info.Env, info.Settings = "Pendulum-v1", map[string]any{"env.g": gravity}
+		s.add(task, "bc", info)
+	}
+	add("bare", 10, -200)
+	add("scaled", 10, 2)
+	assert.NotContains(t, s.report().notes(), "common scale", "one environment has one scale")
 
-	s.returns("scaled", "bc", 4, 6)
+	add("heavy", 20, -12)
 	r := s.report()
 	assert.Equal(t, "return_mean", r.Measure)
-	assert.Equal(t, Number(-72.5), r.Groups[0].Mean)
-	assert.Contains(t, r.notes(), "in a sweep file for: bare.")
+	assert.Equal(t, Number(-70), r.Groups[0].Mean)
+	assert.Contains(t, r.notes(), "in a sweep file for: bare, heavy.")
 	for _, content := range []string{r.text, r.file("report.html"), r.file("report.md"), r.file("report.tex"), r.file("report.csv")} {
 		assert.Contains(t, content, "no common scale")
 	}

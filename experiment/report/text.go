@@ -59,7 +59,7 @@ func (r *report) text() string {
 	for _, run := range r.runs {
 		if run.Status == rundir.Failed {
 			if failures++; failures <= maxFailures {
-				fmt.Fprintf(&b, "Failed: %s: %s\n", oneLine(r.manifest.Path(run.Run)), oneLine(run.Error))
+				fmt.Fprintf(&b, "Failed: %s: %s\n", oneLine(r.manifest.Path(run.Run)), oneLine(strings.ReplaceAll(run.Error, "\n", "; ")))
 			}
 		}
 	}
