@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/native"
+	"github.com/forage-rl/forage/internal/testenv"
 )
 
 func writeRunToReport(t *testing.T, path string, seed uint64, final float64) {
@@ -35,9 +37,32 @@ func TestReportOfRunsStartedByHand(t *testing.T) {
 	elsewhere := filepath.Join(t.TempDir(), "new")
 	out := forage(t, "report", filepath.Join(dir, "first"), "--out", elsewhere)
 	require.Zero(t, out.status, out.stderr)
-	assert.Regexp(t, `Pendulum-v1 +-100\.0\n`, out.stdout)
+	assert.Regexp(t, `Return +-100\.0\n`, out.stdout)
 	assert.FileExists(t, filepath.Join(elsewhere, "report.html"))
 	assert.NoFileExists(t, filepath.Join(dir, "first", "report.html"))
+}
+
+// The report finds figures by the names under which training records them.
+func TestReportOfATrainedRun(t *testing.T) {
+	for _, part := range []native.Part{native.Torch, native.HDF5} {
+		if _, err := native.Open(part); err != nil {
+			testenv.Missing(t, "%v", err)
+		}
+	}
+	data, dir := filepath.Join(t.TempDir(), "logs.hdf5"), t.TempDir()
+	forageJSON(t, "collect", "random", "--env", "Pendulum-v1", "--steps", "1000", "--out", data)
+	trained := forageJSON(t, "train", "iql", "--data", data, "--env", "Pendulum-v1", "--steps", "10", "--out", dir,
+		"--threads", "1", "hidden=[8]", "eval.episodes=1", "validation.share=0.2")
+
+	group := forageJSON(t, "report", dir)["groups"].([]any)[0].(map[string]any)
+	assert.Equal(t, trained["return_mean"], group["mean"])
+	page, err := os.ReadFile(filepath.Join(dir, "report.html"))
+	require.NoError(t, err)
+	for _, title := range []string{"Return", "Held-out action error", "Held-out TD error", "Held-out mean Q"} {
+		assert.Contains(t, string(page), `<th scope="row">`+title, "a final figure")
+		assert.Contains(t, string(page), "</b> "+title, "a curve")
+	}
+	assert.Contains(t, string(page), "</svg>data -")
 }
 
 func TestReportRefusesBadInput(t *testing.T) {

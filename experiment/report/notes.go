@@ -97,7 +97,7 @@ func (r *report) runNotes() (n notes) {
 	if r.Failed > 0 && r.Done > 0 {
 		n = append(n, fmt.Sprintf("Scores leave out %s, which may flatter the groups concerned.", count(r.Failed, "failed run")))
 	}
-	if r.Unfinished > 0 {
+	if r.Unfinished > 0 && r.Done > 0 {
 		n = append(n, fmt.Sprintf("Scores leave out %s.", count(r.Unfinished, "unfinished run")))
 	}
 	var unscored, damaged []string

@@ -70,12 +70,12 @@ func TestHopperUsesItsOwnRangeUnlessOneIsGiven(t *testing.T) {
 	info.Data = []rundir.DataFile{{Path: "hopper.hdf5", Hash: "0123abcd"}}
 	s.add("hopper", "bc", info, evaluated(100, 3234.3))
 	r := s.report()
-	assert.Regexp(t, `hopper +50\.0 +100\.0\n`, r.text)
+	assert.Regexp(t, `Normalised score +100\.0 +50\.0\nReturn +3234 +1607\n`, r.text)
 	assert.Contains(t, r.file("report.html"), ">data 1607<")
 	assert.Contains(t, r.file("report.html"), "0123abcd")
 
 	s.Tasks = []manifest.Task{scaled("hopper", 0, 10_000)}
-	assert.Regexp(t, `hopper +16\.1 +32\.3\n`, s.report().text)
+	assert.Regexp(t, `Normalised score +32\.3 +16\.1\n`, s.report().text)
 }
 
 func TestPoolingRawReturnsIsStatedInEveryFormat(t *testing.T) {

@@ -20,7 +20,7 @@ type table struct {
 	// Rows holds the header, a row per task and, for the summary's measure, the rows over all tasks.
 	// Each starts with its label.
 	Rows  [][]cell
-	Tasks int
+	Tasks int  // The number of rows between the header and those over all tasks.
 	main  bool // Some task has no better measure than this one.
 }
 
@@ -30,6 +30,9 @@ type cell struct {
 }
 
 func (r *report) tables() (tables []table) {
+	if r.Runs == 1 {
+		return r.runTable()
+	}
 	shown := map[*task]bool{}
 	for _, m := range measures {
 		tasks := r.tasksWith(m)
@@ -43,6 +46,26 @@ func (r *report) tables() (tables []table) {
 		tables = append(tables, tab)
 	}
 	return tables
+}
+
+// runTable has a row per measure, since a single run has nothing to be compared with but its data.
+func (r *report) runTable() []table {
+	t := r.tasks[0]
+	rows := [][]cell{{{Text: t.name}, {Text: r.Groups[0].Name}, {Text: "(data)"}}}
+	for _, m := range measures {
+		if value, ok := r.runs[0].figures[m.key]; ok {
+			rows = append(rows, []cell{{Text: m.title}, {Text: m.format(value, value)}, {Text: m.format(t.reference(m), t.reference(m))}})
+		}
+	}
+	if len(rows) == 1 {
+		return nil
+	}
+	if !t.has(rawReturn) || !finite(t.dataReturn) {
+		for i := range rows {
+			rows[i] = rows[i][:2]
+		}
+	}
+	return []table{{Title: "Figures", Caption: "at the end of training", Rows: rows, Tasks: len(rows) - 1, main: true}}
 }
 
 func (r *report) table(m measure, tasks []*task) table {
@@ -89,7 +112,7 @@ func (r *report) table(m measure, tasks []*task) table {
 	if partial {
 		tab.Caption += "; (n/m) is n of m runs"
 	}
-	if m != r.measure || r.Runs == 1 {
+	if m != r.measure {
 		return tab
 	}
 

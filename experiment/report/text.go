@@ -140,9 +140,10 @@ func (r *report) latex() ([]byte, error) {
 			b = fmt.Appendf(b, "\\begin{tabular}{l%s}\n\\toprule\n", strings.Repeat("r", len(block[0])-1))
 			for n, row := range block {
 				escape := latexFigure
-				if n == 0 {
+				switch n {
+				case 0:
 					escape = latexText
-				} else if n == 1 || n == t.Tasks+1 {
+				case 1, t.Tasks + 1:
 					b = append(b, "\\midrule\n"...)
 				}
 				b = fmt.Appendf(b, "%s & %s \\\\\n", latexText(row[0].Text), strings.Join(cells(row[1:], escape, `\textbf{`, `}`), " & "))
