@@ -24,6 +24,8 @@ type Algorithm struct {
 	// Defaults returns a pointer to a new struct of the algorithm's own settings, whose tagged fields
 	// become keys. It may also change the run's defaults.
 	Defaults func(run *Config) LearnerConfig
+	// Small holds any settings, such as "members=3", that it needs to pass package suite's quick checks.
+	Small []string
 }
 
 // LearnerConfig is an algorithm's own settings.
@@ -56,6 +58,8 @@ type State struct {
 type Actor interface {
 	// Act returns the deterministic actions for a batch of observations, in the units of a [replay.Batch].
 	Act(obs torch.Tensor) torch.Tensor
+	// Explore is Act with the policy's own randomness, if it has any, drawn from g.
+	Explore(obs torch.Tensor, g *torch.Generator) torch.Tensor
 	// Describe returns a copy of the present weights, for a policy file.
 	Describe() ([]policy.Layer, policy.Head)
 }

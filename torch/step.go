@@ -29,10 +29,12 @@ const warmUpCalls = 3
 
 // Step returns a step, owned by s, that calls body in a new scope. The name appears in messages.
 func (s *Scope) Step(name string, body func(s *Scope)) *Step {
-	options := s.open("Step").options
-	captures := s.session.newGraph != nil && !options.NoGraphs
-	return &Step{name: name, scope: s, body: body, plain: !captures && !options.Strict}
+	n := s.open("Step")
+	return &Step{name: name, scope: s, body: body, plain: !n.Captures() && !n.options.Strict}
 }
+
+// Captures reports whether the session's steps are captured and replayed.
+func (n *Session) Captures() bool { return n.newGraph != nil && !n.options.NoGraphs }
 
 // Captured reports whether calls are now replayed from a graph.
 func (p *Step) Captured() bool { return p.graph != nil && !p.plain }
@@ -48,7 +50,7 @@ func (p *Step) Run() {
 			s.open("step " + p.name)
 		}
 		p.graph.replay()
-	case p.calls < warmUpCalls || n.newGraph == nil || n.options.NoGraphs:
+	case p.calls < warmUpCalls || !n.Captures():
 		p.check(n.recordCall(p.body))
 	default:
 		p.check(p.capture(n))

@@ -146,6 +146,15 @@ func (a *Actor) Act(obs torch.Tensor) (action torch.Tensor) {
 	return action
 }
 
+// Explore implements [agent.Actor]. It records no gradients.
+func (a *Actor) Explore(obs torch.Tensor, g *torch.Generator) (action torch.Tensor) {
+	if !a.space.Discrete() && !a.logStd.Defined() && !a.head.LogStdOutput {
+		return a.Act(obs)
+	}
+	obs.Scope().NoGrad(func() { action, _ = a.Forward(obs).Sample(g) })
+	return action
+}
+
 // Forward returns the policy at a batch of observations, recording gradients.
 func (a *Actor) Forward(obs torch.Tensor) Distribution {
 	d := Distribution{head: &a.head, raw: a.Net.Forward(obs), logStd: a.logStd.Tensor}

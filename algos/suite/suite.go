@@ -1,0 +1,180 @@
+// Package suite holds the checks that every algorithm must pass, as ordinary code: the project's
+// tests and `forage doctor` run them, and so can a program on an algorithm of its own.
+//
+//	for _, c := range suite.Cases(myAlgorithm) {
+//		for _, check := range suite.Checks() {
+//			if err := check.Run(c); err != nil { ... }
+//		}
+//	}
+//
+// Each check trains small networks for a few updates on a tiny task that the package brings along.
+package suite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// Case is an algorithm with one kind of action, on one device.
+type Case struct {
+	Algorithm agent.Algorithm
+	Discrete  bool
+	Device    torch.Device
+	// Settings, as on the command line, follow the suite's own.
+	Settings []string
+}
+
+// Cases returns a case on the CPU for each kind of action that the algorithm learns.
+func Cases(algorithm agent.Algorithm) (cases []Case) {
+	if algorithm.Continuous {
+		cases = append(cases, Case{Algorithm: algorithm, Device: torch.CPU})
+	}
+	if algorithm.Discrete {
+		cases = append(cases, Case{Algorithm: algorithm, Discrete: true, Device: torch.CPU})
+	}
+	return cases
+}
+
+// String names the case, such as "bc (discrete)".
+func (c Case) String() string {
+	if c.Discrete {
+		return c.Algorithm.Name + " (discrete)"
+	}
+	return c.Algorithm.Name
+}
+
+// Check is one property.
+type Check struct {
+	Name string
+	Run  func(c Case) error
+}
+
+// Checks returns every check. They include [DeviceChecks].
+func Checks() []Check {
+	return append([]Check{
+		{"the same seed gives the same weights", checkSeeds},
+		{"evaluating and logging change nothing", checkObserving},
+		{"no tensor leaks", checkLeaks},
+		{"every step can be captured", checkCapture},
+		{"the saved policy acts like the live one", checkPolicy},
+		{"a frozen actor stays as init= gave it", checkInit},
+		{"the wrong kind of action is refused", checkRefusal},
+		{"it learns a tiny task", checkLearning},
+	}, DeviceChecks()...)
+}
+
+// small holds settings for whichever of these keys an algorithm has. Its own [agent.Algorithm].Small follow.
+var small = []string{"hidden=[32,32]", "batch_size=64", "learning_rate=3e-3", "discount=0.8", "target_rate=0.05"}
+
+// shortRun is enough steps for each of a learner's to be captured and replayed several times.
+const shortRun = 24
+
+// Config returns a run of the case on the tiny task, with further settings applied last.
+func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
+	keys := agent.NewConfig(c.Algorithm).Values()
+	pairs := slices.DeleteFunc(slices.Clone(small), func(pair string) bool {
+		key, _, _ := strings.Cut(pair, "=")
+		_, has := keys[key]
+		return !has
+	})
+	settings, err := agent.ParseSettings(slices.Concat(pairs, c.Algorithm.Small, c.Settings, more)...)
+	if err != nil {
+		return nil, err
+	}
+	config, err := agent.Configure(c.Algorithm, settings)
+	if err != nil {
+		return nil, err
+	}
+	config.Steps, config.Device, config.Threads = steps, string(c.Device), 1
+	if !c.Discrete {
+		config.Action.Low, config.Action.High = actionLow, actionHigh
+	}
+	config.Dataset, err = homingLog(c.Discrete)
+	return config, err
+}
+
+// trial is one run of a case. Its fields other than steps may be left out.
+type trial struct {
+	steps    int64
+	settings []string
+	adjust   func(config *agent.Config)
+	after    func(a *agent.Agent) error // is called once it has trained
+}
+
+// run trains, and returns the final weights.
+func (c Case) run(t trial) (weights []tensorfile.Tensor, err error) {
+	config, err := c.Config(t.steps, t.settings...)
+	if err != nil {
+		return nil, err
+	}
+	if t.adjust != nil {
+		t.adjust(config)
+	}
+	a, err := agent.New(config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, a.Close()) }()
+	if _, err := a.Train(context.Background()); err != nil {
+		return nil, err
+	}
+	if t.after != nil {
+		if err := t.after(a); err != nil {
+			return nil, err
+		}
+	}
+	return a.Weights()
+}
+
+// agree runs the trials in turn, and compares the weights of the first with those of the last.
+func (c Case) agree(tolerance float64, trials ...trial) error {
+	var results [][]tensorfile.Tensor
+	for _, t := range trials {
+		weights, err := c.run(t)
+		if err != nil {
+			return err
+		}
+		results = append(results, weights)
+	}
+	return compare(results[0], results[len(results)-1], tolerance)
+}
+
+var errDiffer = errors.New("the weights differ")
+
+// compare holds each tensor's mean difference to a tolerance. The largest would not do: Adam turns
+// the rounding of a gradient near zero into a whole step.
+func compare(want, got []tensorfile.Tensor, tolerance float64) error {
+	if len(want) != len(got) {
+		return fmt.Errorf("%w: there are %d tensors and %d", errDiffer, len(want), len(got))
+	}
+	for i, t := range want {
+		a, b, total := t.Float64(), got[i].Float64(), 0.0
+		if len(a) != len(b) {
+			return fmt.Errorf("%w: %s has the shapes %v and %v", errDiffer, t.Name, t.Shape, got[i].Shape)
+		}
+		for j := range a {
+			total += math.Abs(a[j] - b[j])
+		}
+		if !(total <= tolerance*float64(len(a))) {
+			return fmt.Errorf("%w: %s by %.3g on average, where %g is allowed", errDiffer, t.Name, total/float64(len(a)), tolerance)
+		}
+	}
+	return nil
+}
+
+func inTempDir(f func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "forage-suite-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(dir), os.RemoveAll(dir))
+}

@@ -1,0 +1,30 @@
+package algos_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/algos/suite"
+)
+
+func TestEveryAlgorithmPassesTheSuite(t *testing.T) {
+	for _, algorithm := range algos.All() {
+		for _, c := range suite.Cases(algorithm) {
+			t.Run(c.String(), func(t *testing.T) {
+				t.Parallel()
+				for _, check := range suite.Checks() {
+					assert.NoError(t, check.Run(c), check.Name)
+				}
+			})
+		}
+	}
+}
+
+func ExampleLookup() {
+	_, err := algos.Lookup("td3-bc")
+	fmt.Println(err)
+	// Output: unknown algorithm "td3-bc"; did you mean "td3bc"?
+}
