@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -17,9 +19,14 @@ type EvalOptions struct {
 	Seed uint64
 	// Sample draws actions with the policy's own randomness.
 	Sample bool
+	// Video, if set, is an .mp4 or .gif file to film the episodes to. It replaces one that is there.
+	Video string
+	// VideoEpisodes limits the film to the first few; 0 films all.
+	VideoEpisodes int
 }
 
-// Evaluation describes some episodes. Returns are sums of the environment's raw rewards.
+// Evaluation describes some episodes. Returns are sums of the environment's raw rewards, and
+// with several agents the mean of theirs.
 type Evaluation struct {
 	Episodes   int       `json:"episodes"`
 	ReturnMean float64   `json:"return_mean"`
@@ -30,6 +37,12 @@ type Evaluation struct {
 	NormalizedScore *float64 `json:"normalized_score,omitempty"`
 	// Unstable counts the episodes that ended because the simulation blew up.
 	Unstable int `json:"unstable_episodes,omitempty"`
+	// SuccessRate is the share of the episodes that ended in success, if the task judges that.
+	SuccessRate *float64 `json:"success_rate,omitempty"`
+	// Info holds the mean over the episodes of each value that the environment reports.
+	Info map[string]float64 `json:"info,omitempty"`
+	// Video is the file that was filmed. Without ffmpeg it is a GIF, whatever was asked for.
+	Video string `json:"video,omitempty"`
 }
 
 // Figures returns the summary figures under their JSON names.
@@ -37,6 +50,12 @@ func (e Evaluation) Figures() map[string]float64 {
 	figures := map[string]float64{"return_mean": e.ReturnMean, "return_std": e.ReturnStd, "length_mean": e.LengthMean}
 	if e.NormalizedScore != nil {
 		figures["normalized_score"] = *e.NormalizedScore
+	}
+	if e.SuccessRate != nil {
+		figures["success_rate"] = *e.SuccessRate
+	}
+	for name, value := range e.Info {
+		figures["info/"+name] = value
 	}
 	return figures
 }
@@ -49,54 +68,66 @@ func (e Evaluation) Warning() string {
 	return fmt.Sprintf("the simulation blew up in %d of %d episodes, which ended there", e.Unstable, e.Episodes)
 }
 
-// Evaluate plays episodes with a policy. It needs no libtorch.
+// Evaluate plays episodes with a policy, which every agent follows. It needs no libtorch.
 func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalOptions) (Evaluation, error) {
-	spec := env.Spec()
-	actor, err := actorFor(p, spec)
+	var rng *rand.Rand
+	if options.Sample {
+		rng = rand.New(rand.NewPCG(options.Seed, 0))
+	}
+	player, err := newPlayer(p, env, rng)
 	if err != nil {
 		return Evaluation{}, err
 	}
 	if options.Episodes < 1 {
 		return Evaluation{}, fmt.Errorf("cannot evaluate on %d episodes", options.Episodes)
 	}
-	var rng *rand.Rand
-	if options.Sample {
-		rng = rand.New(rand.NewPCG(options.Seed, 0))
+	var episodes []played
+	playUpTo := func(count int, watch func(played) error) error {
+		for len(episodes) < count {
+			episode, err := player.play(ctx, options.Seed, len(episodes), watch)
+			if err != nil {
+				return err
+			}
+			episodes = append(episodes, episode)
+		}
+		return nil
 	}
-	e, obs, steps := Evaluation{Episodes: options.Episodes}, make([]float32, spec.Observation.Size()), 0
-	for episode := range options.Episodes {
-		if err := env.Reset(envs.EpisodeSeed(options.Seed, 0, uint64(episode)), obs); err != nil {
+	e := Evaluation{Episodes: options.Episodes}
+	if options.Video != "" {
+		if e.Video, _, err = video.Target(options.Video); err != nil {
 			return e, err
 		}
-		actor.Reset()
-		var total float64
-		var outcome envs.Outcome
-		for ; !outcome.Ended(); steps++ {
-			if ctx.Err() != nil {
-				return e, context.Cause(ctx)
-			}
-			action, err := actor.Sample(obs, rng)
-			if err != nil {
-				return e, err
-			}
-			if outcome, err = env.Step(action, obs); err != nil {
-				return e, err
-			}
-			total += outcome.Reward
+		filmed := min(cmp.Or(options.VideoEpisodes, options.Episodes), options.Episodes)
+		if err := player.film(e.Video, func(watch func(played) error) error { return playUpTo(filmed, watch) }); err != nil {
+			return e, err
 		}
-		if outcome.Unstable {
-			e.Unstable++
-		}
-		e.Returns = append(e.Returns, total)
 	}
-	e.summarize(steps, spec)
+	if err := playUpTo(options.Episodes, func(played) error { return nil }); err != nil {
+		return e, err
+	}
+	e.summarize(episodes, env.Spec())
 	return e, nil
 }
 
-func (e *Evaluation) summarize(steps int, spec envs.Spec) {
+func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 	n, sum, squares := float64(e.Episodes), 0.0, 0.0
-	for _, r := range e.Returns {
-		sum += r
+	steps, successes, judged := 0, 0.0, false
+	e.Info = map[string]float64{}
+	for _, episode := range episodes {
+		e.Returns = append(e.Returns, episode.total)
+		sum, steps, judged = sum+episode.total, steps+episode.steps, judged || episode.judged
+		if episode.last.Success {
+			successes++
+		}
+		if episode.last.Unstable {
+			e.Unstable++
+		}
+		for i, key := range spec.Info {
+			e.Info[key.Name] += episode.info[i] / n
+		}
+	}
+	if judged {
+		e.SuccessRate = new(successes / n)
 	}
 	for _, r := range e.Returns {
 		squares += (r - sum/n) * (r - sum/n)

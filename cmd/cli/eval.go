@@ -8,19 +8,20 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
 )
 
 func init() { commands = append(commands, evalCommand) }
 
 func evalCommand() *cobra.Command {
-	options := agent.EvalOptions{Episodes: 10}
+	options := agent.EvalOptions{Episodes: 10, VideoEpisodes: 3}
 	var envID string
 	cmd := &cobra.Command{
 		Use:     "eval POLICY [env.key=value]...",
 		Short:   "Play episodes with a policy",
 		Long:    "Plays episodes with a run folder's policy or a policy file, by default in the environment that it was trained for.",
-		Example: "  forage eval runs/a --episodes 20",
+		Example: "  forage eval runs/a --episodes 20 --video a.mp4",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p, err := policy.Load(args[0])
@@ -34,6 +35,9 @@ func evalCommand() *cobra.Command {
 			defer env.Close()
 			if options.Sample && !p.Stochastic() {
 				warner(cmd)(args[0] + " is deterministic, so --sample changes nothing")
+			}
+			if err := checkVideo(cmd, options); err != nil {
+				return err
 			}
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
@@ -49,7 +53,16 @@ func evalCommand() *cobra.Command {
 				if e.NormalizedScore != nil {
 					fmt.Fprintf(w, ", normalised score %.1f", *e.NormalizedScore)
 				}
+				if e.SuccessRate != nil {
+					fmt.Fprintf(w, ", success rate %.2f", *e.SuccessRate)
+				}
+				for _, key := range env.Spec().Info {
+					fmt.Fprintf(w, ", %s %.4g", key.Name, e.Info[key.Name])
+				}
 				fmt.Fprintln(w)
+				if e.Video != "" {
+					fmt.Fprintln(w, "Wrote", e.Video)
+				}
 			})
 		},
 	}
@@ -58,5 +71,25 @@ func evalCommand() *cobra.Command {
 	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
 	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")
+	flags.StringVar(&options.Video, "video", "", "film the episodes to `FILE`, an .mp4 or a .gif")
+	flags.Var(config.Var(&options.VideoEpisodes), "video-episodes", "film only the first `N`; 0 films all")
+	flags.Bool("force", false, "replace the video if it exists")
 	return cmd
+}
+
+func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {
+	if options.Video == "" {
+		return nil
+	}
+	if options.VideoEpisodes < 0 {
+		return usagef("--video-episodes must be at least 0")
+	}
+	target, note, err := video.Target(options.Video)
+	if err != nil {
+		return err
+	}
+	if note != "" {
+		warner(cmd)(note)
+	}
+	return checkFlagOutput(cmd, "--video", target)
 }

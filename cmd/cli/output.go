@@ -11,13 +11,16 @@ import (
 
 // checkOutput finds, before any long work, what would keep a command from writing a file at path.
 // It makes the folders above it. Only --force lets a file be replaced.
-func checkOutput(cmd *cobra.Command, path string) error {
+func checkOutput(cmd *cobra.Command, path string) error { return checkFlagOutput(cmd, "--out", path) }
+
+// checkFlagOutput is checkOutput for a file that another flag names.
+func checkFlagOutput(cmd *cobra.Command, flag, path string) error {
 	if info, err := os.Stat(path); err == nil {
 		if info.IsDir() {
-			return fmt.Errorf("%s is a folder; --out must name a file", path)
+			return fmt.Errorf("%s is a folder; %s must name a file", path, flag)
 		}
 		if force, _ := cmd.Flags().GetBool("force"); !force {
-			return fmt.Errorf("%s exists; choose another --out, or add --force to replace it", path)
+			return fmt.Errorf("%s exists; choose another %s, or add --force to replace it", path, flag)
 		}
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o777)

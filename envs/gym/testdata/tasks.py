@@ -80,5 +80,25 @@ class Faulty(gymnasium.Env):
         return obs, np.nan if fault == "reward" else 0, False, False, {}
 
 
+class Doors(gymnasium.Env):
+    """One choice among three doors. The prize is behind door 1, and door 2 is locked."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, prize=1):
+        self.prize = prize
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        print("choose")
+        return 0, {"action_mask": np.array([1, 1, 0], np.int8)}
+
+    def step(self, action):
+        assert action != 2
+        return 0, self.prize * action, True, False, {"is_success": action == 1}
+
+
+gymnasium.register("Doors-v0", Doors)
 gymnasium.register("Echo-v0", Echo)
 gymnasium.register("Faulty-v0", Faulty, disable_env_checker=True)
