@@ -59,7 +59,7 @@ func TestEvalFilmsWithoutFFmpegAndKeepsOtherFiles(t *testing.T) {
 	written := filepath.Join(dir, "new", "a.gif")
 	filmed := forageJSON(t, args...)
 	assert.Equal(t, written, filmed["video"])
-	assert.Equal(t, forageJSON(t, args[:5]...)["returns"], filmed["returns"])
+	assert.Equal(t, forageJSON(t, args[:5:5]...)["returns"], filmed["returns"])
 
 	file, err := os.Open(written)
 	require.NoError(t, err)
