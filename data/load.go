@@ -124,13 +124,13 @@ func allocate(plans []*plan) (*Dataset, error) {
 	if err := requireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1)+2)); err != nil {
 		return nil, fmt.Errorf("%d rows %w", rows, err)
 	}
-	d.Observations, d.Actions = make([]float32, rows*d.ObservationSize), make([]float32, rows*d.ActionSize)
+	d.Observations, d.Actions = newColumn(rows*d.ObservationSize), newColumn(rows*d.ActionSize)
 	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
 	if nextSize > 0 {
-		d.NextObservations = make([]float32, rows*nextSize)
+		d.NextObservations = newColumn(rows*nextSize)
 	}
 	if first.rewards != nil {
-		d.Rewards = make([]float32, rows)
+		d.Rewards = newColumn(rows)
 	}
 	sameBounds := func(p *plan) bool {
 		return len(p.actionLow) == d.ActionSize && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)

@@ -29,7 +29,7 @@ func (d *Dataset) WriteD4RL(path string) error {
 		return fmt.Errorf("%s: there are no episodes to write", path)
 	}
 	return atomicfile.WritePath(path, func(temp string) error {
-		return d.writeHDF5(temp, func(w *writer) {
+		err := d.writeHDF5(temp, func(w *writer) {
 			w.parts("observations", d.gather(d.Observations, d.ObservationSize), d.ObservationSize, d.ObservationParts)
 			if d.NextObservations != nil {
 				put(w, "next_observations", d.gather(d.NextObservations, d.ObservationSize), d.ObservationSize)
@@ -43,6 +43,10 @@ func (d *Dataset) WriteD4RL(path string) error {
 			put(w, "timeouts", timeouts)
 			w.try(func() error { return w.file.SetText("", choicesAttribute, strconv.Itoa(d.Choices)) })
 		})
+		if err != nil {
+			return fmt.Errorf("%s: cannot be written: %w", path, err)
+		}
+		return nil
 	})
 }
 

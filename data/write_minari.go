@@ -23,7 +23,7 @@ const minariVersion = "0.5.0"
 // episode repeats its last one, and a truncated episode loses its last action.
 func (d *Dataset) WriteMinari(dir string) error {
 	if err := d.usableOnly().writeMinari(dir); err != nil {
-		return fmt.Errorf("%s: %w", dir, withoutPath(err))
+		return fmt.Errorf("%s: cannot be written: %w", dir, withoutPath(err))
 	}
 	return nil
 }
