@@ -86,16 +86,6 @@ func checkData(ctx context.Context, runs []*planned, warn func(string)) error {
 	return nil
 }
 
-// checkInputs refuses to start a run whose files are missing. One that has begun may not need them.
-func (r *planned) checkInputs() error {
-	for _, input := range r.inputs {
-		if err := checkExists(input.Text(), input.Place); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // compare returns the differences for which train would refuse to continue the recorded run. With
 // again, there is one that train may allow but has to see, such as more episodes of evaluation.
 func (r *planned) compare(info *rundir.Info) (changes []string, again bool) {

@@ -46,6 +46,7 @@ type sweepFile struct {
 	tasks []taskEntry
 	algos []algoEntry
 	slurm slurmBlock
+	data  config.Settings // Each path that a task names.
 }
 
 // fields maps each key of a mapping to the function that reads its value.
@@ -307,17 +308,16 @@ func (f *sweepFile) readPaths(key, value *yaml.Node) (paths []string, err error)
 		if path, err = f.locate(path); err != nil {
 			return nil, err
 		}
-		if err := checkExists(path, item.Place); err != nil {
-			return nil, err
-		}
-		paths = append(paths, path)
+		paths, f.data = append(paths, path), append(f.data, config.New("data", path, item.Place))
 	}
 	return paths, nil
 }
 
-func checkExists(path, place string) error {
-	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("%s: %s: %w; paths are relative to the sweep file", place, path, errors.Unwrap(err))
+func checkExist(paths config.Settings) error {
+	for _, path := range paths {
+		if _, err := os.Stat(path.Text()); err != nil {
+			return fmt.Errorf("%s: %s: %w; paths are relative to the sweep file", path.Place, path.Text(), errors.Unwrap(err))
+		}
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (p *Plan) matchFolder(warn func(string)) error {
 		return err
 	}
 	if left := p.adopt(previous); len(left) > 0 {
-		warn(fmt.Sprintf("%d runs in %s, such as %s, are no longer in %s; their folders stay, but reports leave them out", len(left), out, left[0].Folder, p.file.path))
+		warn(fmt.Sprintf("%s no longer plans %d of the runs in %s, such as %s; their folders stay, but reports leave them out", p.file.path, len(left), out, left[0].Folder))
 	}
 
 	file, err1 := filepath.Abs(p.file.path)
@@ -50,11 +50,11 @@ func (p *Plan) matchFolder(warn func(string)) error {
 		path := p.manifest.Path(run.Run)
 		info, err := rundir.Read(path)
 		if err != nil {
-			// A damaged record fails that run alone, with train's own message.
-			if err := run.checkInputs(); err != nil {
+			// A run that has begun may no longer need these.
+			if err := checkExist(run.inputs); err != nil {
 				return err
 			}
-			continue
+			continue // A damaged record fails that run alone, with train's own message.
 		}
 		if changes, _ := run.compare(info); len(changes) > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("%s holds a different run: %s", path, strings.Join(changes, "; ")))
@@ -115,12 +115,14 @@ func (p *Plan) adopt(previous *manifest.Manifest) (left []manifest.Run) {
 			continue
 		}
 		runs := homeless[kind{old.Algo, old.Seed}]
-		i := slices.IndexFunc(runs, func(run *planned) bool {
-			changes, again := run.compare(info)
-			// Only the same run by the same name may have been given more steps.
-			sameName := run.Task == old.Task && run.Group == old.Group
-			return len(changes) == 0 && (sameName || !again && run.Steps == info.TargetSteps)
-		})
+		// A run that took the folder before keeps it, whatever has changed since.
+		i := slices.IndexFunc(runs, func(run *planned) bool { return run.Task == old.Task && run.Group == old.Group })
+		if i < 0 {
+			i = slices.IndexFunc(runs, func(run *planned) bool {
+				changes, again := run.compare(info)
+				return len(changes) == 0 && !again && run.Steps == info.TargetSteps
+			})
+		}
 		if i < 0 {
 			left = append(left, old)
 			continue

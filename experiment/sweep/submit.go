@@ -157,7 +157,7 @@ func (p *Plan) submit(ctx context.Context, out string, jobs [][]job, asArray boo
 	// The user's options come last, and so win.
 	id, err := slurm.Submit(ctx, script, append(options, p.file.slurm.options...))
 	if err == nil {
-		fmt.Fprintf(p.options.Progress, "submitted %d jobs as %s\n", len(jobs), id)
+		fmt.Fprintf(p.options.Progress, "submitted job %s (array size %d)\n", id, len(jobs))
 	}
 	return err
 }
@@ -167,7 +167,7 @@ func (p *Plan) script(path string) []byte {
 	run := fmt.Sprintf("%s %s %s", slurm.Quote(p.options.Program), JobCommand, slurm.Quote(batchPath(path)))
 	return fmt.Appendf(nil, `#!/bin/bash
 # A set-up line that fails ends the job, and is noted as the cause for each of its runs.
-set -e
+# There is no "set -e", which would also apply inside functions such as "module".
 trap '' USR1
 forage_job() { exec %s "$@"; }
 trap 'forage_job --failed "the set-up line \"$BASH_COMMAND\" ended with status $?"' ERR

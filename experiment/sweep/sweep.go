@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
@@ -74,9 +75,13 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	if err := planner.expand(); err != nil {
 		return nil, err
 	}
+	if err := checkExist(file.data); err != nil {
+		return nil, err
+	}
 	if err := checkData(ctx, planner.runs, warn); err != nil {
 		return nil, err
 	}
+	debug.FreeOSMemory() // The runs will need the room that the datasets took.
 	p := &Plan{options: options, file: file, runs: planner.runs}
 	if err := p.matchFolder(warn); err != nil {
 		return nil, err

@@ -77,7 +77,6 @@ func Submit(ctx context.Context, script string, options []string) (string, error
 type Job struct {
 	ID     string // Such as "12_3".
 	Index  int    // In its array, or 0.
-	State  string // Such as "PENDING".
 	Script string // The last element of its script's path.
 }
 
@@ -99,7 +98,7 @@ func parseQueue(out string) (jobs []Job) {
 	for i, match := range queueEntry.FindAllStringSubmatch(out, -1) {
 		if !slices.Contains(ended, match[3]) {
 			index, _ := strconv.Atoi(match[2]) // A plain job has none.
-			jobs = append(jobs, Job{match[1], index, match[3], filepath.Base(strings.TrimSpace(scripts[i]))})
+			jobs = append(jobs, Job{match[1], index, filepath.Base(strings.TrimSpace(scripts[i]))})
 		}
 	}
 	return jobs

@@ -1,0 +1,225 @@
+package cli
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/experiment/sweep"
+)
+
+// sweepCase is a sweep file beside a small log, and the folder for its runs.
+type sweepCase struct {
+	t         *testing.T
+	file, out string
+}
+
+const sweepCommon = "set: {hidden: [8], batch_size: 8, threads: 1, device: cpu, eval.every: 0, eval.episodes: 1, log.every: 50, checkpoint.every: 500}\n"
+
+func newSweepCase(t *testing.T, folder, text string) sweepCase {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), folder)
+	require.NoError(t, os.MkdirAll(dir, 0o777))
+	c := sweepCase{t, filepath.Join(dir, "s.yaml"), filepath.Join(dir, "out")}
+	c.collect("0")
+	c.write(text)
+	return c
+}
+
+func (c sweepCase) collect(seed string) {
+	forageJSON(c.t, "collect", "random", "--env", "Pendulum-v1", "--steps", "600", "--seed", seed, "--force", "--out", filepath.Join(filepath.Dir(c.file), "log.hdf5"))
+}
+
+func (c sweepCase) write(text string) {
+	require.NoError(c.t, os.WriteFile(c.file, []byte(sweepCommon+text), 0o666))
+}
+
+func (c sweepCase) edit(old, with string) {
+	text, err := os.ReadFile(c.file)
+	require.NoError(c.t, err)
+	require.Contains(c.t, string(text), old)
+	require.NoError(c.t, os.WriteFile(c.file, []byte(strings.Replace(string(text), old, with, 1)), 0o666))
+}
+
+func (c sweepCase) args(flags ...string) []string {
+	return append([]string{"sweep", c.file, "--out", c.out}, flags...)
+}
+
+func (c sweepCase) run(status int, flags ...string) (s sweep.Summary) {
+	c.t.Helper()
+	out := forage(c.t, c.args(append(flags, "--json")...)...)
+	require.Equal(c.t, status, out.status, out.stderr+out.stdout)
+	require.NoError(c.t, json.Unmarshal([]byte(out.stdout), &s), out.stderr)
+	return s
+}
+
+func (c sweepCase) start() *exec.Cmd {
+	cmd := forageCommand(c.t, c.args("--jobs", "2")...)
+	require.NoError(c.t, cmd.Start())
+	return cmd
+}
+
+// sweepCounts returns done, skipped, failed and unfinished.
+func sweepCounts(s sweep.Summary) [4]int { return [4]int{s.Done, s.Skipped, s.Failed, s.Unfinished} }
+
+func (c sweepCase) states() map[string]manifest.State {
+	states := map[string]manifest.State{}
+	if m, err := manifest.Read(c.out); err == nil {
+		for _, run := range m.Runs {
+			states[run.Folder] = m.State(run)
+		}
+	}
+	return states
+}
+
+func (c sweepCase) weights() map[string]string {
+	weights := map[string]string{}
+	for folder, state := range c.states() {
+		require.Equal(c.t, rundir.Done, state.Status, folder)
+		require.NotEmpty(c.t, state.Info.WeightsSHA256)
+		weights[folder] = state.Info.WeightsSHA256
+	}
+	require.NotEmpty(c.t, weights)
+	return weights
+}
+
+func (c sweepCase) await(what string, holds func() bool) {
+	c.t.Helper()
+	require.Eventually(c.t, holds, 3*time.Minute, 5*time.Millisecond, what)
+}
+
+// training returns how many runs are going, and have made steps.
+func (c sweepCase) training() (n int) {
+	for _, state := range c.states() {
+		if state.Status == rundir.Running && state.Info.Step > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func TestSweepRunsOnlyWhatIsLeft(t *testing.T) {
+	c := newSweepCase(t, "", "steps: 20\nseeds: [0]\ntasks: [{data: log.hdf5, env: Pendulum-v1}]\nalgos:\n  iql: {}\n")
+	assert.Contains(t, forage(t, c.args("--dry-run")...).stdout, "log_iql_seed0")
+	require.NoDirExists(t, c.out)
+	assert.Equal(t, [4]int{1, 0, 0, 0}, sweepCounts(c.run(0)))
+	assert.Equal(t, [4]int{0, 1, 0, 0}, sweepCounts(c.run(0)))
+
+	// 0.7 is the default, so that run is there already.
+	c.edit("iql: {}", "iql: {grid: {expectile: [0.7, 0.9]}}")
+	assert.Equal(t, [4]int{1, 1, 0, 0}, sweepCounts(c.run(0)))
+	weights := c.weights()
+	assert.NotEqual(t, weights["log_iql_seed0"], weights["log_iql_expectile=0.9_seed0"])
+	byHand := forageJSON(t, "train", "iql", "--data", filepath.Join(filepath.Dir(c.file), "log.hdf5"), "--env", "Pendulum-v1",
+		"--steps", "20", "--threads", "1", "--device", "cpu", "--out", t.TempDir(), "hidden=[8]", "batch_size=8", "expectile=0.9")
+	assert.Equal(t, byHand["weights_sha256"], weights["log_iql_expectile=0.9_seed0"])
+
+	c.edit("steps: 20", "steps: 30")
+	assert.Equal(t, [4]int{2, 0, 0, 0}, sweepCounts(c.run(0)))
+	assert.EqualValues(t, 30, c.states()["log_iql_seed0"].Info.Step)
+
+	c.edit("log.every: 50", "log.every: 5")
+	assert.Equal(t, [4]int{0, 2, 0, 0}, sweepCounts(c.run(0, "--dry-run")))
+	c.edit("eval.episodes: 1", "eval.episodes: 2")
+	assert.Equal(t, [4]int{0, 0, 0, 2}, sweepCounts(c.run(0, "--dry-run")))
+	c.edit("eval.episodes: 2", "eval.episodes: 1")
+
+	for _, change := range [][3]string{
+		{"steps: 30", "steps: 10", "30 steps, more than the 10"},
+		{"batch_size: 8", "batch_size: 16", "batch_size was 8 and is now 16"},
+	} {
+		c.edit(change[0], change[1])
+		requireRefused(t, forage(t, c.args()...), change[2], "2 runs differ")
+		c.edit(change[1], change[0])
+	}
+	c.collect("1")
+	requireRefused(t, forage(t, c.args()...), "the data has changed")
+}
+
+func TestSweepGoesOnAfterAFailure(t *testing.T) {
+	c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos:\n  iql: {learning_rate: 1e30}\n  bc: {}\n")
+	out := forage(t, c.args("--jobs", "1")...)
+	requireRefused(t, out, "1 of 2 runs failed")
+	assert.Contains(t, out.stdout, "log_iql_seed0 failed: training diverged")
+	assert.Equal(t, [4]int{1, 0, 1, 0}, sweepCounts(c.run(0, "--status")))
+}
+
+func TestSweepLeavesNoOrphans(t *testing.T) {
+	c := newSweepCase(t, "", "steps: 1e9\nseeds: [0, 1, 2]\ntasks: [{data: log.hdf5}]\nalgos: [bc]\n")
+	for _, signal := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGKILL} {
+		cmd := c.start()
+		c.await("two runs train", func() bool { return c.training() == 2 })
+		requireRefused(t, forage(t, c.args()...), "in use by another forage sweep")
+		require.NoError(t, cmd.Process.Signal(signal))
+		require.Error(t, cmd.Wait())
+		if signal == syscall.SIGKILL {
+			c.await("the runs stop", func() bool { return c.training() == 0 })
+		} else {
+			assert.Equal(t, 128+int(signal), cmd.ProcessState.ExitCode())
+		}
+		states := c.states()
+		for _, folder := range []string{"log_bc_seed0", "log_bc_seed1"} {
+			require.Equal(t, rundir.Stopped, states[folder].Status)
+			metrics, err := rundir.ReadMetrics(filepath.Join(c.out, folder))
+			require.NoError(t, err)
+			assert.GreaterOrEqual(t, states[folder].Info.CheckpointStep, metrics.Rows[len(metrics.Rows)-1].Step, "it saved")
+		}
+		assert.Equal(t, manifest.Pending, states["log_bc_seed2"].Status)
+	}
+}
+
+func TestSweepKilledTenTimesEndsWithTheSameWeights(t *testing.T) {
+	const steps = 2000
+	c := newSweepCase(t, "", "steps: 2000\nseeds: [0, 1]\ntasks: [{data: log.hdf5}]\nalgos: [iql, td3bc]\n")
+	c.run(0)
+	want := c.weights()
+	c.out += "-killed"
+
+	total := func() (sum int64) {
+		for _, state := range c.states() {
+			if state.Info != nil {
+				sum += state.Info.Step
+			}
+		}
+		return sum
+	}
+	// Moments are set by progress and not by the clock, so that all ten fall inside the sweep.
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range int64(10) {
+		cmd := forageCommand(t, c.args("--jobs", "2")...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		require.NoError(t, cmd.Start())
+		if i%3 == 0 {
+			time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond)))) // While it plans, or its runs load.
+		} else {
+			moment := (i*steps + random.Int64N(steps)) / 4
+			c.await("progress", func() bool { return total() >= moment && c.training() > 0 })
+		}
+		victim := cmd.Process.Pid
+		if i%2 == 0 {
+			victim = -victim // Its runs too, so that they cannot save.
+		}
+		require.NoError(t, syscall.Kill(victim, syscall.SIGKILL))
+		require.EqualError(t, cmd.Wait(), "signal: killed")
+	}
+	assert.Zero(t, c.run(0).Unfinished)
+	assert.Equal(t, want, c.weights())
+}
+
+func TestSweepUsage(t *testing.T) {
+	for _, flags := range [][]string{{"--on", "pbs"}, {"--jobs", "0"}, {"--status", "--cancel"}} {
+		assert.Equal(t, 2, forage(t, append([]string{"sweep", "s.yaml"}, flags...)...).status, flags)
+	}
+	requireRefused(t, forage(t, "sweep", t.TempDir(), "--status"), "not a sweep folder")
+}

@@ -1,0 +1,69 @@
+package sweep
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// runWith runs a sweep with a shell script in place of train.
+func runWith(t *testing.T, script, text string, jobs int) *Summary {
+	t.Helper()
+	program, err := filepath.Abs("train.sh")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o777))
+	p, err := load(t, "tasks: [{data: a.hdf5}]\nalgos: [bc]\n"+text, Options{Program: program, Jobs: jobs})
+	require.NoError(t, err)
+	summary, err := p.Run(t.Context())
+	require.NoError(t, err)
+	return summary
+}
+
+func TestARunThatLeavesNoRecordStillHasACause(t *testing.T) {
+	enterLab(t)
+	for _, c := range [][2]string{
+		{"echo 'forage: no room' >&2; echo 'make some' >&2; exit 1", "no room; make some"},
+		{"exit 3", "exit status 3"}, // Not the cause before, which is still in the log.
+		{"kill -KILL $$", "killed by SIGKILL, perhaps for lack of memory"},
+	} {
+		assert.Equal(t, c[1], runWith(t, c[0], "", 0).List[0].Error)
+		later, err := Status(t.Context(), "runs/s")
+		require.NoError(t, err)
+		assert.Equal(t, c[1], later.List[0].Error)
+	}
+	assert.ErrorContains(t, runWith(t, "exit 143", "", 0).Err(), "1 of 1 runs are unfinished")
+}
+
+func TestEachRunGetsItsShareOfTheGPUs(t *testing.T) {
+	enterLab(t)
+	t.Setenv("CUDA_VISIBLE_DEVICES", "3,5")
+	// Each waits for the others, so that all four hold a GPU at once.
+	runWith(t, `echo $CUDA_VISIBLE_DEVICES >>seen; until [ $(wc -l <seen) = 4 ]; do sleep 0.02; done`, "seeds: [0, 1, 2, 3]\nset: {device: cuda}", 4)
+	seen, err := os.ReadFile("seen")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"3", "3", "5", "5"}, slices.Sorted(strings.FieldsSeq(string(seen))))
+}
+
+func TestCoresAreDivided(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0,1")
+	for _, c := range []struct {
+		device                            string
+		jobs, cores, size, width, threads int
+	}{
+		{"cpu", 0, 2, 9, 2, 1},
+		{"cpu", 0, 8, 2, 8, 4},
+		{"cpu", 1, 2, 9, 1, 2},
+		{"cpu", 4, 2, 9, 4, 1},
+		{"cpu", 0, 64, 1, 64, 8},
+		{"cuda", 0, 8, 9, 2, 4},
+	} {
+		var p pool
+		p.share(c.jobs, c.cores, c.size, []job{{Device: c.device}})
+		assert.Equal(t, [2]int{c.width, c.threads}, [2]int{p.width, p.threads}, c)
+	}
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/testenv"
+)
+
+// newBench holds the finished sweep of a claim named c, and a forage that does nothing. Its group a
+// ends at 10, 20 and 90 and its group b at 4, 5 and 6, at step 200; at step 100 each had half that.
+func newBench(t *testing.T) bench {
+	root := t.TempDir()
+	b := bench{root: root, samples: root + "/samples", work: root + "/work", log: io.Discard}
+	for _, dir := range []string{"bin", "reproduce"} {
+		require.NoError(t, os.Mkdir(filepath.Join(root, dir), 0o777))
+	}
+	require.NoError(t, os.WriteFile(root+"/bin/forage", []byte("#!/bin/sh\n"), 0o777))
+	m := manifest.Manifest{Dir: b.work + "/c/runs", Tasks: []manifest.Task{{Name: "t", Score: &manifest.Range{Min: -10, Max: 190}}}}
+	for i, final := range []float64{10, 20, 90, 4, 5, 6} {
+		run := manifest.Run{Folder: fmt.Sprint(i), Task: "t", Group: string(rune('a' + i/3)), Steps: 200}
+		m.Runs = append(m.Runs, run)
+		dir, err := rundir.Open(m.Path(run), rundir.Options{})
+		require.NoError(t, err)
+		_, err = dir.Prepare(rundir.Info{}, nil)
+		require.NoError(t, err)
+		require.NoError(t, dir.Start())
+		require.NoError(t, dir.Log(100, map[string]float64{"eval/return_mean": final / 2}))
+		require.NoError(t, dir.Log(200, map[string]float64{"eval/return_mean": final}))
+		require.NoError(t, dir.Finish(rundir.Result{Status: rundir.Done, Step: 200, Figures: map[string]float64{"return_mean": final}}))
+		require.NoError(t, dir.Close())
+	}
+	require.NoError(t, m.Write())
+	return b
+}
+
+func (b bench) try(t *testing.T, block string) (string, error) {
+	require.NoError(t, os.WriteFile(b.root+"/reproduce/c.yaml", []byte("steps: 200\nx-claim: {says: so, "+block+"}\n"), 0o666))
+	var out strings.Builder
+	b.out = &out
+	err := b.run(t.Context(), nil)
+	return strings.Join(strings.Fields(out.String()), " "), err
+}
+
+func TestFiguresMeetOrMissTheirThresholds(t *testing.T) {
+	b := newBench(t)
+	for check, want := range map[string]string{
+		"group: a, min: 40":                         "40 >= 40 met 10 20 90",
+		"group: a, above: 40":                       "40 > 40 MISSED",
+		"group: a, of: median, min: 21":             "20 >= 21 MISSED",
+		"group: a, minus: b, max: 35":               "35 <= 35 met",
+		"group: a, over: b, below: 8":               "8 < 8 MISSED",
+		"group: a, figure: score":                   "25 reported",
+		"group: a, steps_to: 10, of: median":        "100 reported 200 100 100",
+		"group: b, steps_to: 5, max: 1e6":           "+Inf <= 1000000 MISSED",
+		"group: b, over: b, steps_to: 99, max: 0.5": "NaN <= 0.5 MISSED",
+		"command: ls runs | wc -l, min: 7":          "7 >= 7 met",
+		"command: 'echo 1; false'":                  "MISSED",
+		"group: c":                                  `MISSED the task "t" has no group "c"`,
+		"task: u, group: a":                         `MISSED the sweep has no task "u"`,
+		"group: a, figure: success_rate, max: 1":    "MISSED 0: it has no figure success_rate",
+	} {
+		out, err := b.try(t, "checks: [{"+check+"}]")
+		assert.Contains(t, out, want)
+		assert.Equal(t, strings.Contains(want, "MISSED"), err != nil, check)
+	}
+	_, err := b.try(t, "checks: [{group: a, mni: 99}]")
+	assert.ErrorContains(t, err, "line 2: field mni")
+}
+
+func TestPreparationContinues(t *testing.T) {
+	b := newBench(t)
+	const block = "checks: [{group: a}], prepare: [echo 1 >>trace, test -e ready, echo %d >>trace]"
+	_, err := b.try(t, fmt.Sprintf(block, 2))
+	require.Error(t, err)
+	require.NoError(t, os.WriteFile(b.work+"/c/ready", nil, 0o666))
+	for _, last := range []int{2, 2, 3} {
+		_, err = b.try(t, fmt.Sprintf(block, last))
+		require.NoError(t, err)
+	}
+	trace, err := os.ReadFile(b.work + "/c/trace")
+	require.NoError(t, err)
+	assert.Equal(t, "1\n2\n3\n", string(trace))
+}
+
+func TestAClaimWithoutItsSampleIsSkipped(t *testing.T) {
+	out, err := newBench(t).try(t, "samples: [x.hdf5], checks: [{group: a}]")
+	assert.Contains(t, out, "skipped: the sample x.hdf5 is not here")
+	assert.EqualError(t, err, "nothing was measured")
+}
+
+func TestTheProjectsClaimsRead(t *testing.T) {
+	claims, err := bench{root: testenv.Root()}.read(nil)
+	require.NoError(t, err)
+	assert.NotEmpty(t, claims)
+}
