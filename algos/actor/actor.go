@@ -20,7 +20,7 @@ import (
 type Config struct {
 	Hidden     []int
 	Activation nn.Activation
-	// Head is that of continuous actions. Discrete ones always get a softmax.
+	// Head is ignored for discrete actions, which get a softmax, unless it is one that takes the best value.
 	Head policy.Head
 	// Rate is Adam's. With Cosine it decays to zero over the run's horizon.
 	Rate   float64
@@ -59,7 +59,7 @@ type Actor struct {
 // New returns an actor owned by s: the run's initial policy if it has one, and otherwise a fresh one.
 func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 	a := &Actor{head: config.Head, space: run.Transform.Actions, config: config, run: run, rate: -1}
-	if a.space.Discrete() {
+	if a.space.Discrete() && !a.greedy() {
 		a.head = policy.Head{Output: policy.Softmax}
 	}
 	if run.Init == nil {
@@ -75,6 +75,8 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 	a.optimizer = optim.NewAdam(s, optim.AdamConfig{Rate: config.Rate}, a)
 	return a, nil
 }
+
+func (a *Actor) greedy() bool { return a.head.Output == policy.Argmax }
 
 func (a *Actor) outputs() int {
 	if a.head.LogStdOutput {
@@ -148,7 +150,7 @@ func (a *Actor) Act(obs torch.Tensor) (action torch.Tensor) {
 
 // Explore implements [agent.Actor]. It records no gradients.
 func (a *Actor) Explore(obs torch.Tensor, g *torch.Generator) (action torch.Tensor) {
-	if !a.space.Discrete() && !a.logStd.Defined() && !a.head.LogStdOutput {
+	if a.head.Output != policy.Softmax && !a.logStd.Defined() && !a.head.LogStdOutput {
 		return a.Act(obs)
 	}
 	obs.Scope().NoGrad(func() { action, _ = a.Forward(obs).Sample(g) })
@@ -180,7 +182,7 @@ func (d Distribution) Logits() torch.Tensor { return d.raw }
 // Mode returns the deterministic action.
 func (d Distribution) Mode() torch.Tensor {
 	switch d.head.Output {
-	case policy.Softmax:
+	case policy.Softmax, policy.Argmax:
 		return d.raw.ArgMax(-1)
 	case policy.TanhRescale:
 		return d.raw.Tanh()

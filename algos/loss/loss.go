@@ -37,3 +37,10 @@ func Expectile(u torch.Tensor, tau float64) torch.Tensor {
 func ExpWeight(advantage torch.Tensor, beta, limit float64) torch.Tensor {
 	return advantage.Detach().Times(beta).Exp().AtMost(limit)
 }
+
+// Huber returns the mean over all elements of ½ (x - y)² where they differ by less than 1, and of
+// |x - y| - ½ elsewhere.
+func Huber(x, y torch.Tensor) torch.Tensor {
+	torch.SameShape("Huber", x, y)
+	return x.Scope().Op("huber_loss", x, y)
+}
