@@ -112,6 +112,9 @@ func (p *Policy) Validate() error {
 	if !slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.Out > 0 }) {
 		return errors.New("there is no linear layer")
 	}
+	if len(p.Layers) > maxLayers {
+		return fmt.Errorf("there are more than %d layers", maxLayers)
+	}
 	width := p.Observation.Size
 	for i, l := range p.Layers {
 		if err := l.validate(width); err != nil {
@@ -125,8 +128,11 @@ func (p *Policy) Validate() error {
 	return nil
 }
 
-// maxWidth keeps products of sizes from overflowing.
-const maxWidth = 1 << 24
+// These keep products of sizes from overflowing, and a small file from taking long to run.
+const (
+	maxWidth  = 1 << 24
+	maxLayers = 10_000
+)
 
 func (s ObservationSpace) validate() error {
 	if s.Size < 1 || s.Size > maxWidth {

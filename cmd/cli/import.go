@@ -89,7 +89,7 @@ func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) erro
 		return err
 	}
 	result := map[string]any{
-		"out": a.out, "origin": p.Origin, "env": p.Env, "policy": p,
+		"out": a.out, "origin": p.Origin, "env": p.Env, "observation_size": p.Observation.Size, "action_size": p.Action.Size(),
 		"normalized": p.Normalizer.Shift != nil, "warnings": warnings,
 	}
 	return printResult(cmd, result, func(w io.Writer) {

@@ -149,7 +149,7 @@ func TestImportAsksForWhatItNeeds(t *testing.T) {
 	run := func(more ...string) outcome {
 		return forage(t, append([]string{"import", "actor.pt", "--out", "p", "--activation", "relu", "--output", "tanh"}, more...)...)
 	}
-	requireRefused(t, run("--env", "Hopper-v5"), "2 continuous values", "takes 3")
+	requireRefused(t, run("--env", "Hopper-v5"), "gives a continuous action of size 2", "of size 3")
 	requireRefused(t, run("--env", "Pendulum"), "Pendulum-v1")
 	requireRefused(t, run("--env", "Pendulum-v1", "--layers", "fc1,fc3"), `"fc3"`, "did you mean")
 	assert.Equal(t, 2, run("--output", "squash").status)

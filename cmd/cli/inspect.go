@@ -28,7 +28,7 @@ d3rlpy, or of a run's policy. The format is told from the content. Nothing in th
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := args[0]
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if _, err := os.Stat(filepath.Join(path, policy.FileName)); err == nil {
 				path = filepath.Join(path, policy.FileName)
 			}
 			checkpoint, err := importer.Open(path)
@@ -87,7 +87,7 @@ func inspect(c *importer.Checkpoint) inspection {
 }
 
 func (r inspection) print(w io.Writer) {
-	fmt.Fprintf(w, "%s: %d tensors with %d elements, which sum to %.8g", r.Format, r.NumTensors, r.TotalElements, r.TotalSum)
+	fmt.Fprintf(w, "format %s, tensors %d, elements %d, sum %.8g", r.Format, r.NumTensors, r.TotalElements, r.TotalSum)
 	if len(r.Devices) > 0 {
 		fmt.Fprintf(w, ", saved on %s", quoteIfOdd(strings.Join(r.Devices, " and ")))
 	}

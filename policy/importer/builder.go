@@ -19,11 +19,12 @@ import (
 // steps are harmless, so that each tool's recipe reads straight down.
 type builder struct {
 	*Checkpoint
-	options Options
-	tensors map[string]tensorfile.Tensor
-	layers  []string // the names that have a weight, in the order saved
-	used    map[string]bool
-	visits  int // to pickled modules, which a file can share without limit
+	options   Options
+	tensors   map[string]tensorfile.Tensor
+	layers    []string // the names that have a weight, in the order saved
+	used      map[string]bool
+	diagonals int // weights made for batch normalisations
+	visits    int // to pickled modules, which a file can share without limit
 
 	p               policy.Policy
 	applied         []string // the layers in p, by name
@@ -224,8 +225,12 @@ func (b *builder) norm(name string, epsilon float64) {
 	if gain == nil {
 		gain, bias = slices.Repeat([]float32{1}, n), make([]float32, n)
 	}
-	if len(variance) != n || len(gain) != n || len(bias) != n || n > 4096 {
-		b.failf("the batch normalisation %s has tensors of unequal length, or more than 4096 values", name)
+	if len(variance) != n || len(gain) != n || len(bias) != n {
+		b.failf("the batch normalisation %s has tensors of unequal length", name)
+	}
+	// It becomes a diagonal matrix, which is far larger than what the file holds.
+	if b.diagonals += n * n; b.diagonals > 1<<25 {
+		b.failf("with %s, its batch normalisations are too wide to import; fold them into the linear layers before saving", name)
 	}
 	if b.err != nil {
 		return

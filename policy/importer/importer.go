@@ -200,7 +200,7 @@ func describe(space policy.ActionSpace) string {
 	if space.Discrete() {
 		return fmt.Sprintf("one of %d choices", space.Choices)
 	}
-	return fmt.Sprintf("%d continuous values", space.Size())
+	return fmt.Sprintf("a continuous action of size %d", space.Size())
 }
 
 func (b *builder) setNormalizer() {

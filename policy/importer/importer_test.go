@@ -121,7 +121,8 @@ func TestBadStatisticsAreRefused(t *testing.T) {
 	checkpoint := &Checkpoint{File: &tensorfile.File{Tensors: []tensorfile.Tensor{tensorfile.FromFloat32("weight", make([]float32, 4), 2, 2)}}}
 	path := filepath.Join(t.TempDir(), "stats.json")
 	for text, want := range map[string]string{
-		`{"mean": [0], "std": [1]}`:         "takes 2 values, but there are 1 means",
+		`{"mean": [0], "std": [1]}`:         "takes 2 values, but the statistics are for 1",
+		`{"mean": [0, 0]}`:                  "either var or std",
 		`{"mean": [0, 0], "sigma": [1, 1]}`: `unknown field "sigma"`,
 		`{"mean": [0, 0], "std": [1, 0]}`:   "scale 1 is zero",
 		`{"mean": [0, 0], "var": [1, -1]}`:  "NaN",

@@ -28,8 +28,11 @@ type statistics struct {
 }
 
 func (s statistics) normalizer(size int) (policy.Normalizer, error) {
-	if len(s.Mean) != size || len(s.Var)+len(s.Std) != size || s.Var != nil && s.Std != nil {
-		return policy.Normalizer{}, fmt.Errorf("the policy takes %d values, but there are %d means, %d variances and %d deviations", size, len(s.Mean), len(s.Var), len(s.Std))
+	if len(s.Mean) != size {
+		return policy.Normalizer{}, fmt.Errorf("the policy takes %d values, but the statistics are for %d", size, len(s.Mean))
+	}
+	if len(s.Var)+len(s.Std) != size || s.Var != nil && s.Std != nil {
+		return policy.Normalizer{}, fmt.Errorf("the %d means need as many values in either var or std", size)
 	}
 	n := policy.Normalizer{Shift: make([]float32, size), Scale: make([]float32, size)}
 	for i, mean := range s.Mean {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 func fromPlain(b *builder) {
 	o := b.options
 	if len(b.layers) == 0 {
-		b.failf("it has %d tensors, and none is a layer's weight; `forage inspect` lists them", len(b.Tensors))
+		b.failf("none of its tensors is named like a layer's weight; `forage inspect` lists them")
 		return
 	}
 	names := b.expand(o.Layers)
@@ -52,7 +53,7 @@ func fromPlain(b *builder) {
 	default:
 		b.mlp(names, b.activation(""))
 	}
-	if len(o.Layers) == 0 && len(names) > 1 && sequenceName+sequence.Class() != "torch.nn.modules.container.Sequential" {
+	if len(o.Layers) == 0 && len(names) > 1 && torchClass(b.Root) != "Sequential" {
 		b.warnf("the layers are applied in the order found, %s; --layers sets another", strings.Join(names, ","))
 	}
 	b.plainHead()
@@ -119,8 +120,15 @@ func (b *builder) expand(names []string) (expanded []string) {
 	return expanded
 }
 
-// chains reports whether each layer takes what the one before it gives.
+// otherNetwork matches the names of critics and target copies.
+var otherNetwork = regexp.MustCompile(`(?i)targ|critic|value|(^|[._])(vf|qf|q\d)`)
+
+// chains reports whether the layers look like one network, each taking what the one before it gives.
 func (b *builder) chains(names []string) bool {
+	// Where the sizes of observations and actions agree, two networks fit end to end by chance.
+	if rest := slices.DeleteFunc(slices.Clone(names), otherNetwork.MatchString); len(rest) > 0 && len(rest) < len(names) {
+		return false
+	}
 	trial := newBuilder(b.Checkpoint, Options{})
 	for _, name := range names {
 		trial.layer(name)
@@ -179,6 +187,11 @@ const sacMinLogStd, sacMaxLogStd = -20, 2
 
 // notePlainDoubts points out what the file holds and the policy does not use.
 func (b *builder) notePlainDoubts() {
+	for i, name := range b.layers {
+		if i > 0 && b.isNorm(name) && !slices.Contains(b.applied, name) && slices.Contains(b.applied, b.layers[i-1]) {
+			b.warnf("the normalisation %s follows %s in the file, and is not among --layers", name, b.layers[i-1])
+		}
+	}
 	for _, t := range b.Tensors {
 		name := plainName(t.Name)
 		_, leaf := cutLast(strings.ToLower(name))

@@ -129,6 +129,8 @@ def plain():
     torch.save(holder(fc=first, ln=norm, mu=last, sigma=sigma, obs_mean=mean, obs_std=std).state_dict(), "named.pt")
     refused("named.pt", "before or after", Layers=["fc", "ln", "mu"], Activation="elu", **tanh)
     refused("named.pt", "fc takes 5 values, but mu before it gives 2", Layers=["mu", "fc"], Activation="elu", **tanh)
+    skipped = {"Layers": ["fc", "mu"], "Activation": "relu", **tanh}
+    check("named.pt", lambda x: stretch(last(first(x).relu()).tanh()), warning="ln follows fc", **skipped)
     spelled = {"Layers": ["fc", "ln", "elu", "mu"], **tanh}
     check("named.pt", lambda x: stretch(last(normed[:3](x)).tanh()), warning="has obs_mean", **spelled)
 
@@ -155,6 +157,8 @@ def plain():
         **tanh,
     )
 
+    torch.save({"q": mlp(5, 8, 5).state_dict(), "q_target": mlp(5, 8, 5).state_dict()}, "twins.pt")
+    refused("twins.pt", "--layers a,b,c", Activation="relu", Output="argmax")
     torch.save(nn.Conv1d(5, 2, 3).state_dict(), "conv.pt")
     refused("conv.pt", "not supported", **tanh)
 
