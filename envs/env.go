@@ -12,8 +12,9 @@
 // An environment may hold several agents. Its observations and actions then have a row for each, and
 // what a single reward cannot say is in its [Details].
 //
-// What only some environments can do is an optional interface, such as [Scripted]. The environments
-// themselves are in the packages below this one, and envs/registry makes them by name.
+// What only some environments can do is an optional interface, such as [Scripted] or [Rendered].
+// The environments themselves are in the packages below this one, and envs/registry makes them
+// by name.
 package envs
 
 import (

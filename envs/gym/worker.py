@@ -193,6 +193,8 @@ class Worker:
     def start_rendering(self, body):
         """Gymnasium fixes the render mode when it makes an environment, so this makes it again."""
         index = ORDER.unpack(body)[0]
+        for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # or pygame looks for a screen and speakers
+            os.environ.setdefault(driver, "dummy")
         env = self.copies[index].env
         if "rgb_array" not in env.metadata.get("render_modes", []):
             raise UsageError("it cannot be filmed: its metadata lists no render mode 'rgb_array'")

@@ -9,6 +9,7 @@ package registry
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -89,6 +90,8 @@ func Names() []string {
 	return slices.Sorted(maps.Keys(entries))
 }
 
+var gymnasiumStyle = regexp.MustCompile(`-v\d+$`)
+
 func find(id string) (entry, error) {
 	if name, ok := strings.CutPrefix(id, gym.Prefix); ok {
 		return newEntry(func() gym.Options { return gym.Options{ID: name} }), nil
@@ -96,10 +99,14 @@ func find(id string) (entry, error) {
 	mutex.RLock()
 	found, ok := entries[id]
 	mutex.RUnlock()
-	if !ok {
-		return entry{}, suggest.Unknown("environment", id, Names())
+	if ok {
+		return found, nil
 	}
-	return found, nil
+	err := suggest.Unknown("environment", id, Names())
+	if gymnasiumStyle.MatchString(id) {
+		err = fmt.Errorf("%w (%s%s would look for it in Python's Gymnasium)", err, gym.Prefix, id)
+	}
+	return entry{}, err
 }
 
 // Options returns a pointer to a new struct of the environment's default options.

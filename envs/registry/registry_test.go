@@ -120,7 +120,8 @@ func TestAValueServesAsOptions(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for typed, meant := range map[string]string{"hopper": "Hopper-v5", "Ant-v4": "Ant-v5", "Cartpole-v0": "CartPole-v1"} {
 		_, err := registry.Make(typed, nil)
-		require.EqualError(t, err, `unknown environment "`+typed+`"; did you mean "`+meant+`"?`)
+		require.ErrorContains(t, err, `unknown environment "`+typed+`"; did you mean "`+meant+`"?`)
+		assert.Equal(t, typed != "hopper", strings.Contains(err.Error(), "gym:"+typed))
 	}
 	_, err := registry.Make("CartPole-v1", &classic.Pendulum{})
 	require.EqualError(t, err, "CartPole-v1 takes options of type *classic.CartPole, not *classic.Pendulum")

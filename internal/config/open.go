@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -51,6 +52,9 @@ func untyped(node *yaml.Node, typed bool) (any, error) {
 	case quoted || node.Tag == "!!str" && node.Line == 0: // the second is a string of a Go program's
 		return node.Value, nil
 	case typed && len(text) > 1 && strings.Contains(`"'`, text[:1]) && text[0] == text[len(text)-1]:
+		if unquoted, err := strconv.Unquote(text); err == nil { // as Format writes it
+			return unquoted, nil
+		}
 		return text[1 : len(text)-1], nil
 	case lower == "true" || lower == "false":
 		return lower == "true", nil

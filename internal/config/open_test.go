@@ -29,7 +29,7 @@ func TestAnOpenFieldTypesValuesByTheirLooks(t *testing.T) {
 	}
 	const want = `{"a":1.0,"b":1000,"c":"8x8","d":true,"e":null,"f":["SF","1",[0.5]],"g":"7","h.i":"no","j":"007"}`
 	got, values := apply(config.ParseArgs([]string{
-		"env.limit=3", "env.a=1.0", "env.b=1_000", "env.c=8x8", "env.d=True", "env.e=None", "env.f=[SF,'1',[.5]]", "env.g='7'", "env.h.i=no", "env.j=007",
+		"env.limit=3", "env.a=1.0", "env.b=1_000", "env.c=8x8", "env.d=True", "env.e=None", "env.f=[SF,'1',[.5]]", `env.g="7"`, "env.h.i=no", "env.j=007",
 	}))
 	assert.Equal(t, want, got)
 

@@ -99,8 +99,8 @@ func (c *Camera) aim(solids []Solid) {
 		c.level, c.distance = middle.Z, 4.2*reach
 	}
 	// A steady height shows a hop. The camera gives way only to a body that would leave the picture.
-	slack := 0.12 * c.distance
-	middle.Z = min(max(c.level, middle.Z-slack), middle.Z+slack)
+	slack, headroom := 0.08*c.distance, 0.06*c.distance
+	middle.Z = min(max(c.level, middle.Z-slack), middle.Z+slack) + headroom
 	c.eye = middle.minus(c.forward.times(c.distance))
 }
 
@@ -140,13 +140,14 @@ func (c *Camera) drawGround() {
 			continue
 		}
 		r.depth = float32(depth)
-		fog := 1 - math.Exp(-math.Pow(depth/(5*c.distance), 2))
+		far := depth / (5 * c.distance)
+		fog := 1 - math.Exp(-far*far)
 		p, step := c.eye.plus(along.times(depth)), c.right.times(depth/focal)
 		lastX, lastY := math.NaN(), math.NaN()
 		for i := range rays {
 			if x, y := math.Floor(p.X), math.Floor(p.Y+0.5); x != lastX || y != lastY {
 				hash := uint32(int64(x)*73856093^int64(y)*19349663) * 2654435761
-				r.paint(tile.times(0.9+0.25*float64(int64(x+y)&1)+0.25*float64(hash>>24)/255).mix(haze, fog))
+				r.paint(tile.times(0.85+0.3*float64(int64(x+y)&1)+0.2*float64(hash>>24)/255).mix(haze, fog))
 				lastX, lastY = x, y
 			}
 			rays[i], p = r, p.plus(step)
