@@ -61,7 +61,7 @@ func Work(ctx context.Context, path string, setupErr error, w io.Writer) error {
 	case len(left) > 0 && warned && self.Restarts > 0 && after == before && len(left) == len(jobs):
 		return failAll(folder, left, errors.New("the job reached its time limit again without a step; raise time under slurm.options"))
 	case len(left) > 0 && warned:
-		fmt.Fprintf(w, "saved; requeuing job %s with %d runs left\n", self.ID, len(left))
+		fmt.Fprintf(w, "saved; requeuing job %s (runs left: %d)\n", self.ID, len(left))
 		return errors.Join(context.Cause(ctx), self.Requeue(context.WithoutCancel(ctx)))
 	case len(left) > 0 && ctx.Err() != nil:
 		return context.Cause(ctx)
