@@ -69,7 +69,8 @@ func (s *shim) compileFlags(unit string) []string {
 	if path.Ext(unit) == ".cc" {
 		flags = []string{"-std=c++17"}
 	}
-	flags = append(flags, "-O2", "-fPIC")
+	// libtorch is built with NDEBUG, which changes the layout of some of its classes.
+	flags = append(flags, "-O2", "-DNDEBUG", "-fPIC")
 	if s.part == Torch {
 		flags = append(flags, "-fopenmp", "-fvisibility=hidden")
 	} else {
