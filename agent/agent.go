@@ -135,8 +135,10 @@ func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
 	newBuffer := replay.New
 	if c.Algorithm.Imitates {
 		newBuffer = replay.NewDemonstrations
+	} else if c.Algorithm.NextActions {
+		newBuffer = replay.NewWithNextActions
 	}
-	if run.buffer, err = newBuffer(s, in.train, run.Transform); err != nil {
+	if run.buffer, err = newBuffer(s, in.chosen, run.Transform); err != nil {
 		return fmt.Errorf("%s: %w", in.Files[0].Path, err)
 	}
 	a.validator = &validator{buffer: run.buffer}

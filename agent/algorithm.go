@@ -7,6 +7,7 @@
 package agent
 
 import (
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -21,6 +22,8 @@ type Algorithm struct {
 	Continuous, Discrete bool
 	// Imitates says that it needs neither rewards nor next observations.
 	Imitates bool
+	// NextActions says that its batches need [replay.Batch].NextAction.
+	NextActions bool
 	// Defaults returns a pointer to a new struct of the algorithm's own settings, whose tagged fields
 	// become keys. It may also change the run's defaults.
 	Defaults func(run *Config) LearnerConfig
@@ -32,6 +35,11 @@ type Algorithm struct {
 type LearnerConfig interface {
 	// NewLearner makes the networks and optimisers in s, which lasts for the whole run.
 	NewLearner(s *torch.Scope, run *Setup) (Learner, error)
+}
+
+// Chooser is a [LearnerConfig] that learns from only some episodes of the training data.
+type Chooser interface {
+	Choose(d *data.Dataset) (*data.Dataset, error)
 }
 
 // Learner is an algorithm at work. Its methods are called inside a scope that ends with the call.

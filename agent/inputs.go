@@ -21,6 +21,7 @@ type Inputs struct {
 	Warnings []string
 
 	train, heldOut *data.Dataset // the second may be nil
+	chosen         *data.Dataset // the episodes of train that batches come from
 	task           *envs.Spec    // nil without an environment
 	actions        policy.ActionSpace
 	rewardScale    float64
@@ -113,7 +114,14 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if err := in.chooseActions(c, all); err != nil {
 		return nil, err
 	}
-	return in, in.holdOut(c, cache)
+	if err := in.holdOut(c, cache); err != nil {
+		return nil, err
+	}
+	in.chosen = in.train
+	if chooser, chooses := c.Learner.(Chooser); chooses {
+		in.chosen, err = chooser.Choose(in.train)
+	}
+	return in, err
 }
 
 func (c *Config) checkSuits(d *data.Dataset) error {

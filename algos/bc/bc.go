@@ -1,12 +1,16 @@
 // Package bc is behaviour cloning: supervised learning of the logged actions.
 //
-// It needs no rewards, and is the baseline that every other algorithm must beat. The defaults are CORL's.
+// It needs no rewards, and is the baseline that every other algorithm must beat. With best_share=0.1
+// it is the "10% BC" of Chen et al. (arXiv:2106.01345). The defaults are CORL's.
 package bc
 
 import (
+	"fmt"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
@@ -15,7 +19,7 @@ import (
 var Algorithm = agent.Algorithm{
 	Name: "bc", Summary: "behaviour cloning", Continuous: true, Discrete: true, Imitates: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
-		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4}
+		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, BestShare: 1}
 	},
 }
 
@@ -24,6 +28,15 @@ type Config struct {
 	Hidden       []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
 	BatchSize    int     `key:"batch_size" help:"rows in an update" min:"1"`
 	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
+	BestShare    float64 `key:"best_share" help:"clone only this share of the episodes, those with the highest returns" above:"0" max:"1"`
+}
+
+// Choose implements [agent.Chooser].
+func (c *Config) Choose(d *data.Dataset) (*data.Dataset, error) {
+	if c.BestShare < 1 && d.Rewards == nil {
+		return nil, fmt.Errorf("%s: there are no rewards, so best_share cannot rank the episodes; name their column with data.rewards", d.Sources[0].Path)
+	}
+	return d.Best(c.BestShare), nil
 }
 
 type learner struct {

@@ -23,6 +23,9 @@ type Batch struct {
 	Reward     torch.Tensor // [B]
 	NextObs    torch.Tensor // [B,O], from the same episode; it means nothing where Terminated is 1
 	Terminated torch.Tensor // [B]: 1 where nothing more can be earned. A time limit is 0.
+
+	// NextAction is only in the batches of [NewWithNextActions].
+	NextAction torch.Tensor
 }
 
 // Transform takes the log's units to a learner's. A trained policy holds its inverse.
@@ -67,6 +70,20 @@ func New(s *torch.Scope, d *data.Dataset, t Transform) (*Buffer, error) {
 		torch.Column{Table: torch.Share(s, d.Rewards), Through: through, Shift: s.Full(-t.RewardShift / t.RewardScale), Scale: s.Full(1 / t.RewardScale)},
 		successor,
 		torch.Column{Table: terminated, Through: through})
+	return b, nil
+}
+
+// NewWithNextActions is [New] with the logged answer to each NextObs too. An episode's last row has
+// none, and repeats its own action.
+func NewWithNextActions(s *torch.Scope, d *data.Dataset, t Transform) (*Buffer, error) {
+	b, err := New(s, d, t)
+	if err != nil {
+		return nil, err
+	}
+	_, next := d.Usable()
+	following := b.columns[1]
+	following.Through = torch.Share(s, next)
+	b.columns = append(b.columns, following)
 	return b, nil
 }
 
@@ -143,6 +160,9 @@ func (b *Buffer) Sample(g *torch.Generator, n int) Batch {
 	}
 	if len(drawn) > 2 {
 		batch.Reward, batch.NextObs, batch.Terminated = drawn[2], b.clipped(drawn[3]), drawn[4]
+	}
+	if len(drawn) > 5 {
+		batch.NextAction = drawn[5].To(batch.Action.DType())
 	}
 	return batch
 }
