@@ -115,25 +115,33 @@ func (a *Actor) adopt(s *torch.Scope, p *policy.Policy) error {
 	shape.Outputs = a.outputs()
 	last.Weight, last.Bias = last.Weight[:shape.Outputs*last.In], last.Bias[:shape.Outputs]
 
-	a.Net = nn.NewMLP(s, a.run.Weights, shape)
+	a.Net = mlpOf(s, a.run.Weights, shape, blocks)
+	return nil
+}
+
+// mlpOf returns a network, owned by s, with the weights of the blocks.
+func mlpOf(s *torch.Scope, g *torch.Generator, shape nn.MLPConfig, blocks []block) *nn.MLP {
+	net := nn.NewMLP(s, g, shape)
 	s.With(func(s *torch.Scope) {
-		set := func(into torch.Tensor, values []float32, otherwise float64) {
-			if values == nil {
-				into.Fill(otherwise)
-			} else {
-				into.Set(s.Floats(values, into.Shape()...))
-			}
-		}
-		for i, l := range a.Net.Layers() {
-			set(l.Weight, blocks[i].linear.Weight, 0)
-			set(l.Bias, blocks[i].linear.Bias, 0)
+		for i, l := range net.Layers() {
+			assign(s, l.Weight, blocks[i].linear.Weight, 0)
+			assign(s, l.Bias, blocks[i].linear.Bias, 0)
 			if l.Gain.Defined() {
-				set(l.Gain, blocks[i].norm.Weight, 1)
-				set(l.Offset, blocks[i].norm.Bias, 0)
+				assign(s, l.Gain, blocks[i].norm.Weight, 1)
+				assign(s, l.Offset, blocks[i].norm.Bias, 0)
 			}
 		}
 	})
-	return nil
+	return net
+}
+
+// assign overwrites a tensor with values that a policy may leave out.
+func assign(s *torch.Scope, into torch.Tensor, values []float32, otherwise float64) {
+	if values == nil {
+		into.Fill(otherwise)
+	} else {
+		into.Set(s.Floats(values, into.Shape()...))
+	}
 }
 
 // toUnitActions rewrites a last layer that gives actions in their own units to give them in [-1, 1].
