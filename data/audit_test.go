@@ -167,3 +167,14 @@ func TestSoundRecordingsRaiseNothing(t *testing.T) {
 		assert.Empty(t, build(t, c).Check(&spec), id)
 	}
 }
+
+func TestAnInvertedFlagIsNoticed(t *testing.T) {
+	inverted := func(c *data.Columns) {
+		for row := range c.Truncated {
+			c.Truncated[row] = !c.Truncated[row]
+		}
+	}
+	problems := build(t, changed(orbits(4, 50), noSuccessors, inverted)).Check(nil)
+	require.Len(t, problems, 1)
+	assert.Contains(t, problems[0].Message, "over half of all")
+}

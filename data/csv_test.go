@@ -38,7 +38,7 @@ func csvVariants(t testing.TB) map[string]string {
 		"gzip":            packed.String(),
 		"German":          "sep=;\n" + with("120", "1.20", ",0,", ";FALSCH;", ",1,ok", ";WAHR;gut, ja", ",", ";", ".", ","),
 		"semicolons":      with(",", ";"),
-		"title and units": "Plant 7, line 2,,,,,\n\n" + with("note\n", "note\n,rpm,bar,%,,,\n"),
+		"title and units": "Plant 7, line 2,,,,,\n\n" + with("note\n", "note\n,rpm,N,%,,,\n"),
 		"blank rows":      "\n" + with("\n", "\n\n,,,,,,\n  \n"),
 		"booleans":        with(",0,ok", ",False,ok", ",1,ok", ",TRUE,ok"),
 		"blank is same":   with("\na,1201", "\n,1201", ",0,ok", ",,ok"),

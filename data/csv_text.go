@@ -99,7 +99,7 @@ var grouped = map[byte]*regexp.Regexp{
 // words are the cells that stand for numbers. A missing value is NaN, for the audit to find.
 var words = func() map[string]float64 {
 	words := map[string]float64{"": math.NaN()}
-	for value, spellings := range []string{"false no n f off falsch faux falso", "true yes y t on wahr vrai verdadero vero"} {
+	for value, spellings := range []string{"false no off falsch faux falso", "true yes on wahr vrai verdadero vero"} {
 		for word := range strings.FieldsSeq(spellings) {
 			words[word] = float64(value)
 		}

@@ -127,7 +127,7 @@ func allocate(plans []*plan) (*Dataset, error) {
 	d.Observations, d.Actions = newColumn(rows*d.ObservationSize), newColumn(rows*d.ActionSize)
 	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
 	if nextSize > 0 {
-		d.NextObservations = newColumn(rows*nextSize)
+		d.NextObservations = newColumn(rows * nextSize)
 	}
 	if first.rewards != nil {
 		d.Rewards = newColumn(rows)

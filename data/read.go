@@ -32,6 +32,10 @@ func (r *reader) read(p *plan) error {
 			return err
 		}
 	}
+	// The record keeps these for their names, and must not keep a CSV file's values with them.
+	for _, a := range slices.Concat(p.observations, p.next, p.actions, p.rewards) {
+		a.scan32, a.scan64 = nil, nil
+	}
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
@@ -122,7 +123,7 @@ func printProblems(cmd *cobra.Command, problems data.Problems) error {
 		OK       bool          `json:"ok"`
 		Problems data.Problems `json:"problems"`
 	}{failure == nil, problems}
-	return errors.Join(failure, printResult(cmd, result, func(w io.Writer) {
+	err := printResult(cmd, result, func(w io.Writer) {
 		for _, p := range problems {
 			fmt.Fprintf(w, "%s: %v\n", p.Severity, p)
 		}
@@ -131,6 +132,9 @@ func printProblems(cmd *cobra.Command, problems data.Problems) error {
 			fmt.Fprintln(w, "No problems found.")
 		case failure == nil:
 			fmt.Fprintln(w, "The data can be trained on.")
+		case term.IsTerminal(int(os.Stdout.Fd())): // where the errors are in sight already
+			failure = errors.New("the data cannot be trained on")
 		}
-	}))
+	})
+	return errors.Join(failure, err)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -77,4 +78,17 @@ func TestDataConvert(t *testing.T) {
 	requireRefused(t, forage(t, "data", "convert", path, "--out", out+"2", "--min-return", "99"), "from 3 to 11")
 	requireRefused(t, forage(t, "data", "convert", saveDataLog(t, strings.Replace(dataLog, "0.4", "inf", 1)), "--out", out+"2"), "data.bad_rows=cut")
 	assert.NoFileExists(t, out+"2")
+}
+
+func TestDataConvertLeavesNothingOnAFullDisk(t *testing.T) {
+	for _, layout := range []string{"d4rl", "minari"} {
+		dir := t.TempDir()
+		convert := forageCommand(t, "data", "convert", saveDataLog(t, dataLog), "--out", filepath.Join(dir, "out"), "--layout", layout)
+		limited := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `trap "" XFSZ; ulimit -f 4; exec "$@"`, "sh"}, convert.Args...)...)
+		limited.Env = convert.Env
+		requireRefused(t, finish(t, limited), "out: cannot be written")
+		left, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	}
 }
