@@ -1,9 +1,11 @@
 package data
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
+	"github.com/forage-rl/forage/data/internal/number"
 	"github.com/forage-rl/forage/envs"
 )
 
@@ -46,10 +48,13 @@ func (d *Dataset) jumps(m motion) (rows []int) {
 	needed := max(min(2, d.ObservationSize), min(4, (moving+2)/3), moving/5)
 	for _, e := range d.Episodes {
 		for row := e.Start; row < e.End-1; row++ {
+			// Nearly every row is ruled out here, without a look at its last few numbers.
+			if !anyBeyond(d.observation(row), d.observation(row+1), limits[:len(limits)-needed+1]) {
+				continue
+			}
 			leaps := 0
-			now, next := d.observation(row)[:len(limits)], d.observation(row + 1)[:len(limits)]
 			for j, limit := range limits {
-				move := abs(next[j] - now[j])
+				move := d.move(row, j)
 				if move > limit && (row == e.Start || move > beyondNeighbours*d.move(row-1, j)) &&
 					(row+2 == e.End || move > beyondNeighbours*d.move(row+1, j)) {
 					leaps++
@@ -63,12 +68,26 @@ func (d *Dataset) jumps(m motion) (rows []int) {
 	return rows
 }
 
+func anyBeyond(a, b, limits []float32) bool {
+	a, b = a[:len(limits)], b[:len(limits)]
+	for j, limit := range limits {
+		if move := a[j] - b[j]; move*move > limit*limit {
+			return true
+		}
+	}
+	return false
+}
+
 // disagreeingSuccessors returns the rows within episodes whose stored successor is not the next row.
 func (d *Dataset) disagreeingSuccessors() (rows []int) {
 	if d.Sources[d.Episodes[0].source].successors != stored {
 		return nil
 	}
 	for _, e := range d.Episodes {
+		from, to, size := e.Start*d.ObservationSize, e.End*d.ObservationSize, d.ObservationSize
+		if bytes.Equal(number.Bytes(d.NextObservations[from:to-size]), number.Bytes(d.Observations[from+size:to])) {
+			continue
+		}
 		for row := e.Start; row < e.End-1; row++ {
 			if differ(d.successor(row), d.observation(row+1)) {
 				rows = append(rows, row)

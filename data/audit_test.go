@@ -135,6 +135,17 @@ func TestCuttingBadRowsJoinsNothing(t *testing.T) {
 	})
 }
 
+func TestOneBadValueIsFoundWhereverItIs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := changed(orbits(3, rapid.IntRange(5, 12).Draw(t, "length")), noSuccessors)
+		at := rapid.IntRange(0, len(c.Observations)-1).Draw(t, "at")
+		c.Observations[at] = float32(rapid.SampledFrom([]float64{math.NaN(), -math.NaN(), math.Inf(1), math.Inf(-1), 1010, -1010}).Draw(t, "value"))
+		problems := build(t, c).Check(nil)
+		require.Len(t, problems, 1)
+		require.Equal(t, []int{at / 3}, problems[0].Rows)
+	})
+}
+
 func TestAnUnfilledBufferIsNoticed(t *testing.T) {
 	text := "obs,action,reward\n"
 	for row := range 40 {

@@ -1,11 +1,13 @@
 package data
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/data/internal/number"
 	"github.com/forage-rl/forage/envs"
 )
 
@@ -96,7 +98,11 @@ func plausible(values []float32, width int, sample []int, distance float32) (low
 func (d *Dataset) outside(values, low, high []float32, visit func(row, j int, x float32)) {
 	width := len(low)
 	high = high[:width]
+	safe := min(-slices.Max(low), slices.Min(high))
 	for _, e := range d.Episodes {
+		if safe >= 0 && allWithin(values[e.Start*width:e.End*width], safe) {
+			continue
+		}
 		for row := e.Start; row < e.End; row++ {
 			for j, x := range values[row*width:][:width] {
 				if !(x >= low[j] && x <= high[j]) {
@@ -105,6 +111,21 @@ func (d *Dataset) outside(values, low, high []float32, visit func(row, j int, x 
 			}
 		}
 	}
+}
+
+// allWithin reports whether every value is between -limit and limit, several times faster than
+// comparing would. Without their signs, floats are ordered as their bits are, with NaN last; so
+// adding what the limit's bits lack of 2³¹-1 carries into the sign's place for just those beyond it.
+func allWithin(values []float32, limit float32) bool {
+	const both, magnitude = 1<<32 + 1, 1<<31 - 1
+	lack := both * uint64(magnitude-math.Float32bits(abs(limit)))
+	var carries uint64
+	raw := number.Bytes(values)
+	for ; len(raw) >= 16; raw = raw[16:] {
+		a, b := binary.NativeEndian.Uint64(raw), binary.NativeEndian.Uint64(raw[8:])
+		carries |= (a&(both*magnitude) + lack) | (b&(both*magnitude) + lack)
+	}
+	return carries&^(both*magnitude) == 0 && !slices.ContainsFunc(values[len(values)-len(raw)/4:], func(x float32) bool { return !(abs(x) <= limit) })
 }
 
 // blankTail returns the rows at the end in which everything is zero, as in a buffer that was

@@ -165,6 +165,10 @@ func TestHashFollowsEveryColumn(t *testing.T) {
 	}
 }
 
+func TestHashStaysWhatRunsHaveRecorded(t *testing.T) {
+	assert.Equal(t, "431d6d6357d870a0f4e22ca9126eace25d92081a5b32516db08e42b4270e2b68", build(t, twoEpisodes()).Sources[0].Hash)
+}
+
 func TestWrittenFilesKeepNamesAndChoices(t *testing.T) {
 	for _, n := range []int{0, 7} {
 		c := changed(twoEpisodes(), choices(n), parts(part("z [m/s]", 1), part("a", 2)), func(c *data.Columns) { c.ActionParts = []data.Part{part("gear", 1)} })

@@ -227,7 +227,7 @@ func (d *Dataset) finish() {
 	}
 }
 
-// hash covers the rows from the first episode to the last, a column to a core. Runs record it, so
+// hash covers the rows from the first episode to the last, in pieces that all cores share. Runs record it, so
 // a change to what it covers would keep them from continuing.
 func (d *Dataset) hash() string {
 	total := sha256.New()
@@ -243,11 +243,15 @@ func (d *Dataset) hash() string {
 			number.Bytes(d.Observations), number.Bytes(next), number.Bytes(d.Actions),
 			number.Bytes(d.Rewards), number.Bytes(d.Terminated), number.Bytes(d.Truncated),
 		}
-		var hashes [6][sha256.Size]byte
-		var group sync.WaitGroup
-		for i, column := range columns {
+		var pieces [][]byte
+		for _, column := range columns {
 			width := len(column) / len(d.Terminated)
-			group.Go(func() { hashes[i] = sha256.Sum256(column[from*width : to*width]) })
+			pieces = append(slices.AppendSeq(pieces, slices.Chunk(column[from*width:to*width], 1<<22)), nil)
+		}
+		hashes := make([][sha256.Size]byte, len(pieces))
+		var group sync.WaitGroup
+		for i, piece := range pieces {
+			group.Go(func() { hashes[i] = sha256.Sum256(piece) })
 		}
 		group.Wait()
 		fmt.Fprintf(total, "%x", hashes)
