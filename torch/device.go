@@ -59,7 +59,6 @@ func (n *Session) chooseDevice() error {
 	}
 	n.options.Device = Device("cuda:" + strconv.Itoa(index))
 	n.stream = n.control("cuda_stream", index)[0].(int64)
-	n.newGraph = newCUDAGraph
 	return nil
 }
 

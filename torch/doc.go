@@ -29,6 +29,6 @@
 //
 // # Steps
 //
-// A [Step] is a function that does the same work on every call. On a GPU it is captured once as a
-// CUDA graph and then replayed, and [Options].Strict checks without a GPU that it could be.
+// A [Step] is a function that does the same work on every call. It is captured once, as a CUDA graph
+// or as a list of CPU kernels, and then replayed. [Options].Strict checks without a GPU that one could.
 package torch

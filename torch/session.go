@@ -22,7 +22,7 @@ type Options struct {
 	// Kernels is the instruction set of the fused operators: "avx512", "avx2", or "stock" for their
 	// twins. Empty means the variable FORAGE_KERNELS, or else the best that the CPU has.
 	Kernels string
-	// NoGraphs makes steps run plainly on a GPU too.
+	// NoGraphs makes every call of a [Step] a plain one.
 	NoGraphs bool
 	// TF32 lets a GPU round the factors of matrix products to 10 bits. It holds for the whole process.
 	TF32 bool
@@ -31,17 +31,16 @@ type Options struct {
 	// HostRandom makes every generator draw on the CPU, so that two devices can be given the same
 	// numbers. A step that draws them cannot be captured.
 	HostRandom bool
-	// Warn, if set, hears why a step runs plainly on a GPU.
+	// Warn, if set, hears why a step could not be captured.
 	Warn func(message string)
 }
 
 // Session holds tensors between calls of [Session.Do]. It is safe for concurrent use: calls take turns.
 type Session struct {
-	options  Options
-	stream   int64
-	newGraph func(owner *Scope) graph // nil on a device that has none
-	lasting  *Scope
-	pins     runtime.Pinner // Go memory that tensors look at
+	options Options
+	stream  int64
+	lasting *Scope
+	pins    runtime.Pinner // Go memory that tensors look at
 
 	turn   sync.Mutex
 	holder atomic.Uintptr // the thread that has the turn

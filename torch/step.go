@@ -1,18 +1,22 @@
 package torch
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
-// Step is a function that does the same work on every call, which lets a GPU replay it as one CUDA
-// graph instead of launching its kernels one by one. The CPU simply calls it.
+// Step is a function that does the same work on every call, which lets it be captured once and then
+// replayed: on a GPU as a CUDA graph, and on the CPU as a bare list of kernels, with no dispatching,
+// autograd or allocation. A replay gives the same bits as a plain call.
 //
 // A replay does not run the Go code. So the function must keep to fixed shapes and fixed Go
 // numbers, and move no values between Go and tensors. Whatever changes between calls, such as a
 // rate or a counter, lives in a tensor of an outer scope and is written in place; results leave
 // the same way, with [Tensor.Set]. Generators draw fresh numbers on every replay.
 //
-// On a GPU the first calls run plainly and are compared. They are real calls, so warming up leaves
-// nothing to undo. A step that breaks the rules goes on running plainly, with a warning; under
-// [Options].Strict, on any device, it panics.
+// The first calls run plainly and are compared. They are real calls, so warming up leaves nothing
+// to undo. A step that breaks the rules in them goes on running plainly, with a warning. Under
+// [Options].Strict every call is compared, and such a step panics.
 type Step struct {
 	name  string
 	scope *Scope
@@ -21,7 +25,7 @@ type Step struct {
 	plain bool    // nothing is to be checked or captured
 	calls int     // recorded so far
 	first *record // what the first call did
-	graph graph   // nil until it is captured
+	graph *graph  // nil until it is captured
 }
 
 // warmUpCalls lets libraries finish their lazy set-up, which may not happen during capture.
@@ -29,12 +33,12 @@ const warmUpCalls = 3
 
 // Step returns a step, owned by s, that calls body in a new scope. The name appears in messages.
 func (s *Scope) Step(name string, body func(s *Scope)) *Step {
-	n := s.open("Step")
-	return &Step{name: name, scope: s, body: body, plain: !n.Captures() && !n.options.Strict}
+	options := s.open("Step").options
+	return &Step{name: name, scope: s, body: body, plain: options.NoGraphs && !options.Strict}
 }
 
 // Captures reports whether the session's steps are captured and replayed.
-func (n *Session) Captures() bool { return n.newGraph != nil && !n.options.NoGraphs }
+func (n *Session) Captures() bool { return !n.options.NoGraphs && !n.options.Strict }
 
 // Captured reports whether calls are now replayed from a graph.
 func (p *Step) Captured() bool { return p.graph != nil && !p.plain }
@@ -71,52 +75,49 @@ func (p *Step) check(call *record) {
 	}
 	p.plain = true
 	if options.Warn != nil {
-		options.Warn(fmt.Sprintf("the step %q runs without a CUDA graph, and so more slowly: %s", p.name, problem))
+		options.Warn(fmt.Sprintf("the step %q cannot be replayed, and so runs more slowly: %s", p.name, problem))
 	}
 }
 
-// capture stores one call's kernels without running them, and then replays them as that call.
+// capture makes one call, and stores it.
 func (p *Step) capture(n *Session) (call *record) {
-	g := n.newGraph(p.scope)
-	if err := catch(func() { g.capture(p.first.generators, func() { call = n.recordCall(p.body) }) }); err != nil {
-		fail("step "+p.name, "capturing it as a CUDA graph failed; try with graphs off: %v", err)
+	g := &graph{session: n, kind: "tape"}
+	if p.scope.Device().IsCUDA() {
+		g.kind = "graph"
+	}
+	g.address = n.control(g.kind + "_new")[0].(int64)
+	p.scope.atEnd = append(p.scope.atEnd, func() { n.control(g.kind+"_free", g.address) })
+	if err := g.capture(p.first.generators, func() { call = n.recordCall(p.body) }); err != nil {
+		fail("step "+p.name, "capturing it failed; try with graphs off: %v", err)
 	}
 	p.graph = g
-	g.replay()
 	return call
 }
 
-// graph is work that a device can store and replay.
-type graph interface {
-	capture(generators []*Generator, work func())
-	replay()
-}
-
-type cudaGraph struct {
+// graph is work that a device has stored: a "graph" in cuda.cc, or a "tape" in tape.cc.
+type graph struct {
 	session *Session
+	kind    string
 	address int64
 }
 
-func newCUDAGraph(owner *Scope) graph {
-	n := owner.session
-	g := cudaGraph{n, n.control("graph_new")[0].(int64)}
-	owner.atEnd = append(owner.atEnd, func() { n.control("graph_free", g.address) })
-	return g
-}
-
-func (g cudaGraph) capture(generators []*Generator, work func()) {
+func (g *graph) capture(generators []*Generator, work func()) (err error) {
+	n, isCUDA := g.session, g.kind == "graph"
 	for _, generator := range generators {
-		g.session.control("graph_register", g.address, generator)
+		if isCUDA {
+			n.control("graph_register", g.address, generator)
+		}
 	}
-	g.session.control("graph_begin", g.address)
-	// The stream must leave capture mode even if the work fails, and that failure is the one to report.
-	err := catch(work)
-	if ended := catch(func() { g.session.control("graph_end", g.address) }); err == nil {
-		err = ended
+	n.control(g.kind+"_begin", g.address)
+	// The device must leave capture mode however the work ends, and a failure of the work is the one to report.
+	func() {
+		defer func() { err = cmp.Or(err, catch(func() { n.control(g.kind+"_end", g.address) })) }()
+		err = catch(work)
+	}()
+	if err == nil && isCUDA {
+		g.replay() // a GPU stores the kernels without running them
 	}
-	if err != nil {
-		panic(err)
-	}
+	return err
 }
 
-func (g cudaGraph) replay() { g.session.send("forage::graph_replay", []any{g.address}) }
+func (g *graph) replay() { g.session.send("forage::"+g.kind+"_replay", []any{g.address}) }

@@ -1,10 +1,13 @@
 package torch
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 )
 
 func TestStrictModeFindsWhatCannotBeCaptured(t *testing.T) {
@@ -55,37 +58,25 @@ func TestStrictModeFindsAnInputThatMoves(t *testing.T) {
 	}), "cannot be captured")
 }
 
-// countingGraph stands in for CUDA's, to test when a step captures and replays.
-type countingGraph struct {
-	generators []*Generator
-	replays    int
-}
-
-func (g *countingGraph) capture(generators []*Generator, work func()) {
-	g.generators = generators
-	work()
-}
-
-func (g *countingGraph) replay() { g.replays++ }
-
 func TestAStepWarmsUpAndIsThenOnlyReplayed(t *testing.T) {
 	var warnings []string
 	require.NoError(t, RunWith(Options{Warn: func(m string) { warnings = append(warnings, m) }}, func(s *Scope) {
-		stored := &countingGraph{}
-		s.session.newGraph = func(*Scope) graph { return stored }
 		g, calls := s.Generator(0), 0
 		var steady *Step
 		s.With(func(inner *Scope) {
-			x := inner.Zeros(2)
-			steady = s.Step("steady", func(*Scope) { calls++; x.Set(g.Normal(2)) })
-			for range 10 {
+			count := inner.Variable(inner.Zeros())
+			steady = s.Step("steady", func(*Scope) { calls++; count.Set(count.Plus(1)) })
+			for range 9 {
 				steady.Run()
 			}
+			stale := count.Square()
+			steady.Run()
+			assert.Equal(t, 10.0, count.Item())
+			assert.ErrorContains(t, catch(func() { Grad(stale, count) }), "inplace", "autograd hears of a replay's writes")
+			assert.Error(t, catch(func() { s.Call("resize_", count.Detach(), 1000) }), "memory that a replay uses cannot move")
 		})
 		assert.True(t, steady.Captured())
 		assert.Equal(t, warmUpCalls+1, calls)
-		assert.Equal(t, 10-warmUpCalls, stored.replays, "the captured call does its work by a replay")
-		assert.Equal(t, []*Generator{g}, stored.generators)
 		assert.ErrorContains(t, catch(steady.Run), "after its scope ended")
 
 		calls = 0
@@ -97,27 +88,100 @@ func TestAStepWarmsUpAndIsThenOnlyReplayed(t *testing.T) {
 		assert.Equal(t, 10, calls)
 	}))
 	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], `"reading" runs without a CUDA graph`)
+	assert.Contains(t, warnings[0], `"reading" cannot be replayed`)
 }
 
-func TestReplaysOnAGPUMatchPlainCalls(t *testing.T) {
-	var noGPU string
-	require.NoError(t, Run(func(s *Scope) { noGPU = s.Machine().NoGPU }))
-	if noGPU != "" {
-		t.Skip("needs a GPU: " + noGPU)
-	}
-	walk := func(plain bool) (end []float32) {
-		require.NoError(t, RunWith(Options{Device: "cuda", NoGraphs: plain}, func(s *Scope) {
-			x, size, g := s.Zeros(8), s.Zeros(), s.Generator(3)
-			step := s.Step("walk", func(*Scope) { x.Set(x.AddProduct(1, size, g.Normal(8))) })
-			for i := range 20 {
-				size.Fill(float64(i))
-				step.Run()
+func TestAFailedCaptureLeavesTheSessionUsable(t *testing.T) {
+	require.NoError(t, Run(func(s *Scope) {
+		x, calls := s.Zeros(2), 0
+		step := s.Step("late", func(s *Scope) {
+			if calls++; calls > warmUpCalls {
+				x.Add(s.Zeros(3))
 			}
-			assert.Equal(t, !plain, step.Captured())
-			end = x.Floats()
-		}))
-		return end
-	}
-	assert.Equal(t, walk(true), walk(false))
+		})
+		for range warmUpCalls {
+			step.Run()
+		}
+		assert.ErrorContains(t, catch(step.Run), "capturing it failed")
+		assert.Equal(t, []float32{1, 1}, x.Exp().Floats())
+	}))
+}
+
+// A link takes two matrices of one shape, and gives a third.
+var links = map[string]func(s *Scope, g *Generator, a, b Tensor) Tensor{
+	"add":    func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return a.Add(b).Plus(0.1) },
+	"scaled": func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return a.AddScaled(0.3, b).Times(0.7) },
+	"divide": func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return a.Div(b.Abs().Plus(1)).Neg() },
+	"row":    func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return b.Mean(0).Sub(a) },
+	"column": func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return a.Mul(b.Min(1).Unsqueeze(1)) },
+	"number": func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return b.Mean().Mul(a) },
+	"transpose": func(_ *Scope, _ *Generator, a, b Tensor) Tensor {
+		return a.Transpose(0, 1).Clone().Sub(b.Select(1, 0)).Transpose(0, 1)
+	},
+	"cube": func(_ *Scope, _ *Generator, a, b Tensor) Tensor {
+		return Stack(1, a, b).Mul(b.Unsqueeze(1)).Add(Stack(0, a, b).Transpose(0, 1)).Mean(1)
+	},
+	"product": func(_ *Scope, _ *Generator, a, b Tensor) Tensor {
+		return a.MatMul(b.Transpose(0, 1)).Softmax(1).MatMul(b)
+	},
+	"noise": func(_ *Scope, g *Generator, a, b Tensor) Tensor {
+		return a.AddProduct(1, b, g.Normal(a.Shape()...)).Add(g.Uniform(0, 1))
+	},
+	"choose": func(_ *Scope, _ *Generator, a, b Tensor) Tensor { return a.Where(b.Above(0), b.Exp()).Clamp(-1, 2) },
+	"rows": func(_ *Scope, g *Generator, a, b Tensor) Tensor {
+		return a.Rows(g.Ints(int64(a.Shape()[0]), a.Shape()[0])).Maximum(b)
+	},
+	"pick": func(_ *Scope, _ *Generator, a, b Tensor) Tensor {
+		return a.Add(a.LogSoftmax(1).Pick(b.ArgMax(1)).Unsqueeze(1))
+	},
+	"sort": func(s *Scope, _ *Generator, a, b Tensor) Tensor {
+		return s.Call("sort", a)[0].Add(s.Op("mse_loss", a, b))
+	},
+	"norm": func(s *Scope, _ *Generator, a, b Tensor) Tensor {
+		return s.Op("layer_norm", Cat(0, a, b), a.Shape()[1]).Narrow(0, 1, a.Shape()[0])
+	},
+	"constant": func(s *Scope, _ *Generator, a, _ Tensor) Tensor {
+		return a.Add(s.Arange(a.Shape()[1]).To(Float32).Sqrt())
+	},
+	"in place": func(s *Scope, _ *Generator, a, b Tensor) Tensor {
+		sum := s.Zeros(a.Shape()...)
+		s.Call("add_.Tensor", sum.Select(1, 0), b.Detach().Sum(1))
+		s.Call("unsqueeze_", sum, 0)
+		return a.Add(sum.Sigmoid().Squeeze(0))
+	},
+}
+
+// Random programs, with their first and second derivatives, feed on their own results.
+func TestReplaysMatchPlainCalls(t *testing.T) {
+	names := slices.Sorted(maps.Keys(links))
+	rapid.Check(t, func(t *rapid.T) {
+		program := rapid.SliceOfN(rapid.SampledFrom(names), 1, 6).Draw(t, "program")
+		rows, columns := rapid.SampledFrom([]int{1, 2, 19, 300}).Draw(t, "rows"), rapid.SampledFrom([]int{1, 3, 17}).Draw(t, "columns")
+		twice := rapid.Bool().Draw(t, "twice")
+		run := func(plain bool) (end []byte) {
+			require.NoError(t, RunWith(Options{NoGraphs: plain, Threads: 1}, func(s *Scope) {
+				g := s.Generator(3)
+				x, size := s.Variable(g.Normal(rows, columns)), s.Zeros()
+				step := s.Step("walk", func(s *Scope) {
+					a, b := x.Tanh(), x
+					for _, name := range program {
+						a, b = links[name](s, g, a, b), a
+					}
+					loss := a.Square().Mean()
+					if twice {
+						loss = loss.Add(GradGraph(loss, x)[0].Square().Sum())
+					}
+					x.Set(x.AddProduct(-1, size, Grad(loss, x)[0]).Add(a).Tanh())
+				})
+				for i := range 8 {
+					size.Fill(float64(i))
+					step.Run()
+				}
+				require.Equal(t, !plain, step.Captured())
+				end = x.ToFile("").Data
+			}))
+			return end
+		}
+		require.Equal(t, run(true), run(false))
+	})
 }

@@ -83,6 +83,7 @@ func TestFusedKernelsMatchTheirTwin(t *testing.T) {
 			config: nn.MLPConfig{
 				Hidden:  rapid.SliceOfN(rapid.IntRange(1, 70), 0, 3).Draw(t, "hidden"),
 				Outputs: rapid.IntRange(0, 9).Draw(t, "outputs"), Members: rapid.IntRange(0, 3).Draw(t, "members"),
+				Activation: rapid.SampledFrom([]nn.Activation{nn.ReLU, nn.Tanh}).Draw(t, "activation"),
 			},
 			rows:   rapid.SampledFrom([]int{1, 3, 17, 63, 64, 65, 130, 256, 333}).Draw(t, "rows"),
 			widths: rapid.SliceOfN(rapid.IntRange(1, 19), 1, 3).Draw(t, "widths"), seed: rapid.Int64Range(0, 99).Draw(t, "seed"),
@@ -118,12 +119,21 @@ func TestAnInputGivenTwiceCountsOnce(t *testing.T) {
 	}))
 }
 
-func TestNaNIsNotHiddenByTheReLU(t *testing.T) {
-	for _, name := range kernels(t) {
-		require.NoError(t, torch.RunWith(torch.Options{Kernels: name}, func(s *torch.Scope) {
-			net := nn.NewMLP(s, s.Generator(0), nn.MLPConfig{Inputs: 1, Hidden: []int{8}})
-			assert.True(t, math.IsNaN(net.Eval(s.Full(math.NaN(), 1, 1)).Item()), name)
-		}))
+func TestActivationsAtTheirExtremes(t *testing.T) {
+	x := []float32{float32(math.NaN()), 1e-30, -1e-6, 0.1, -0.17, 0.18, 0.9, -2.5, 8, 9.9, -50, 3e38}
+	for activation, f := range map[nn.Activation]func(float64) float64{nn.Tanh: math.Tanh, nn.ReLU: func(x float64) float64 { return max(x, 0) }} {
+		for _, name := range kernels(t) {
+			require.NoError(t, torch.RunWith(torch.Options{Kernels: name}, func(s *torch.Scope) {
+				net := nn.NewMLP(s, s.Generator(0), nn.MLPConfig{Inputs: 1, Hidden: []int{1}, Activation: activation})
+				net.Parameters()[0].Set(s.Floats([]float32{1, 0, 1, 0}))
+				got := net.Eval(s.Floats(x, len(x), 1)).Floats()
+				assert.True(t, math.IsNaN(float64(got[0])), "%s with %s hides a NaN", activation, name)
+				for i := 1; i < len(x); i++ {
+					want := f(float64(x[i]))
+					assert.InDelta(t, want, got[i], 3e-7*math.Abs(want), "%s(%g) with %s", activation, x[i], name)
+				}
+			}))
+		}
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/forage-rl/forage/torch/optim"
 )
 
-// Fit y = x². On a GPU, the step is replayed as a graph.
+// Fit y = x². After its first calls, the step is only replayed.
 func ExampleAdam() {
 	err := torch.RunWith(torch.Options{Device: torch.Auto}, func(s *torch.Scope) {
 		net := nn.NewMLP(s, s.HostGenerator(0), nn.MLPConfig{Inputs: 1, Hidden: []int{32, 32}, Outputs: 1})

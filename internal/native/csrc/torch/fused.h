@@ -6,6 +6,7 @@
 #include <omp.h>
 
 #include "simd.h"
+#include "tape.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -20,9 +21,6 @@ inline bool fusable(const at::Tensor& t) { return kernels && t.is_cpu() && t.sca
 
 // An uninitialised float32 tensor, made without the dispatcher.
 at::Tensor blank(at::IntArrayRef shape);
-
-// A kernel that writes behind autograd's back must say so.
-inline void mark_written(const at::Tensor& t) { t.unsafeGetTensorImpl()->bump_version(); }
 
 // Adam's moments for a dead ReLU decay into denormal numbers, which some CPUs handle a hundred
 // times more slowly. The kernels treat them as zero.

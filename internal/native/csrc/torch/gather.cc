@@ -29,32 +29,35 @@ struct Column {
     return shift.defined() ? rows.sub(shift).div_(scale) : rows;
   }
 
-  Tensor fused(at::IntArrayRef index) const {
-    const int64_t n = index.size(), w = width(), length = table.size(0), reach = through.defined() ? through.size(0) : length;
+  Tensor fused(const Tensor& index) const {
+    const int64_t n = index.size(0), w = width(), length = table.size(0), reach = through.defined() ? through.size(0) : length;
     const int32_t* map = through.defined() ? through.const_data_ptr<int32_t>() : nullptr;
-    const float* data = table.const_data_ptr<float>();
-    // In a large table every row misses the cache, so ask for all of them before using any.
-    c10::SmallVector<const float*, 256> rows(n);
-    for (int64_t i = 0; i < n; i++) {
-      TORCH_CHECK(index[i] < reach, "row ", index[i], " is outside a table of ", reach);
-      const int64_t row = map ? map[index[i]] : index[i];
-      TORCH_CHECK(row >= 0 && row < length, "row ", row, " is outside a table of ", length);
-      rows[i] = data + row * w;
-      __builtin_prefetch(rows[i]);
-      __builtin_prefetch(rows[i] + w - 1);
-    }
-    Tensor result = table.dim() == 2 ? blank({n, w}) : blank({n});
-    float* out = result.data_ptr<float>();
     const float *minus = shift.defined() ? shift.const_data_ptr<float>() : nullptr, *over = minus ? scale.const_data_ptr<float>() : nullptr;
-    for (const float* row : rows) {
-      if (minus) {
-#pragma omp simd
-        for (int64_t f = 0; f < w; f++) out[f] = (row[f] - minus[f]) / over[f];
-      } else {
-        for (int64_t f = 0; f < w; f++) out[f] = row[f];
+    Tensor result = table.dim() == 2 ? blank({n, w}) : blank({n});
+    launch({index, table, through, shift, scale}, result,
+           [=, items = index.const_data_ptr<int64_t>(), data = table.const_data_ptr<float>(), first = result.data_ptr<float>()] {
+      // In a large table every row misses the cache, so ask for all of them before using any.
+      c10::SmallVector<const float*, 256> rows(n);
+      for (int64_t i = 0; i < n; i++) {
+        TORCH_CHECK(items[i] < reach, "row ", items[i], " is outside a table of ", reach);
+        rows[i] = data + w * (map ? map[items[i]] : items[i]);
       }
-      out += w;
-    }
+      for (const float* row : rows) {
+        TORCH_CHECK(row >= data && row + w <= data + length * w, "row ", (row - data) / w, " is outside a table of ", length);
+        __builtin_prefetch(row);
+        __builtin_prefetch(row + w - 1);
+      }
+      float* out = first;
+      for (const float* row : rows) {
+        if (minus) {
+#pragma omp simd
+          for (int64_t f = 0; f < w; f++) out[f] = (row[f] - minus[f]) / over[f];
+        } else {
+          for (int64_t f = 0; f < w; f++) out[f] = row[f];
+        }
+        out += w;
+      }
+    });
     return result;
   }
 };
@@ -76,13 +79,11 @@ std::vector<Tensor> gather(const Tensor& bits, const Tensor& count, at::TensorLi
     for (const Column& column : columns) result.push_back(column.twin(index));
     return result;
   }
-  const int64_t modulus = *count.const_data_ptr<int64_t>();
-  TORCH_CHECK(modulus > 0, "there are no rows to draw from");
-  c10::SmallVector<int64_t, 256> index(bits.const_data_ptr<int64_t>(), bits.const_data_ptr<int64_t>() + bits.size(0));
-  for (int64_t& i : index) {
-    i %= modulus;
-    if (i < 0) i += modulus;
-  }
+  const Tensor index = bits.new_empty(bits.sizes());
+  launch({bits, count}, index, [n = bits.size(0), in = bits.const_data_ptr<int64_t>(), modulus = count.const_data_ptr<int64_t>(), out = index.data_ptr<int64_t>()] {
+    TORCH_CHECK(*modulus > 0, "there are no rows to draw from");
+    for (int64_t i = 0; i < n; i++) out[i] = in[i] % *modulus + (in[i] % *modulus < 0 ? *modulus : 0);
+  });
   for (const Column& column : columns) result.push_back(column.fused(index));
   return result;
 }

@@ -21,6 +21,7 @@ namespace forage {
 namespace {
 
 using at::Tensor;
+using simd::Activation;
 using simd::kPanel;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
@@ -70,13 +71,14 @@ Tensor twin(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, 
 
 // Where things lie for one call. A block is one member's panels, of all layers, for 64 rows.
 struct Layout {
-  at::IntArrayRef sizes;
+  c10::SmallVector<int64_t, 8> sizes;
+  Activation activation;
   int64_t layers, members, rows, panels;
   c10::SmallVector<int64_t, 8> weights;  // offset of layer l in a member's parameters; the last is their count
   c10::SmallVector<int64_t, 8> panel;    // offset of layer l's input in a block; the last is its size
 
-  Layout(at::IntArrayRef sizes, const Tensor& params, const Tensor& input)
-      : sizes(sizes), layers(sizes.size() - 1), members(params.dim() == 2 ? params.size(0) : 1), rows(input.size(-2)),
+  Layout(at::IntArrayRef sizes, Activation activation, const Tensor& params, const Tensor& input)
+      : sizes(sizes), activation(activation), layers(sizes.size() - 1), members(params.dim() == 2 ? params.size(0) : 1), rows(input.size(-2)),
         panels((rows + kPanel - 1) / kPanel), weights{0}, panel{0} {
     for (int64_t l = 0; l < layers; l++) weights.push_back(weights[l] + (sizes[l] + 1) * sizes[l + 1]);
     for (int64_t l = 0; l <= layers; l++) panel.push_back(panel[l] + sizes[l] * kPanel);
@@ -98,62 +100,68 @@ void from_panel(const float* panel, int64_t count, int64_t width, bool add, floa
 }
 
 // With `saved`, the activations stay there for backward. Without, each thread reuses one block.
-Tensor forward(at::TensorList inputs, const Tensor& params, const Layout& net, bool scalar, float* saved) {
-  const simd::Kernels& k = *kernels;
+Tensor forward(at::TensorList operands, const Layout& net, bool scalar, float* saved) {
+  struct Input {
+    const float* rows;
+    int64_t width;
+    bool per_member;
+  };
+  const Tensor& params = operands[0];
+  c10::SmallVector<Input, 3> inputs;
+  for (const Tensor& t : operands.slice(1)) inputs.push_back({t.const_data_ptr<float>(), t.size(-1), t.dim() == 3});
   c10::SmallVector<int64_t, 3> shape{net.members, net.rows, net.sizes.back()};
   Tensor output = blank(at::IntArrayRef(shape).slice(params.dim() == 1, params.dim() + 1 - scalar));
-  const Tensor scratch = saved ? Tensor() : blank({omp_get_max_threads() * net.block_size()});
-  float* const blocks = saved ? saved : scratch.data_ptr<float>();
-  float* const out = output.data_ptr<float>();
-  const float* const all_weights = params.const_data_ptr<float>();
+  const Tensor scratch = saved ? Tensor() : workspace(omp_get_max_threads() * net.block_size());
+  float *const blocks = saved ? saved : scratch.data_ptr<float>(), *const out = output.data_ptr<float>();
 
-  parallel(net.blocks(), net.flops(), [&](int64_t b) {
-    float* block = blocks + (saved ? b : omp_get_thread_num()) * net.block_size();
-    float* joined = block;
-    for (const Tensor& input : inputs) {
-      const int64_t width = input.size(-1);
-      k.to_panel(input.const_data_ptr<float>() + net.first_row(b, input.dim() == 3) * width, net.rows_in(b), width, joined);
-      joined += width * kPanel;
-    }
-    for (int64_t l = 0; l < net.layers; l++) {
-      const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
-      const int64_t in = net.sizes[l], width = net.sizes[l + 1];
-      k.forward(w, w + in * width, width, in, block + net.panel[l], l + 1 < net.layers, block + net.panel[l + 1]);
-    }
-    from_panel(block + net.panel[net.layers], net.rows_in(b), net.sizes.back(), false, out + net.first_row(b, true) * net.sizes.back());
+  launch(operands, output, [=, k = kernels, all_weights = params.const_data_ptr<float>()] {
+    parallel(net.blocks(), net.flops(), [&](int64_t b) {
+      float* block = blocks + (saved ? b : omp_get_thread_num()) * net.block_size();
+      float* joined = block;
+      for (const Input& input : inputs) {
+        k->to_panel(input.rows + net.first_row(b, input.per_member) * input.width, net.rows_in(b), input.width, joined);
+        joined += input.width * kPanel;
+      }
+      for (int64_t l = 0; l < net.layers; l++) {
+        const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
+        const int64_t in = net.sizes[l], width = net.sizes[l + 1];
+        k->forward(w, w + in * width, width, in, block + net.panel[l], l + 1 < net.layers ? net.activation : Activation::kNone, block + net.panel[l + 1]);
+      }
+      from_panel(block + net.panel[net.layers], net.rows_in(b), net.sizes.back(), false, out + net.first_row(b, true) * net.sizes.back());
+    });
   });
   return output;
 }
 
 // Carries the output's gradient back through the layers, into blocks laid out like the activations.
 void propagate(const Tensor& gradient, const Tensor& params, const Layout& net, const float* saved, bool to_inputs, float* deltas) {
-  const simd::Kernels& k = *kernels;
-  const float *const all_weights = params.const_data_ptr<float>(), *const top = gradient.const_data_ptr<float>();
-  parallel(net.blocks(), net.flops(), [&](int64_t b) {
-    float* delta = deltas + b * net.block_size();
-    k.to_panel(top + net.first_row(b, true) * net.sizes.back(), net.rows_in(b), net.sizes.back(), delta + net.panel[net.layers]);
-    for (int64_t l = net.layers - 1; l >= (to_inputs ? 0 : 1); l--) {
-      const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
-      const float* mask = l > 0 ? saved + b * net.block_size() + net.panel[l] : nullptr;
-      k.backward(w, net.sizes[l + 1], net.sizes[l], delta + net.panel[l + 1], mask, delta + net.panel[l]);
-    }
+  launch({gradient, params}, {}, [=, k = kernels, all_weights = params.const_data_ptr<float>(), top = gradient.const_data_ptr<float>()] {
+    parallel(net.blocks(), net.flops(), [&](int64_t b) {
+      float* delta = deltas + b * net.block_size();
+      k->to_panel(top + net.first_row(b, true) * net.sizes.back(), net.rows_in(b), net.sizes.back(), delta + net.panel[net.layers]);
+      for (int64_t l = net.layers - 1; l >= (to_inputs ? 0 : 1); l--) {
+        const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
+        k->backward(w, net.sizes[l + 1], net.sizes[l], delta + net.panel[l + 1], saved + b * net.block_size() + net.panel[l],
+                    l > 0 ? net.activation : Activation::kNone, delta + net.panel[l]);
+      }
+    });
   });
 }
 
 // Threads share out a layer's outputs rather than the batch, so that nothing is summed across them.
 Tensor parameter_gradient(const Tensor& params, const Layout& net, const float* saved, const float* deltas) {
-  const simd::Kernels& k = *kernels;
   Tensor gradient = blank(params.sizes());
-  float* const all = gradient.data_ptr<float>();
   const int64_t threads = omp_get_max_threads(), shares = threads / std::gcd(threads, net.members);
-  parallel(net.members * shares, net.flops(), [&](int64_t task) {
-    const int64_t member = task / shares, share = task % shares, start = member * net.panels * net.block_size();
-    for (int64_t l = 0; l < net.layers; l++) {
-      const int64_t in = net.sizes[l], width = net.sizes[l + 1], first = width * share / shares, last = width * (share + 1) / shares;
-      float* dw = all + member * net.weights.back() + net.weights[l];
-      k.weight_gradient({deltas + start + net.panel[l + 1] + first * kPanel, net.block_size()}, {saved + start + net.panel[l], net.block_size()},
-                        net.panels, last - first, in, dw + first * in, dw + width * in + first);
-    }
+  launch({}, gradient, [=, k = kernels, all = gradient.data_ptr<float>()] {
+    parallel(net.members * shares, net.flops(), [&](int64_t task) {
+      const int64_t member = task / shares, share = task % shares, start = member * net.panels * net.block_size();
+      for (int64_t l = 0; l < net.layers; l++) {
+        const int64_t in = net.sizes[l], width = net.sizes[l + 1], first = width * share / shares, last = width * (share + 1) / shares;
+        float* dw = all + member * net.weights.back() + net.weights[l];
+        k->weight_gradient({deltas + start + net.panel[l + 1] + first * kPanel, net.block_size()}, {saved + start + net.panel[l], net.block_size()},
+                           net.panels, last - first, in, dw + first * in, dw + width * in + first);
+      }
+    });
   });
   return gradient;
 }
@@ -161,18 +169,17 @@ Tensor parameter_gradient(const Tensor& params, const Layout& net, const float* 
 // An input that the members share gets the sum of their gradients.
 Tensor input_gradient(const Tensor& input, const Layout& net, const float* deltas) {
   Tensor gradient = blank(input.sizes());
-  const int64_t width = input.size(-1);
-  const bool per_member = input.dim() == 3;
-  for (int64_t b = 0; b < net.blocks(); b++) {
-    from_panel(deltas + b * net.block_size(), net.rows_in(b), width, !per_member && net.member(b) > 0,
-               gradient.data_ptr<float>() + net.first_row(b, per_member) * width);
-  }
+  launch({}, gradient, [=, width = input.size(-1), per_member = input.dim() == 3, rows = gradient.data_ptr<float>()] {
+    for (int64_t b = 0; b < net.blocks(); b++) {
+      from_panel(deltas + b * net.block_size(), net.rows_in(b), width, !per_member && net.member(b) > 0, rows + net.first_row(b, per_member) * width);
+    }
+  });
   return gradient;
 }
 
 // Gradients that can be differentiated again come from running the twin afresh. It gets aliases,
 // so that an input which is given twice, or derives from another, is not counted twice.
-variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, at::IntArrayRef sizes, bool scalar, const Tensor& gradient) {
+variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, const Layout& net, const Tensor& gradient) {
   const bool differentiable = c10::GradMode::is_enabled();
   const c10::AutoGradMode record(true);
   variable_list aliases, wanted, result(operands.size());
@@ -180,7 +187,8 @@ variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, at::
     aliases.push_back(operands[i].alias());
     if (ctx->needs_input_grad(i)) wanted.push_back(aliases[i]);
   }
-  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], sizes, "relu", false, scalar);
+  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], net.sizes, net.activation == Activation::kRelu ? "relu" : "tanh", false,
+                             /*scalar=*/gradient.dim() == aliases[0].dim());
   const auto found = torch::autograd::grad({output}, wanted, {gradient}, differentiable, differentiable);
   for (size_t i = 0, next = 0; i < operands.size(); i++) {
     if (ctx->needs_input_grad(i)) result[i] = found[next++];
@@ -192,25 +200,25 @@ variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, at::
 struct FusedMLP : torch::autograd::Function<FusedMLP> {
   static Tensor forward(AutogradContext* ctx, at::TensorList operands, const Layout& net, bool scalar) {
     variable_list keep = operands.vec();
-    keep.push_back(blank({net.blocks() * net.block_size()}));
+    keep.push_back(workspace(net.blocks() * net.block_size()));
     float* activations = keep.back().data_ptr<float>();
     ctx->save_for_backward(std::move(keep));
-    ctx->saved_data["sizes"] = net.sizes;
-    return forage::forward(operands.slice(1), operands[0], net, scalar, activations);
+    ctx->saved_data["sizes"] = at::IntArrayRef(net.sizes);
+    ctx->saved_data["activation"] = static_cast<int64_t>(net.activation);
+    return forage::forward(operands, net, scalar, activations);
   }
 
   static variable_list backward(AutogradContext* ctx, variable_list gradients) {
     const variable_list kept = ctx->get_saved_variables();
     const at::TensorList operands(kept.data(), kept.size() - 1);
-    const auto sizes = ctx->saved_data["sizes"].toDimVector();
     const Tensor& params = operands[0];
+    const Layout net(ctx->saved_data["sizes"].toDimVector(), static_cast<Activation>(ctx->saved_data["activation"].toInt()), params, operands[1]);
     variable_list result(operands.size());
     if (c10::GradMode::is_enabled() || !kernels) {
-      result = twin_gradients(ctx, operands, sizes, gradients[0].dim() == params.dim(), gradients[0]);
+      result = twin_gradients(ctx, operands, net, gradients[0]);
     } else {
-      const Layout net(sizes, params, operands[1]);
       const float* saved = kept.back().const_data_ptr<float>();
-      const Tensor storage = blank({net.blocks() * net.block_size()});
+      const Tensor storage = workspace(net.blocks() * net.block_size());
       float* deltas = storage.data_ptr<float>();
       bool to_inputs = false;
       for (size_t i = 1; i < operands.size(); i++) to_inputs |= ctx->needs_input_grad(i);
@@ -244,17 +252,18 @@ void check_shapes(at::TensorList inputs, const Tensor& params, at::IntArrayRef s
 
 Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
   check_shapes(inputs, params, sizes, layer_norm, scalar);
-  if (activation != "relu" || layer_norm || !fusable(params) || !std::all_of(inputs.begin(), inputs.end(), fusable) || inputs[0].size(-2) == 0) {
+  const bool has_kernels = (activation == "relu" || activation == "tanh") && !layer_norm && inputs[0].size(-2) > 0;
+  if (!has_kernels || !fusable(params) || !std::all_of(inputs.begin(), inputs.end(), fusable)) {
     return twin(inputs, params, sizes, activation, layer_norm, scalar);
   }
   c10::SmallVector<Tensor, 4> operands{params.contiguous()};
   for (const Tensor& input : inputs) operands.push_back(input.contiguous());
-  const Layout net(sizes, params, inputs[0]);
+  const Layout net(sizes, activation == "relu" ? Activation::kRelu : Activation::kTanh, params, inputs[0]);
   const auto needs_gradient = [](const Tensor& t) { return t.requires_grad(); };
   if (c10::GradMode::is_enabled() && std::any_of(operands.begin(), operands.end(), needs_gradient)) {
     return FusedMLP::apply(at::TensorList(operands), net, scalar);
   }
-  return forward(at::TensorList(operands).slice(1), operands[0], net, scalar, nullptr);
+  return forward(operands, net, scalar, nullptr);
 }
 
 }  // namespace

@@ -101,8 +101,7 @@ thread_local Watch watch;
 
 bool reads_back(const at::RecordFunction& call) {
   const std::string_view name = call.name();
-  const auto inputs = call.inputs();
-  if (name == "aten::_local_scalar_dense") return !inputs[0].toTensor().unsafeGetTensorImpl()->is_wrapped_number();
+  if (name == "aten::_local_scalar_dense") return !call.inputs()[0].toTensor().unsafeGetTensorImpl()->is_wrapped_number();
   for (const char* reader : {"aten::nonzero", "aten::masked_select", "aten::equal", "aten::bincount", "aten::_unique", "aten::_unique2",
                              "aten::unique_dim", "aten::unique_consecutive"}) {
     if (name == reader) return true;

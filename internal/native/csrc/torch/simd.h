@@ -12,6 +12,8 @@ namespace forage::simd {
 
 constexpr int64_t kPanel = 64;
 
+enum class Activation { kNone, kRelu, kTanh };
+
 // Panels of one layer for consecutive blocks of the batch, `stride` floats apart.
 struct Panels {
   const float* data;
@@ -26,10 +28,10 @@ struct AdamStep {
 };
 
 struct Kernels {
-  // y = w x + bias, then max(y, 0) if relu.
-  void (*forward)(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, bool relu, float* y);
-  // dx = w' dy, and zero where x is not positive, unless x is null.
-  void (*backward)(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, float* dx);
+  // y = f(w x + bias).
+  void (*forward)(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, Activation f, float* y);
+  // dx = w' dy, times the slope of the f that gave x.
+  void (*backward)(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, Activation f, float* dx);
   // dw = dy x' and dbias = the row sums of dy, over `count` panels.
   void (*weight_gradient)(Panels dy, Panels x, int64_t count, int64_t outputs, int64_t inputs, float* dw, float* dbias);
   // Turns up to 64 rows of `width` floats into a panel, padded with zeros.

@@ -5,14 +5,28 @@
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-// What happens to a product while it is still in registers.
-enum class Finish { kStore, kRelu, kMask };
+// tanh x = e / (e + 2) with e = exp(2x) - 1, which keeps its precision near zero. With 2x = n ln 2 + r,
+// e = 2^n (exp(r) - 1) + 2^n - 1, and r is small enough for seven terms of the series.
+inline Vec tanh(Vec x) {
+  typedef int32_t Ints __attribute__((vector_size(sizeof(Vec))));
+  x = x > 10 ? broadcast(10) : x < -10 ? broadcast(-10) : x;
+  const Vec rounder = broadcast(0x1.8p23f), shifted = fma(x, broadcast(2 * 1.44269504f), rounder), n = shifted - rounder;
+  const Vec r = fma(n, broadcast(-0.693147181f), x + x), power = (Vec)(((Ints)shifted + 127) << 23);
+  Vec series = broadcast(1.0f / 5040);
+  constexpr float kTerms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 1.0f / 2, 1};
+  UNROLL for (int i = 0; i < 6; i++) series = fma(series, r, broadcast(kTerms[i]));
+  const Vec e = fma(power, series * r, power - 1);
+  return e / (e + 2);
+}
+
+// What happens to a product before it is stored.
+enum class Finish { kStore, kRelu, kReluSlope, kTanhSlope };
 
 // y[r] = bias[r] + sum over k of w[r * row_step + k * depth_step] x[k], for Rows features.
 struct Product {
   const float* w;
   int64_t row_step, depth_step, depth;
-  const float *x, *bias, *mask;
+  const float *x, *bias, *activated;
   float* y;
 };
 
@@ -39,13 +53,14 @@ inline void product_tile(const Product& p, int64_t row, int64_t column) {
   } while (--k);
 
   float* y = p.y + row * kPanel + column;
-  const float* mask = finish == Finish::kMask ? p.mask + row * kPanel + column : nullptr;
+  const float* activated = finish >= Finish::kReluSlope ? p.activated + row * kPanel + column : nullptr;
   UNROLL for (int r = 0; r < Rows; r++) {
     UNROLL for (int v = 0; v < kTileVectors; v++) {
       const int64_t at = r * kPanel + v * kLanes;
       Vec out = sum[r][v];
       if constexpr (finish == Finish::kRelu) out = relu(out);
-      if constexpr (finish == Finish::kMask) out = load(mask + at) <= 0 ? Vec{} : out;
+      if constexpr (finish == Finish::kReluSlope) out = load(activated + at) <= 0 ? Vec{} : out;
+      if constexpr (finish == Finish::kTanhSlope) out *= fma(-load(activated + at), load(activated + at), broadcast(1));
       store(y + at, out);
     }
   }
@@ -59,14 +74,20 @@ void product(const Product& p, int64_t rows, int64_t row = 0) {
   if constexpr (Rows > 1) product<finish, Rows - 1>(p, rows, row);
 }
 
-void forward(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, bool relu, float* y) {
+void forward(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, Activation f, float* y) {
   const Product p{w, inputs, 1, inputs, x, bias, nullptr, y};
-  relu ? product<Finish::kRelu>(p, outputs) : product<Finish::kStore>(p, outputs);
+  f == Activation::kRelu ? product<Finish::kRelu>(p, outputs) : product<Finish::kStore>(p, outputs);
+  // The tile's registers leave no room for tanh's constants.
+  for (int64_t i = 0; f == Activation::kTanh && i < outputs * kPanel; i += kLanes) store(y + i, tanh(load(y + i)));
 }
 
-void backward(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, float* dx) {
+void backward(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, Activation f, float* dx) {
   const Product p{w, 1, inputs, outputs, dy, nullptr, x, dx};
-  x ? product<Finish::kMask>(p, inputs) : product<Finish::kStore>(p, inputs);
+  switch (f) {
+    case Activation::kNone: return product<Finish::kStore>(p, inputs);
+    case Activation::kRelu: return product<Finish::kReluSlope>(p, inputs);
+    case Activation::kTanh: return product<Finish::kTanhSlope>(p, inputs);
+  }
 }
 
 // A weight's gradient is a dot product along the batch. A tile is Rows outputs by Columns inputs.
@@ -181,8 +202,8 @@ double multiply_adds(int64_t rounds) {
   Vec sum[kChains], a = broadcast(1e-9f), b = broadcast(1e-3f);
   asm volatile("" : "+v"(a), "+v"(b));
   UNROLL for (int c = 0; c < kChains; c++) sum[c] = broadcast(c);
-  for (int64_t i = 0; i < rounds; i++) {
-    UNROLL for (int c = 0; c < kChains; c++) sum[c] = fma(a, b, sum[c]);
+  for (int64_t i = 0; i < rounds; i += 2) {
+    UNROLL for (int c = 0; c < 2 * kChains; c++) sum[c % kChains] = fma(a, b, sum[c % kChains]);
   }
   UNROLL for (int c = 0; c < kChains; c++) asm volatile("" : : "v"(sum[c]));
   return 2.0 * kLanes * kChains * rounds;

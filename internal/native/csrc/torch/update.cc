@@ -37,14 +37,15 @@ void adam(at::TensorList params, at::TensorList gradients, at::TensorList means,
     step.add_(1);
     at::_fused_adam_(params, dense, means, squares, {}, std::vector<Tensor>(n, step), rate, beta1, beta2, 0, epsilon, false, false);
   } else {
-    const double t = ++*step.data_ptr<float>();
-    const simd::AdamStep s{float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(epsilon),
-                           float(*rate.const_data_ptr<float>() / (1 - std::pow(beta1, t))), float(1 / std::sqrt(1 - std::pow(beta2, t)))};
-    const simd::Kernels& k = *kernels;
+    launch({}, step, [count = step.data_ptr<float>()] { ++*count; });
     for (size_t i = 0; i < n; i++) {
-      const float* g = dense[i].const_data_ptr<float>();
+      const float *count = step.const_data_ptr<float>(), *size = rate.const_data_ptr<float>(), *g = dense[i].const_data_ptr<float>();
       float *w = params[i].data_ptr<float>(), *m = means[i].data_ptr<float>(), *v = squares[i].data_ptr<float>();
-      in_chunks(params[i].numel(), 100, [&](int64_t at, int64_t count) { k.adam(s, g + at, count, w + at, m + at, v + at); });
+      launch({step, rate, dense[i]}, {params[i], means[i], squares[i]}, [=, k = kernels, length = params[i].numel()] {
+        const simd::AdamStep s{float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(epsilon),
+                               float(*size / (1 - std::pow(beta1, *count))), float(1 / std::sqrt(1 - std::pow(beta2, *count)))};
+        in_chunks(length, 100, [&](int64_t at, int64_t some) { k->adam(s, g + at, some, w + at, m + at, v + at); });
+      });
     }
   }
   for (const Tensor& p : params) mark_written(p);
@@ -57,10 +58,9 @@ void move_toward(const Tensor& target, const Tensor& source, double rate) {
     target.lerp_(source, rate);
     return;
   }
-  const simd::Kernels& k = *kernels;
-  const float* from = source.const_data_ptr<float>();
-  float* to = target.data_ptr<float>();
-  in_chunks(target.numel(), 30, [&](int64_t at, int64_t count) { k.move_toward(from + at, rate, count, to + at); });
+  launch(source, target, [rate, k = kernels, from = source.const_data_ptr<float>(), to = target.data_ptr<float>(), length = target.numel()] {
+    in_chunks(length, 30, [&](int64_t at, int64_t some) { k->move_toward(from + at, rate, some, to + at); });
+  });
   mark_written(target);
 }
 
