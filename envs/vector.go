@@ -163,6 +163,9 @@ func (v *Vector) Masks() []bool { return v.masks }
 // Active says which agents are still in play, and is kept like [Vector.Observations].
 func (v *Vector) Active() []bool { return v.active }
 
+// Starting reports whether a copy's next step is the first of an episode.
+func (v *Vector) Starting(index int) bool { return v.tallies[index].Length == 0 }
+
 func row[T any](values []T, size, index int) []T {
 	return values[index*size : (index+1)*size : (index+1)*size]
 }

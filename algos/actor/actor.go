@@ -63,7 +63,7 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 		a.head = policy.Head{Output: policy.Softmax}
 	}
 	if run.Init == nil {
-		a.Net = nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: a.outputs(), Activation: config.Activation})
+		a.Net = nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: outputsOf(a.head, a.space), Activation: config.Activation})
 	} else if err := a.adopt(s, run.Init); err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
@@ -78,11 +78,12 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 
 func (a *Actor) greedy() bool { return a.head.Output == policy.Argmax }
 
-func (a *Actor) outputs() int {
-	if a.head.LogStdOutput {
-		return 2 * a.space.Size()
+// outputsOf returns the width of the last layer.
+func outputsOf(head policy.Head, space policy.ActionSpace) int {
+	if head.LogStdOutput {
+		return 2 * space.Size()
 	}
-	return max(a.space.Choices, a.space.Size())
+	return max(space.Choices, space.Size())
 }
 
 func (a *Actor) parts() nn.Group {
@@ -159,12 +160,19 @@ func (a *Actor) Explore(obs torch.Tensor, g *torch.Generator) (action torch.Tens
 
 // Forward returns the policy at a batch of observations, recording gradients.
 func (a *Actor) Forward(obs torch.Tensor) Distribution {
-	d := Distribution{head: &a.head, raw: a.Net.Forward(obs), logStd: a.logStd.Tensor}
-	if a.head.LogStdOutput {
-		size := a.space.Size()
-		d.raw, d.logStd = d.raw.Narrow(-1, 0, size), d.raw.Narrow(-1, size, size)
+	return NewDistribution(&a.head, a.Net.Forward(obs), a.logStd.Tensor)
+}
+
+// NewDistribution applies a head to the outputs of a last layer. A deviation that ignores the
+// observation is logStd, not the head's own.
+func NewDistribution(head *policy.Head, outputs, logStd torch.Tensor) Distribution {
+	d := Distribution{head: head, raw: outputs, logStd: logStd}
+	if head.LogStdOutput {
+		shape := outputs.Shape()
+		size := shape[len(shape)-1] / 2
+		d.raw, d.logStd = outputs.Narrow(-1, 0, size), outputs.Narrow(-1, size, size)
 	}
-	if limit := float64(a.head.MeanLimit); limit != 0 {
+	if limit := float64(head.MeanLimit); limit != 0 {
 		d.raw = d.raw.Clamp(-limit, limit)
 	}
 	return d
@@ -194,7 +202,8 @@ func (d Distribution) squashed() bool {
 	return d.head.Output == policy.TanhRescale && !d.head.NoiseAfterTanh
 }
 
-func (d Distribution) normal() dist.Normal {
+// Normal returns the Gaussian that continuous actions are drawn from, before they are squashed or clipped.
+func (d Distribution) Normal() dist.Normal {
 	normal := dist.Normal{Mean: d.raw, LogStd: d.logStd}
 	if d.head.NoiseAfterTanh {
 		normal.Mean = d.raw.Tanh()
@@ -211,9 +220,9 @@ func (d Distribution) LogProb(action torch.Tensor) torch.Tensor {
 	case d.head.Output == policy.Softmax:
 		return dist.Categorical{Logits: d.raw}.LogProb(action)
 	case d.squashed():
-		return dist.TanhNormal(d.normal()).LogProb(action)
+		return dist.TanhNormal(d.Normal()).LogProb(action)
 	}
-	return d.normal().LogProb(action)
+	return d.Normal().LogProb(action)
 }
 
 // Sample draws actions, and gives their log probabilities. Gradients flow through continuous ones.
@@ -224,9 +233,9 @@ func (d Distribution) Sample(g *torch.Generator) (action, logProb torch.Tensor) 
 		action = dist.Categorical{Logits: d.raw}.Sample(g)
 		return action, d.LogProb(action)
 	case d.squashed():
-		return dist.TanhNormal(d.normal()).Sample(g)
+		return dist.TanhNormal(d.Normal()).Sample(g)
 	}
-	normal := d.normal()
+	normal := d.Normal()
 	action = normal.Sample(g)
 	return action.Clamp(-1, 1), normal.LogProb(action)
 }

@@ -87,34 +87,47 @@ func blocksOf(p *policy.Policy) (blocks []block, shape nn.MLPConfig, err error) 
 	return blocks, shape, nil
 }
 
-// adopt makes the actor's network and head those of a policy. The algorithm decides only whether
-// there is noise: a deviation that it has no use for is dropped, and one that it lacks starts at 1.
-func (a *Actor) adopt(s *torch.Scope, p *policy.Policy) error {
-	blocks, shape, err := blocksOf(p)
-	if err != nil {
-		return err
+// Adopt returns the layers and the head of a policy in a learner's units, to stand in for a fresh
+// network with the wanted head. That decides only whether there is noise: a deviation that it has no
+// use for is dropped, and one that the policy lacks starts at 1.
+func Adopt(p *policy.Policy, space policy.ActionSpace, wanted policy.Head) ([]policy.Layer, policy.Head, error) {
+	layers, head := slices.Clone(p.Layers), wanted
+	last := &layers[len(layers)-1]
+	if last.Kind != policy.Linear {
+		return nil, head, fmt.Errorf("its last layer is %s, but only a policy that ends in a linear one can be trained", last.Kind)
 	}
-	last := &blocks[len(blocks)-1].linear
 	last.Weight, last.Bias = slices.Clone(last.Weight), append(make([]float32, 0, last.Out), last.Bias...)[:last.Out]
-	if !a.space.Discrete() {
-		noisy, head := a.head.LogStd != nil || a.head.LogStdOutput, p.Head
+	if !space.Discrete() {
+		head = p.Head
 		head.LogStd = slices.Clone(head.LogStd)
 		if head.Output == policy.Clip {
-			toUnitActions(last, &head, a.space)
+			toUnitActions(last, &head, space)
 		}
 		switch {
-		case !noisy:
+		case wanted.LogStd == nil && !wanted.LogStdOutput:
 			head = policy.Head{Output: head.Output, MeanLimit: head.MeanLimit}
 		case !p.Stochastic():
-			fresh := Gaussian(a.space.Size())
+			fresh := Gaussian(space.Size())
 			fresh.Output, fresh.MeanLimit, fresh.NoiseAfterTanh = head.Output, head.MeanLimit, head.Output == policy.TanhRescale
 			head = fresh
 		}
-		a.head = head
 	}
-	shape.Outputs = a.outputs()
-	last.Weight, last.Bias = last.Weight[:shape.Outputs*last.In], last.Bias[:shape.Outputs]
+	last.Out = outputsOf(head, space)
+	last.Weight, last.Bias = last.Weight[:last.Out*last.In], last.Bias[:last.Out]
+	return layers, head, nil
+}
 
+// adopt makes the actor's network and head those of a policy.
+func (a *Actor) adopt(s *torch.Scope, p *policy.Policy) (err error) {
+	ours := *p
+	if ours.Layers, a.head, err = Adopt(p, a.space, a.head); err != nil {
+		return err
+	}
+	blocks, shape, err := blocksOf(&ours)
+	if err != nil {
+		return err
+	}
+	shape.Outputs = outputsOf(a.head, a.space)
 	a.Net = mlpOf(s, a.run.Weights, shape, blocks)
 	return nil
 }
