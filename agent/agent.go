@@ -13,7 +13,6 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/cores"
 	"github.com/forage-rl/forage/internal/native"
@@ -35,12 +34,21 @@ type Agent struct {
 
 	setup     *Setup
 	learner   Learner
-	validator *validator
+	validator *validator // nil online
+	collector *collector // nil offline
 
-	step     int64
-	reported report
-	saved    int64 // the step of the newest checkpoint, or -1
-	started  bool  // whether the folder has been written to
+	step int64
+	counts
+	reported     report
+	saved        int64 // the step of the newest checkpoint, or -1
+	started      bool  // whether the folder has been written to
+	savedUpdates int64 // of the newest checkpoint
+}
+
+// counts are a run's counters other than its steps.
+type counts struct {
+	updates, episodes int64
+	owed              int // updates that are due before the next step
 }
 
 // New loads and audits the data, and builds the learner: afresh, or as the newest checkpoint in the
@@ -59,8 +67,9 @@ func (a *Agent) open() (err error) {
 	if a.inputs, err = c.Check(nil); err != nil {
 		return err
 	}
-	if c.Env != "" {
-		if a.env, err = registry.Make(c.Env, c.EnvOptions); err != nil {
+	c.Steps = c.wholeSteps(c.Steps)
+	if c.hasEnv() {
+		if a.env, err = c.makeEnv(); err != nil {
 			return err
 		}
 	}
@@ -114,7 +123,7 @@ func (a *Agent) info() rundir.Info {
 			info.Versions[string(part.Part)] = part.Version
 		}
 	}
-	if a.inputs.train.Rewards != nil {
+	if a.inputs.train != nil && a.inputs.train.Rewards != nil {
 		info.DataReturn = new(a.inputs.train.Returns().Mean)
 	}
 	return info
@@ -128,17 +137,43 @@ func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
 		return err
 	}
 	run := newSetup(s, c.Seed)
-	run.ObsSize, run.Transform, run.Horizon = in.train.ObservationSize, in.transform(c, init), c.ScheduleSteps
+	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, in.transform(c, init), c.ScheduleSteps
 	run.Init, run.FrozenSteps, run.Warn = init, c.FreezeActor, a.warn
+	run.NumEnvs, run.NormalizeObservations, run.data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.train, &a.step
+	if in.task != nil {
+		run.Task = *in.task
+	}
 	a.setup = run
 
-	newBuffer := replay.New
-	if c.Algorithm.Imitates {
-		newBuffer = replay.NewDemonstrations
-	} else if c.Algorithm.NextActions {
-		newBuffer = replay.NewWithNextActions
+	if !c.Algorithm.Online {
+		if err := a.fillBuffers(s); err != nil {
+			return err
+		}
 	}
-	if run.buffer, err = newBuffer(s, in.chosen, run.Transform); err != nil {
+	if a.learner, err = c.Learner.NewLearner(s, run); err != nil {
+		return err
+	}
+	if c.Algorithm.Online {
+		if err := a.startCollector(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case from != nil:
+		return a.restore(s, from)
+	case init != nil:
+		return a.finishInit(s)
+	}
+	return nil
+}
+
+// fillBuffers puts an offline run's data on the device.
+func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
+	run, in, newBuffer := a.setup, a.inputs, replay.New
+	if a.config.Algorithm.Imitates {
+		newBuffer = replay.NewDemonstrations
+	}
+	if run.buffer, err = newBuffer(s, in.train, run.Transform); err != nil {
 		return fmt.Errorf("%s: %w", in.Files[0].Path, err)
 	}
 	a.validator = &validator{buffer: run.buffer}
@@ -146,15 +181,6 @@ func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
 		if a.validator.buffer, err = newBuffer(s, in.heldOut, run.Transform); err != nil {
 			return fmt.Errorf("validation on %s: %w", in.heldOut.Sources[0].Path, err)
 		}
-	}
-	if a.learner, err = c.Learner.NewLearner(s, run); err != nil {
-		return err
-	}
-	switch {
-	case from != nil:
-		return a.restore(s, from)
-	case init != nil:
-		return a.finishInit(s)
 	}
 	return nil
 }
@@ -174,11 +200,17 @@ func (a *Agent) do(f func(s *torch.Scope) error) (err error) {
 // Step returns the number of steps taken, by earlier starts too.
 func (a *Agent) Step() int64 { return a.step }
 
+// Updates returns the number of updates made. Offline, that is the steps.
+func (a *Agent) Updates() int64 { return a.updates }
+
+// Episodes returns the number of episodes that have ended in training.
+func (a *Agent) Episodes() int64 { return a.episodes }
+
 // Policy returns a copy of the policy as it is now. It acts in the log's own units.
 func (a *Agent) Policy() (*policy.Policy, error) {
 	c, t := &a.config, a.setup.Transform
 	p := &policy.Policy{
-		Observation: observationSpace(a.inputs.train), Action: t.Actions, Normalizer: t.Observations,
+		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations,
 		Env: c.Env, EnvOptions: map[string]string{}, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
 	for key, value := range c.Values() {
@@ -186,7 +218,12 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 			p.EnvOptions[option] = config.New(key, value, "").Text()
 		}
 	}
-	if err := a.session.Do(func(*torch.Scope) { p.Layers, p.Head = a.learner.Actor().Describe() }); err != nil {
+	if err := a.session.Do(func(*torch.Scope) {
+		p.Layers, p.Head = a.learner.Actor().Describe()
+		if own, has := a.learner.(Normalizing); has {
+			p.Normalizer = own.Normalizer()
+		}
+	}); err != nil {
 		return nil, err
 	}
 	return p, p.Validate()
@@ -211,6 +248,9 @@ func (a *Agent) Close() error {
 	var errs []error
 	if a.session != nil {
 		errs = append(errs, a.session.Close())
+	}
+	if a.collector != nil && a.collector.vector != nil {
+		errs = append(errs, a.collector.vector.Close())
 	}
 	if a.env != nil {
 		errs = append(errs, a.env.Close())

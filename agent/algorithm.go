@@ -24,11 +24,18 @@ type Algorithm struct {
 	Imitates bool
 	// NextActions says that its batches need [replay.Batch].NextAction.
 	NextActions bool
+	// Online says that it learns by playing: its learner is an [OnlineLearner], and steps are the
+	// environment's. Replays adds that it keeps a buffer, which a dataset may start.
+	Online, Replays bool
 	// Defaults returns a pointer to a new struct of the algorithm's own settings, whose tagged fields
 	// become keys. It may also change the run's defaults.
 	Defaults func(run *Config) LearnerConfig
+	// Tuned holds settings, such as "discount=0.98", by the id of the environment that they suit.
+	// [Configure] applies them before the user's.
+	Tuned map[string][]string
 	// Small holds any settings, such as "members=3", that it needs to pass package suite's quick checks.
-	Small []string
+	// SmallLearning follows them, in the check that it learns; it may raise "steps".
+	Small, SmallLearning []string
 }
 
 // LearnerConfig is an algorithm's own settings.
@@ -45,21 +52,25 @@ type Chooser interface {
 // Learner is an algorithm at work. Its methods are called inside a scope that ends with the call.
 type Learner interface {
 	// Update makes the update with this number, counted from 0, by running steps from [Setup.Step].
-	// A choice between steps, or a schedule, must follow from that number and from State.
+	// A choice between steps, or a schedule, must follow from that number, [Setup.Elapsed] and State.
 	Update(number int64)
-	// State names all the tensors that affect later updates. Checkpoints hold exactly these.
+	// State names all the values that affect later updates. Checkpoints hold exactly these.
 	State() State
 	// Actor returns the part that acts.
 	Actor() Actor
 }
 
-// State is a learner's tensors by name.
+// State is a learner's values by name.
 type State struct {
 	// Networks are the weights, target networks included. The names of the actor's start with
 	// "actor": with init=, those come from a policy, and the others from a run that has them.
 	Networks nn.Group
 	// Rest is the optimisers and anything else.
 	Rest nn.Group
+	// Host is what lives in Go's memory, such as a half-filled rollout. Each value is a slice that keeps
+	// its length, or a pointer: to a slice whose length varies, to an int, or to anything else of a fixed
+	// size for encoding/binary. Restoring writes through them, and saving copies none of them whole.
+	Host map[string]any
 }
 
 // Actor is the live form of a policy.

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +20,9 @@ const (
 	networksPrefix  = "networks."
 	restPrefix      = "state."
 	generatorPrefix = "generator."
+	hostPrefix      = "host."
+	sourcePrefix    = "random."
+	envsName        = "environments"
 	initName        = "init" // the file of the policy that the run began as
 )
 
@@ -27,6 +32,10 @@ type loopState struct {
 	RandomDevice string `json:"random_device"`
 	Stats        tally  `json:"stats"`
 	Reported     report `json:"reported"`
+	Means        means  `json:"means,omitempty"`
+	Updates      int64  `json:"updates"`
+	Episodes     int64  `json:"episodes,omitempty"`
+	Owed         int    `json:"owed,omitempty"`
 }
 
 func (a *Agent) learnerState() nn.Group {
@@ -41,7 +50,7 @@ func (a *Agent) randomDevice() string {
 
 // finiteState returns a copy of the learner's state, or says where it has diverged.
 func (a *Agent) finiteState(s *torch.Scope) ([]tensorfile.Tensor, error) {
-	if err := a.setup.stats.read(a.step); err != nil {
+	if err := a.setup.stats.read(); err != nil {
 		return nil, err
 	}
 	tensors := nn.Save(s, a.learnerState())
@@ -57,36 +66,93 @@ func bytesTensor(name string, data []byte) tensorfile.Tensor {
 	return tensorfile.Tensor{Name: name, DType: tensorfile.Uint8, Shape: []int{len(data)}, Data: data}
 }
 
+// hostState returns the learner's values in Go's memory and its buffer's, sorted by name.
+func (a *Agent) hostState() (values []hostValue) {
+	for name, value := range a.learner.State().Host {
+		values = append(values, hostValue{name, value})
+	}
+	if a.setup.growing != nil {
+		for name, value := range a.setup.growing.State() {
+			values = append(values, hostValue{"replay." + name, value})
+		}
+	}
+	slices.SortFunc(values, func(x, y hostValue) int { return strings.Compare(x.name, y.name) })
+	return values
+}
+
+// snapshot is a checkpoint that is ready to be written, until the run takes another step.
+type snapshot struct {
+	tensors []tensorfile.Tensor // the last few have no data: they stand for host
+	host    []hostValue
+	state   loopState
+}
+
+func (p *snapshot) fill(i int, w io.Writer) error {
+	if at := i - (len(p.tensors) - len(p.host)); at >= 0 {
+		return p.host[at].write(w)
+	}
+	_, err := w.Write(p.tensors[i].Data)
+	return err
+}
+
+func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
+	run := a.setup
+	tensors, err := a.finiteState(s)
+	if err != nil {
+		return nil, err
+	}
+	add := func(name string, encode func() ([]byte, error)) {
+		data, failed := encode()
+		tensors, err = append(tensors, bytesTensor(name, data)), errors.Join(err, failed)
+	}
+	for _, purpose := range slices.Sorted(maps.Keys(run.generators)) {
+		tensors = append(tensors, bytesTensor(generatorPrefix+purpose, run.generators[purpose].State()))
+	}
+	for _, purpose := range slices.Sorted(maps.Keys(run.sources)) {
+		add(sourcePrefix+purpose, run.sources[purpose].MarshalBinary)
+	}
+	if run.Init != nil {
+		add(initName, func() ([]byte, error) { return policyBytes(run.Init) })
+	}
+	if c := a.collector; c != nil && !c.broken && !run.Task.Unsaved {
+		add(envsName, c.vector.SaveState)
+	}
+	var host []hostValue
+	s.With(func(*torch.Scope) { host = a.hostState() })
+	for _, h := range host {
+		size, failed := h.size()
+		tensors, err = append(tensors, tensorfile.Tensor{Name: hostPrefix + h.name, DType: tensorfile.Uint8, Shape: []int{size}}), errors.Join(err, failed)
+	}
+	return &snapshot{tensors, host, loopState{
+		RandomDevice: a.randomDevice(), Stats: run.stats.tally, Reported: a.reported, Means: run.means,
+		Updates: a.updates, Episodes: a.episodes, Owed: a.owed,
+	}}, err
+}
+
 // save writes a checkpoint and the policy.
 func (a *Agent) save(s *torch.Scope) error {
 	c := &a.config
-	tensors, err := a.finiteState(s)
-	if err != nil || a.dir == nil {
+	if a.dir == nil {
+		_, err := a.finiteState(s)
 		return err
 	}
-	for _, purpose := range slices.Sorted(maps.Keys(a.setup.generators)) {
-		tensors = append(tensors, bytesTensor(generatorPrefix+purpose, a.setup.generators[purpose].State()))
-	}
-	if a.setup.Init != nil {
-		file, err := policyBytes(a.setup.Init)
-		if err != nil {
-			return err
-		}
-		tensors = append(tensors, bytesTensor(initName, file))
+	now, err := a.snapshot(s)
+	if err != nil {
+		return err
 	}
 	p, err := a.Policy()
 	if err != nil {
 		return divergence{fmt.Sprintf("the policy of step %d is unusable (%v)", a.step, err)}
 	}
-	if c.Checkpoint.Keep != 0 && (due(a.step, c.Checkpoint.Every) || a.step == c.Steps) {
+	if c.Checkpoint.Keep != 0 && (a.due(c.Checkpoint.Every) || a.step == c.Steps) {
 		if err := a.dir.KeepPolicy(a.step, c.Checkpoint.Keep, p.Save); err != nil {
 			return err
 		}
 	}
-	if err := a.dir.SaveCheckpoint(a.step, tensors, loopState{a.randomDevice(), a.setup.stats.tally, a.reported}); err != nil {
+	if err := a.dir.StreamCheckpoint(a.step, now.tensors, now.state, now.fill); err != nil {
 		return err
 	}
-	a.saved = a.step
+	a.saved, a.savedUpdates = a.step, a.updates
 	return p.Save(rundir.PolicyPath(a.dir.Path()))
 }
 
@@ -114,7 +180,40 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 		}
 	}
 	a.setup.stats.restore(state.Stats)
-	a.step, a.saved, a.reported = from.Step, from.Step, state.Reported
+	maps.Copy(a.setup.means, state.Means)
+	a.step, a.reported, a.counts = from.Step, state.Reported, counts{state.Updates, state.Episodes, state.Owed}
+	a.saved, a.savedUpdates = a.step, a.updates
+	if err := a.restoreHost(from.Tensors); err != nil {
+		return fmt.Errorf("%s does not fit this learner: %w", from.Path, err)
+	}
+	if a.collector == nil {
+		return nil
+	}
+	saved, has := findTensor(from.Tensors, envsName)
+	if a.collector.broken = !has; !has {
+		a.warn(fmt.Sprintf("the checkpoint has no state of %s, so new episodes start, and the run will differ from an unbroken one", a.inputs.task.ID))
+	} else if err := a.collector.vector.RestoreState(saved.Data); err != nil {
+		return fmt.Errorf("%s: %w", from.Path, err)
+	}
+	return nil
+}
+
+func (a *Agent) restoreHost(tensors []tensorfile.Tensor) error {
+	for purpose, source := range a.setup.sources {
+		saved, _ := findTensor(tensors, sourcePrefix+purpose)
+		if source.UnmarshalBinary(saved.Data) != nil {
+			return fmt.Errorf("it has no generator %q", purpose)
+		}
+	}
+	for _, h := range a.hostState() {
+		saved, has := findTensor(tensors, hostPrefix+h.name)
+		if !has {
+			return fmt.Errorf("%q is missing", h.name)
+		}
+		if err := h.read(saved.Data); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/torch"
@@ -18,9 +19,15 @@ type Config struct {
 	DataOptions data.Options
 	EnvOptions  registry.Maker // nil means the environment's defaults
 
+	// Online holds the keys that only online algorithms have.
+	Online struct {
+		NumEnvs    int `key:"num_envs" help:"copies of the environment that step together; steps are rounded up to a multiple" min:"1" max:"65536"`
+		FrameStack int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024"`
+	}
+
 	Data  []string `key:"data" help:"datasets to learn from" resume:"free"`
-	Env   string   `key:"env" help:"the environment to evaluate in"`
-	Steps int64    `key:"steps" help:"updates in all, counting those already made" min:"0" resume:"free"`
+	Env   string   `key:"env" help:"the environment to play in; offline, only for evaluation"`
+	Steps int64    `key:"steps" help:"updates, or online the environment's steps, counting those already made" min:"0" max:"1e15" resume:"free"`
 	Seed  int64    `key:"seed" help:"decides the first weights, the batches and all noise" min:"0"`
 
 	ScheduleSteps int64 `key:"schedule_steps" help:"steps over which rates decay (0: the steps of the first start)" min:"0"`
@@ -30,7 +37,7 @@ type Config struct {
 	Graphs  bool   `key:"graphs" help:"on a GPU, replay each update as a CUDA graph" resume:"free"`
 	TF32    bool   `key:"tf32" help:"on a GPU, trade precision in matrix products for speed"`
 
-	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and deviation"`
+	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and deviation, or by running ones if the algorithm keeps them"`
 
 	Action struct {
 		Low  []float32 `key:"low" help:"lower bounds, one for all or one each (none: the environment's, else the data's)"`
@@ -72,6 +79,8 @@ type Config struct {
 	Force bool
 	// Dataset, if set, is learned from instead of the files in Data.
 	Dataset *data.Dataset
+	// NewEnv, if set, makes the environment instead of the registry. Env is then only a name.
+	NewEnv func() (envs.Env, error)
 	// Progress, if set, is shown a progress bar and warnings.
 	Progress io.Writer
 	// Torch holds those options of the tensor library that have no key.
@@ -84,7 +93,7 @@ func NewConfig(algorithm Algorithm) *Config {
 		Algorithm: algorithm, DataOptions: data.DefaultOptions(),
 		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
 	}
-	c.Reward.Scale = 1
+	c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = 1, 1, 1
 	c.Eval.Every, c.Eval.Episodes = 10_000, 10
 	c.Log.Every = 1000
 	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
@@ -98,7 +107,8 @@ type Settings = config.Settings
 // ParseSettings reads settings as they are typed on the command line, such as "hidden=[64,64]".
 func ParseSettings(pairs ...string) (Settings, error) { return config.ParseArgs(pairs) }
 
-// Configure returns an algorithm's defaults with the settings applied. It reads no data.
+// Configure returns an algorithm's defaults with those tuned for the environment, and then the
+// settings, applied. It reads no data.
 func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	c := NewConfig(algorithm)
 	// The environment decides which keys there are under "env.".
@@ -110,22 +120,69 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	if err := c.resolveEnv(); err != nil {
 		return nil, err
 	}
-	if err := c.schema().Apply(settings); err != nil {
+	tuned, err := ParseSettings(algorithm.Tuned[c.Env]...)
+	if err != nil {
 		return nil, err
 	}
+	if err := c.schema().Apply(append(tuned, settings...)); err != nil {
+		return nil, err
+	}
+	c.Steps = c.wholeSteps(c.Steps)
 	return c, torch.Device(c.Device).Validate()
 }
 
+// stride is how far one pass of the loop moves the count of steps.
+func (c *Config) stride() int64 {
+	if c.Algorithm.Online {
+		return int64(c.Online.NumEnvs)
+	}
+	return 1
+}
+
+func (c *Config) wholeSteps(steps int64) int64 {
+	return (steps + c.stride() - 1) / c.stride() * c.stride()
+}
+
+func (c *Config) hasEnv() bool { return c.Env != "" || c.NewEnv != nil }
+
+func (c *Config) makeEnv() (envs.Env, error) {
+	newEnv := c.NewEnv
+	if newEnv == nil {
+		newEnv = func() (envs.Env, error) { return registry.Make(c.Env, c.EnvOptions) }
+	}
+	env, err := newEnv()
+	if err != nil || !c.Algorithm.Online {
+		return env, err
+	}
+	return envs.StackFrames(env, c.Online.FrameStack)
+}
+
+// envSpec describes the environment as the learner sees it.
+func (c *Config) envSpec() (envs.Spec, error) {
+	if c.NewEnv == nil && c.Online.FrameStack == 1 {
+		return registry.Spec(c.Env, c.EnvOptions)
+	}
+	env, err := c.makeEnv()
+	if err != nil {
+		return envs.Spec{}, err
+	}
+	return env.Spec(), env.Close()
+}
+
 func (c *Config) resolveEnv() (err error) {
-	if c.Env != "" && c.EnvOptions == nil {
+	if c.Env != "" && c.NewEnv == nil && c.EnvOptions == nil {
 		c.EnvOptions, err = registry.Options(c.Env)
 	}
 	return err
 }
 
 func (c *Config) schema() *config.Schema {
+	var online config.Section
+	if c.Algorithm.Online {
+		online.Struct = &c.Online
+	}
 	return config.Bind(
-		config.Section{Struct: c.Learner}, config.Section{Struct: c},
+		config.Section{Struct: c.Learner}, online, config.Section{Struct: c},
 		config.Section{Prefix: "data.", Struct: &c.DataOptions}, config.Section{Prefix: "env.", Struct: c.EnvOptions})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -55,12 +56,16 @@ func (in *Inputs) loadInit(path string) (*policy.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
-	d := in.train
-	if p.Observation.Size != d.ObservationSize || p.Action.Size() != d.ActionSize || p.Action.Discrete() != (d.Choices > 0) || p.Action.Choices < d.Choices {
-		return nil, fmt.Errorf("init: %s has observations of %d numbers and %s, but the data has %d and %s", path,
-			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()), d.ObservationSize, describeActions(d.Choices, d.ActionSize))
+	ours, actions, source, choices := in.observations, in.actions, "the data", in.actions.Choices
+	if in.train == nil {
+		source = in.task.ID
+	} else {
+		choices = in.train.Choices
 	}
-	ours := observationSpace(d)
+	if p.Observation.Size != ours.Size || p.Action.Size() != actions.Size() || p.Action.Discrete() != actions.Discrete() || p.Action.Choices < choices {
+		return nil, fmt.Errorf("init: %s has observations of %d numbers and %s, but %s has %d and %s", path,
+			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()), source, ours.Size, describeActions(choices, actions.Size()))
+	}
 	for _, names := range [][2][]string{{p.Observation.Columns, ours.Columns}, {partNames(p.Observation), partNames(ours)}, {p.Action.Columns, in.actions.Columns}} {
 		if names[0] != nil && names[1] != nil && !slices.Equal(names[0], names[1]) {
 			return nil, fmt.Errorf("init: %s has the columns %q, but the data has %q; order them with data.observations and data.actions", path, names[0], names[1])
@@ -136,7 +141,20 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 	return checkpoint.Tensors, ""
 }
 
-// checkActsLikeInit compares the two policies on observations from all over the data.
+// probe returns one of n observations from all over the data or, with none, the task's space.
+func (in *Inputs) probe(i, n int) []float32 {
+	if d := in.train; d != nil {
+		return d.Observations[i*len(d.Terminated)/n*d.ObservationSize:][:d.ObservationSize]
+	}
+	obs := make([]float32, in.observations.Size)
+	in.task.Observation.Sample(rand.New(rand.NewPCG(uint64(i), 0)), obs)
+	for j, x := range obs {
+		obs[j] = min(max(x, -10), 10) // some bounds only stand in for infinity
+	}
+	return obs
+}
+
+// checkActsLikeInit compares the two policies on some observations.
 func (a *Agent) checkActsLikeInit() error {
 	const probes, tolerance = 256, 1e-5
 	ours, err := a.Policy()
@@ -148,11 +166,9 @@ func (a *Agent) checkActsLikeInit() error {
 	if err := errors.Join(errNow, errBefore); err != nil {
 		return err
 	}
-	d := a.inputs.train
 	_, half := replay.Middle(ours.Action)
 	for i := range probes {
-		row := i * len(d.Terminated) / probes
-		obs := d.Observations[row*d.ObservationSize:][:d.ObservationSize]
+		obs := a.inputs.probe(i, probes)
 		got, errNow := now.Act(obs)
 		want, errBefore := before.Act(obs)
 		if err := errors.Join(errNow, errBefore); err != nil {
@@ -164,7 +180,7 @@ func (a *Agent) checkActsLikeInit() error {
 				limit *= float64(half[j])
 			}
 			if math.Abs(float64(got[j]-want[j])) > limit {
-				return fmt.Errorf("on row %d it would act %v instead of %v", row, got, want)
+				return fmt.Errorf("at the observation %v it would act %v instead of %v", obs, got, want)
 			}
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -20,9 +19,10 @@ type Inputs struct {
 	// Warnings are findings that do not stop training.
 	Warnings []string
 
-	train, heldOut *data.Dataset // the second may be nil
+	train, heldOut *data.Dataset // online, both may be nil; offline, the second
 	chosen         *data.Dataset // the episodes of train that batches come from
 	task           *envs.Spec    // nil without an environment
+	observations   policy.ObservationSpace
 	actions        policy.ActionSpace
 	rewardScale    float64
 }
@@ -80,12 +80,20 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if err := schema.Apply(schema.Values().Settings("the config")); err != nil {
 		return nil, err
 	}
-	if c.Env != "" {
-		spec, err := registry.Spec(c.Env, c.EnvOptions)
+	if c.hasEnv() {
+		spec, err := c.envSpec()
 		if err != nil {
 			return nil, err
 		}
 		in.task = &spec
+	}
+	if c.Algorithm.Online {
+		if err := c.checkOnline(in.task); err != nil {
+			return nil, err
+		}
+		if !c.hasData() {
+			return in, in.fromTask(c)
+		}
 	}
 
 	var all *audited
@@ -101,7 +109,7 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.train, in.Warnings = all.dataset, slices.Clone(all.warnings)
+	in.train, in.observations, in.Warnings = all.dataset, observationSpace(all.dataset), slices.Clone(all.warnings)
 	for _, source := range in.train.Sources {
 		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash})
 	}
@@ -124,14 +132,41 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	return in, err
 }
 
+func (c *Config) hasData() bool { return c.Dataset != nil || len(c.Data) > 0 }
+
+func (c *Config) checkOnline(task *envs.Spec) error {
+	name := c.Algorithm.Name
+	switch {
+	case task == nil:
+		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
+	case c.hasData() && !c.Algorithm.Replays:
+		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
+	case c.hasData() && c.Online.FrameStack > 1:
+		return errors.New("frame_stack cannot be used with --data, whose observations are single frames")
+	case c.Validation.Share > 0 || len(c.Validation.Data) > 0:
+		return fmt.Errorf("validation is for offline runs; %s is judged by playing", name)
+	case !c.hasData() && c.Reward.ReturnRange > 0:
+		return errors.New("reward.return_range needs the returns of a dataset; give --data, or use reward.scale")
+	}
+	return c.Algorithm.checkActions(task.ID, task.Action.IsDiscrete())
+}
+
+func (a Algorithm) checkActions(name string, discrete bool) error {
+	switch {
+	case discrete && !a.Discrete:
+		return fmt.Errorf("%s: the actions are discrete, and %s learns only continuous ones; `forage list` shows which algorithms suit", name, a.Name)
+	case !discrete && !a.Continuous:
+		return fmt.Errorf("%s: the actions are continuous, and %s learns only discrete ones; `forage list` shows which algorithms suit", name, a.Name)
+	}
+	return nil
+}
+
 func (c *Config) checkSuits(d *data.Dataset) error {
 	a, name := c.Algorithm, d.Sources[0].Path
-	switch {
-	case d.Choices > 0 && !a.Discrete:
-		return fmt.Errorf("%s: the actions are discrete, and %s learns only continuous ones; `forage list` shows which algorithms suit", name, a.Name)
-	case d.Choices == 0 && !a.Continuous:
-		return fmt.Errorf("%s: the actions are continuous, and %s learns only discrete ones; `forage list` shows which algorithms suit", name, a.Name)
-	case d.Rewards == nil && !a.Imitates:
+	if err := a.checkActions(name, d.Choices > 0); err != nil {
+		return err
+	}
+	if d.Rewards == nil && !a.Imitates {
 		return fmt.Errorf("%s: there are no rewards, which %s needs; name their column with data.rewards, or train bc", name, a.Name)
 	}
 	return nil

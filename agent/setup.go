@@ -1,7 +1,11 @@
 package agent
 
 import (
+	"math/rand/v2"
+
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -19,6 +23,12 @@ type Setup struct {
 	// FrozenSteps is the number of first updates that must leave the actor as it is.
 	FrozenSteps int64
 
+	// Task describes the environment, frames stacked, if there is one. Online, NumEnvs copies of it are played.
+	Task    envs.Spec
+	NumEnvs int
+	// NormalizeObservations is the key of that name, for a learner that is [Normalizing].
+	NormalizeObservations bool
+
 	// Weights is for initial weights, which it makes the same on every device. Noise is for updates.
 	Weights, Noise *torch.Generator
 	// Warn tells the user something.
@@ -27,6 +37,11 @@ type Setup struct {
 	scope      *torch.Scope
 	seed       int64
 	buffer     *replay.Buffer
+	growing    *replay.Growing // the buffer again, online
+	data       *data.Dataset
+	elapsed    *int64
+	sources    map[string]*rand.PCG
+	means      means
 	batches    *torch.Generator
 	generators map[string]*torch.Generator
 	steps      []*torch.Step
@@ -34,7 +49,7 @@ type Setup struct {
 }
 
 func newSetup(s *torch.Scope, seed int64) *Setup {
-	run := &Setup{scope: s, seed: seed, generators: map[string]*torch.Generator{}, stats: newStatLog(s)}
+	run := &Setup{scope: s, seed: seed, generators: map[string]*torch.Generator{}, sources: map[string]*rand.PCG{}, stats: newStatLog(s), means: means{}}
 	run.Weights = s.HostGenerator(torch.SeedFor(seed, "weights"))
 	run.Noise, run.batches = run.Generator("noise"), run.Generator("batches")
 	return run
@@ -48,6 +63,35 @@ func (run *Setup) Generator(purpose string) *torch.Generator {
 	}
 	return run.generators[purpose]
 }
+
+// Rand is [Setup.Generator] for numbers that Go itself draws.
+func (run *Setup) Rand(purpose string) *rand.Rand {
+	if run.sources[purpose] == nil {
+		run.sources[purpose] = rand.NewPCG(uint64(torch.SeedFor(run.seed, purpose)), 0)
+	}
+	return rand.New(run.sources[purpose])
+}
+
+// Elapsed returns the run's steps so far, in the unit of Horizon. In Observe they include those just taken.
+func (run *Setup) Elapsed() int64 { return *run.elapsed }
+
+// Rows returns the number of agents in all the copies of an online run's environment.
+func (run *Setup) Rows() int { return run.NumEnvs * run.Task.NumAgents() }
+
+// Replay makes the buffer that an online learner adds to and [Setup.Sample] draws from. It starts
+// with the run's data, if there is any. The loop flushes it before updates, and checkpoints hold it.
+func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
+	config := replay.GrowingConfig{Capacity: capacity, ObsSize: run.ObsSize, Masked: run.Task.Masked, Start: run.data}
+	if run.growing, err = replay.NewGrowing(run.scope, config, run.Transform); err != nil {
+		return nil, err
+	}
+	run.buffer = run.growing.Buffer
+	return run.growing, nil
+}
+
+// Log notes a number that the host knows, such as a rate. The next log row has the mean of those
+// under each name, as "train/NAME".
+func (run *Setup) Log(name string, value float64) { run.means.add("train/"+name, value) }
 
 // Sample draws a batch of the training data. Call it inside a step.
 func (run *Setup) Sample(n int) replay.Batch { return run.buffer.Sample(run.batches, n) }

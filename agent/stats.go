@@ -19,8 +19,9 @@ const (
 // many rows at once still shows the very update at which a value stopped being finite.
 type statLog struct {
 	latest, history torch.Tensor
-	slots, rows     []torch.Tensor // views of those two
-	unread          int            // rows
+	slots, rows     []torch.Tensor     // views of those two
+	unread          int                // rows
+	steps           [historyRows]int64 // of each row
 	tally
 }
 
@@ -65,27 +66,28 @@ func (l *statLog) record(stats Stats) {
 	}
 }
 
-// afterUpdate notes the statistics of the update that brought the run to step.
+// afterUpdate notes the statistics of an update at step.
 func (l *statLog) afterUpdate(step int64) error {
 	l.rows[l.unread].Set(l.latest)
+	l.steps[l.unread] = step
 	if l.unread++; l.unread < historyRows {
 		return nil
 	}
-	return l.read(step)
+	return l.read()
 }
 
-// read adds up the unread rows, of which the last is that of step.
-func (l *statLog) read(step int64) error {
+// read adds up the unread rows.
+func (l *statLog) read() error {
 	if l.unread == 0 {
 		return nil
 	}
 	var values []float32
 	l.history.Scope().With(func(*torch.Scope) { values = l.history.Narrow(0, 0, l.unread).Narrow(1, 0, len(l.Names)).Floats() })
-	for ; l.unread > 0; l.unread-- {
+	for row := 0; l.unread > 0; row, l.unread = row+1, l.unread-1 {
 		l.Latest, values = values[:len(l.Names)], values[len(l.Names):]
 		for i, x := range l.Latest {
 			if value := float64(x); math.IsNaN(value) || math.IsInf(value, 0) {
-				return divergence{fmt.Sprintf("%s became %v at step %d", l.Names[i], value, step-int64(l.unread)+1)}
+				return divergence{fmt.Sprintf("%s became %v at step %d", l.Names[i], value, l.steps[row])}
 			}
 			if l.Counts[i]++; l.Counts[i] > 0 {
 				l.Sums[i] += float64(x)
@@ -112,6 +114,24 @@ func (l *statLog) restore(saved tally) {
 	for i, x := range saved.Latest {
 		l.slots[i].Fill(float64(x))
 	}
+}
+
+// means gathers numbers on the host until the next log row, by their names there.
+type means map[string]struct{ Sum, Count float64 }
+
+// add passes over a value that is not finite, which a checkpoint could not hold.
+func (m means) add(name string, value float64) {
+	if entry := m[name]; !math.IsNaN(entry.Sum+value) && !math.IsInf(entry.Sum+value, 0) {
+		entry.Sum, entry.Count = entry.Sum+value, entry.Count+1
+		m[name] = entry
+	}
+}
+
+func (m means) moveTo(values map[string]float64) {
+	for name, entry := range m {
+		values[name] = entry.Sum / entry.Count
+	}
+	clear(m)
 }
 
 // divergence is the error of a run whose numbers are no longer finite.

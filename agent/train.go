@@ -96,20 +96,29 @@ type interruption struct{ error }
 
 func (i interruption) Unwrap() error { return i.error }
 
-func due(step, every int64) bool { return every > 0 && step > 0 && step%every == 0 }
+// due reports whether the steps last taken reached or crossed a multiple of every.
+func (a *Agent) due(every int64) bool {
+	return every > 0 && a.step > 0 && a.step%every < a.config.stride()
+}
 
 // loop is the one training loop. Each pass first does what is owed at the present step, so a run
 // that stopped between an update and its evaluation makes up for it when it continues.
 func (a *Agent) loop(ctx context.Context, s *torch.Scope) error {
 	c, savedAt := &a.config, time.Now()
 	for {
-		last := a.step == c.Steps
-		if last || due(a.step, c.Log.Every) {
+		if err := a.learn(ctx, s); err != nil {
+			return err
+		}
+		if a.owed > 0 {
+			return a.stop(ctx, s, nil)
+		}
+		last := a.step >= c.Steps
+		if last || a.due(c.Log.Every) {
 			if err := a.logStats(); err != nil {
 				return err
 			}
 		}
-		if last || due(a.step, c.Eval.Every) {
+		if last || a.due(c.Eval.Every) {
 			if err := a.evaluate(ctx, s); err != nil {
 				return a.stop(ctx, s, err)
 			}
@@ -118,23 +127,56 @@ func (a *Agent) loop(ctx context.Context, s *torch.Scope) error {
 			return a.stop(ctx, s, nil)
 		}
 		overdue := c.Checkpoint.Interval > 0 && time.Since(savedAt) > c.Checkpoint.Interval
-		if last || a.saved != a.step && (a.step == 0 || overdue || due(a.step, c.Checkpoint.Every)) {
+		if last || (a.saved != a.step || a.savedUpdates != a.updates) && (a.step == 0 || overdue || a.due(c.Checkpoint.Every)) {
 			if err := a.save(s); err != nil || last {
 				return err
 			}
 			savedAt = time.Now()
 		}
 
-		s.With(func(*torch.Scope) { a.learner.Update(a.step) })
-		a.step++
+		if err := a.advance(s); errors.As(err, new(envFailure)) {
+			return a.stop(ctx, s, err)
+		} else if err != nil {
+			return err
+		}
 		a.bar.Set(a.step)
+	}
+}
+
+// advance takes the run's next step: offline an update, and online a step of every copy.
+func (a *Agent) advance(s *torch.Scope) error {
+	if a.collector == nil {
+		s.With(func(*torch.Scope) { a.learner.Update(a.updates) })
+		a.step, a.updates = a.step+1, a.updates+1
+		return a.setup.stats.afterUpdate(a.step)
+	}
+	if a.collector.broken {
+		if err := a.restartEpisodes(s); err != nil {
+			return envFailure{err}
+		}
+	}
+	_, err := a.collect(s)
+	return err
+}
+
+// learn makes the updates that an online learner has asked for, unless ctx ends first.
+func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
+	for a.owed > 0 && ctx.Err() == nil {
+		s.With(func(*torch.Scope) {
+			if a.setup.growing != nil {
+				a.setup.growing.Flush()
+			}
+			a.learner.Update(a.updates)
+		})
+		a.owed, a.updates = a.owed-1, a.updates+1
 		if err := a.setup.stats.afterUpdate(a.step); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-// stop saves a run that was asked to stop, or whose evaluation failed: its weights are sound.
+// stop saves a run that was asked to stop, or whose environment failed: its weights are sound.
 func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 	if err := a.save(s); err != nil {
 		return err
@@ -150,10 +192,12 @@ func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 }
 
 func (a *Agent) logStats() error {
-	if err := a.setup.stats.read(a.step); err != nil {
+	if err := a.setup.stats.read(); err != nil {
 		return err
 	}
-	a.log(a.setup.stats.takeMeans())
+	values := a.setup.stats.takeMeans()
+	a.setup.means.moveTo(values)
+	a.log(values)
 	return nil
 }
 
@@ -184,7 +228,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 		}
 		played, err := Evaluate(ctx, p, a.env, EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation"))})
 		if err != nil {
-			return fmt.Errorf("evaluating in %s: %w", c.Env, err)
+			return fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)
 		}
 		for name, value := range played.Figures() {
 			values["eval/"+name] = value

@@ -72,8 +72,35 @@ func (in *Inputs) chooseActions(c *Config, all *audited) error {
 	return nil
 }
 
+// fromTask describes the observations and actions of an online run that has no data.
+func (in *Inputs) fromTask(c *Config) error {
+	task := in.task
+	in.observations, in.rewardScale = policy.ObservationSpace{Size: task.Observation.Size()}, c.Reward.Scale
+	if c.Online.FrameStack > 1 {
+		in.observations.Frames = c.Online.FrameStack
+	} else {
+		for _, part := range task.ObservationParts {
+			in.observations.Parts = append(in.observations.Parts, policy.Part{Name: part.Name, Size: part.Size})
+		}
+	}
+	if !task.Action.IsDiscrete() && (c.Action.Low == nil && !allFinite(task.Action.Low) || c.Action.High == nil && !allFinite(task.Action.High)) {
+		return fmt.Errorf("the actions of %s have no bounds; give them with action.low and action.high", task.ID)
+	}
+	// With no log, no action can lie outside the bounds.
+	size, infinity := task.Action.Size(), float32(math.Inf(1))
+	return in.chooseActions(c, &audited{
+		dataset: &data.Dataset{Columns: data.Columns{ActionSize: size, Choices: task.Action.N}},
+		low:     slices.Repeat([]float32{infinity}, size), high: slices.Repeat([]float32{-infinity}, size),
+	})
+}
+
 func allFinite(values []float32) bool {
-	return len(values) > 0 && !slices.ContainsFunc(values, func(x float32) bool { return math.IsInf(float64(x), 0) || math.IsNaN(float64(x)) })
+	for _, x := range values {
+		if !(-math.MaxFloat32 <= x && x <= math.MaxFloat32) {
+			return false
+		}
+	}
+	return len(values) > 0
 }
 
 // columnNames returns the parts' names if each is a single number, as in a CSV log.
@@ -106,7 +133,7 @@ func (in *Inputs) transform(c *Config, init *policy.Policy) replay.Transform {
 		if allFinite(init.Action.Low) && allFinite(init.Action.High) {
 			t.Actions.Low, t.Actions.High = init.Action.Low, init.Action.High
 		}
-	case c.NormalizeObservations:
+	case c.NormalizeObservations && in.train != nil:
 		t.Observations.Shift, t.Observations.Scale = in.train.ObservationMoments()
 		for i := range t.Observations.Scale {
 			t.Observations.Scale[i] += 1e-3 // as in TD3+BC, for a value that never varies

@@ -21,6 +21,9 @@ const validationBatches, validationBatch = 16, 1024
 
 // validate returns the held-out figures, under their names in the log.
 func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
+	if a.config.Algorithm.Online {
+		return map[string]float64{}, nil
+	}
 	valuer, hasCritic := a.learner.(Valuer)
 	batches := validationBatches
 	if a.inputs.heldOut == nil {

@@ -31,13 +31,16 @@ const referenceUpdates = 4
 func TestUpdatesMatchPyTorch(t *testing.T) {
 	dir, ours := t.TempDir(), map[string][]tensorfile.Tensor{}
 	for _, algorithm := range algos.All() {
+		if algorithm.Online && !algorithm.Replays {
+			continue // it draws no batches, and its own package compares it
+		}
 		source, err := os.ReadFile(filepath.Join("testdata", "reference", algorithm.Name+".py"))
 		require.NoError(t, err)
 		cases := regexp.MustCompile(`(?m)^# case: (.*)$`).FindAllStringSubmatch(string(source), -1)
 		require.NotEmpty(t, cases, algorithm.Name)
 		for i, line := range cases {
 			words, name := strings.Fields(line[1]), fmt.Sprintf("%s-%d", algorithm.Name, i)
-			c := suite.Case{Algorithm: algorithm, Discrete: words[0] == "discrete", Device: torch.CPU, Settings: words[1:]}
+			c := suite.Case{Algorithm: algorithm, Discrete: words[0] == "discrete", Device: torch.CPU, WithData: true, Settings: words[1:]}
 			ours[name] = updateOurs(t, c, filepath.Join(dir, name+".start"))
 		}
 	}
@@ -87,9 +90,10 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 		defer file.Close()
 		require.NoError(t, tensorfile.WriteSafetensors(file, nn.Save(s, start), map[string]string{"algo": c.Algorithm.Name, "settings": string(settings)}))
 	}))
-	_, err = a.Train(t.Context())
-	require.NoError(t, err)
 	require.NoError(t, a.Do(func(s *torch.Scope, learner agent.Learner, _ *agent.Setup) {
+		for number := range config.Steps {
+			learner.Update(number)
+		}
 		moments := slices.DeleteFunc(nn.Save(s, learner.State().Rest), func(x tensorfile.Tensor) bool { return !strings.HasSuffix(x.Name, ".mean") })
 		end = append(nn.Save(s, learner.State().Networks), moments...)
 	}))

@@ -42,6 +42,9 @@ type ObservationSpace struct {
 	Size    int      `json:"size"`
 	Parts   []Part   `json:"parts,omitempty"`
 	Columns []string `json:"columns,omitempty"`
+	// Frames, if above 1, says that the vector is that many of the environment's latest observations,
+	// oldest first. The caller stacks them.
+	Frames int `json:"frames,omitempty"`
 }
 
 // Part is a named stretch of an observation.

@@ -87,8 +87,15 @@ func checkPolicy(c Case) error {
 		if err := a.Do(func(s *torch.Scope, learner agent.Learner, run *agent.Setup) {
 			raw := s.HostGenerator(0).Uniform(-1, 1, 50, run.ObsSize)
 			obs = raw.Floats()
-			if n := run.Transform.Observations; n.Shift != nil {
+			n := run.Transform.Observations
+			if own, has := learner.(agent.Normalizing); has {
+				n = own.Normalizer()
+			}
+			if n.Shift != nil {
 				raw = raw.Sub(s.Floats(n.Shift)).Div(s.Floats(n.Scale))
+			}
+			if n.Clip > 0 {
+				raw = raw.Clamp(-float64(n.Clip), float64(n.Clip))
 			}
 			live = learner.Actor().Act(raw).Floats()
 		}); err != nil {
@@ -96,6 +103,7 @@ func checkPolicy(c Case) error {
 		}
 		middle, half := replay.Middle(p.Action)
 		for row := range slices.Chunk(obs, p.Observation.Size) {
+			saved.Reset()
 			action, err := saved.Act(row)
 			if err != nil {
 				return err
@@ -117,20 +125,24 @@ func checkPolicy(c Case) error {
 
 func checkInit(c Case) error {
 	return inTempDir(func(dir string) error {
-		source, err := c.run(trial{steps: shortRun, adjust: func(config *agent.Config) { config.Out = dir }})
+		var updates int64
+		source, err := c.run(trial{
+			steps: shortRun, adjust: func(config *agent.Config) { config.Out = dir },
+			after: func(a *agent.Agent) error { updates = a.Updates(); return nil },
+		})
 		if err != nil {
 			return err
 		}
 		actorOf := func(weights []tensorfile.Tensor) []tensorfile.Tensor {
 			return slices.DeleteFunc(slices.Clone(weights), func(t tensorfile.Tensor) bool { return !strings.HasPrefix(t.Name, "actor.") })
 		}
-		for _, frozen := range []int64{shortRun, shortRun / 2} {
+		for _, frozen := range []int64{updates, updates / 2} {
 			tuned, err := c.run(trial{steps: shortRun, adjust: func(config *agent.Config) { config.Seed, config.Init, config.FreezeActor = 1, dir, frozen }})
 			if err != nil {
 				return err
 			}
-			if moved := compare(actorOf(source), actorOf(tuned), 0) != nil; moved != (frozen < shortRun) {
-				return fmt.Errorf("with the actor frozen for %d of %d steps, that it moved is %v", frozen, shortRun, moved)
+			if moved := compare(actorOf(source), actorOf(tuned), 0) != nil; moved != (frozen < updates) {
+				return fmt.Errorf("with the actor frozen for %d of %d updates, that it moved is %v", frozen, updates, moved)
 			}
 		}
 		return nil
@@ -149,8 +161,8 @@ func checkRefusal(c Case) error {
 }
 
 func checkLearning(c Case) error {
-	const steps, needed = 600, 0.8
-	_, err := c.run(trial{steps: steps, after: func(a *agent.Agent) error {
+	const needed = 0.8
+	_, err := c.run(trial{steps: 600, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) error {
 		p, err := savedPolicy(a)
 		if err != nil {
 			return err
@@ -161,7 +173,7 @@ func checkLearning(c Case) error {
 		}
 		score, err := homingScore(c.Discrete, played.ReturnMean)
 		if err == nil && score < needed {
-			err = fmt.Errorf("after %d steps it scores %.2f, where chance is 0, the controller is 1, and %g is needed", steps, score, needed)
+			err = fmt.Errorf("after %d steps it scores %.2f, where chance is 0, the controller is 1, and %g is needed", a.Step(), score, needed)
 		}
 		return err
 	}})

@@ -29,7 +29,10 @@ const roundingOnly = 2e-5
 
 // Both runs start from the same weights, and draw their batches and noise on the CPU.
 func checkAgainstStock(c Case) error {
-	const steps = 6
+	steps := int64(6)
+	if c.Algorithm.Online {
+		steps = shortRun / 2
+	}
 	return c.agree(roundingOnly,
 		trial{steps: steps, adjust: onStock},
 		trial{steps: steps, adjust: func(config *agent.Config) { config.Graphs, config.Torch.HostRandom = false, true }})
@@ -89,8 +92,14 @@ func inFolder(dir string, more ...func(*agent.Config)) func(*agent.Config) {
 
 func checkResume(c Case) error {
 	return inTempDir(func(dir string) error {
-		return c.agree(0, trial{steps: shortRun},
-			trial{steps: 7, adjust: inFolder(dir)}, trial{steps: 8, adjust: inFolder(dir)}, trial{steps: shortRun, adjust: inFolder(dir)})
+		trials, stops := []trial{{steps: shortRun}}, []int64{7, 8, shortRun}
+		if c.Algorithm.Online {
+			stops = []int64{2, 8, 10, 14, shortRun} // within episodes and rollouts, and before the first update
+		}
+		for _, steps := range stops {
+			trials = append(trials, trial{steps: steps, adjust: inFolder(dir)})
+		}
+		return c.agree(0, trials...)
 	})
 }
 

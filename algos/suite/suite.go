@@ -20,6 +20,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -29,6 +30,8 @@ type Case struct {
 	Algorithm agent.Algorithm
 	Discrete  bool
 	Device    torch.Device
+	// WithData starts an online algorithm's buffer from a log of the task.
+	WithData bool
 	// Settings, as on the command line, follow the suite's own.
 	Settings []string
 }
@@ -73,9 +76,10 @@ func Checks() []Check {
 }
 
 // small holds settings for whichever of these keys an algorithm has. Its own [agent.Algorithm].Small follow.
-var small = []string{"hidden=[32,32]", "batch_size=64", "learning_rate=3e-3", "discount=0.8", "target_rate=0.05"}
+var small = []string{"hidden=[32,32]", "batch_size=64", "learning_rate=3e-3", "discount=0.8", "target_rate=0.05", "num_envs=2", "learning_starts=4"}
 
 // shortRun is enough steps for each of a learner's to be captured and replayed several times.
+// An online algorithm's Small must make it update within a third of them.
 const shortRun = 24
 
 // Config returns a run of the case on the tiny task, with further settings applied last.
@@ -86,7 +90,7 @@ func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 		_, has := keys[key]
 		return !has
 	})
-	settings, err := agent.ParseSettings(slices.Concat(pairs, c.Algorithm.Small, c.Settings, more)...)
+	settings, err := agent.ParseSettings(slices.Concat([]string{fmt.Sprint("steps=", steps)}, pairs, c.Algorithm.Small, c.Settings, more)...)
 	if err != nil {
 		return nil, err
 	}
@@ -94,11 +98,16 @@ func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Steps, config.Device, config.Threads = steps, string(c.Device), 1
+	config.Device, config.Threads = string(c.Device), 1
 	if !c.Discrete {
 		config.Action.Low, config.Action.High = actionLow, actionHigh
 	}
-	config.Dataset, err = homingLog(c.Discrete)
+	if c.Algorithm.Online {
+		config.NewEnv = func() (envs.Env, error) { return &homing{discrete: c.Discrete}, nil }
+	}
+	if !c.Algorithm.Online || c.WithData {
+		config.Dataset, err = homingLog(c.Discrete)
+	}
 	return config, err
 }
 

@@ -39,5 +39,9 @@ func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
 	if err := config.Bind(config.Section{Prefix: "env.", Struct: options}).Apply(append(saved, typed...)); err != nil {
 		return nil, err
 	}
-	return registry.Make(id, options)
+	env, err := registry.Make(id, options)
+	if err != nil || p == nil {
+		return env, err
+	}
+	return envs.StackFrames(env, max(1, p.Observation.Frames))
 }

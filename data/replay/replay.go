@@ -24,6 +24,8 @@ type Batch struct {
 	NextObs    torch.Tensor // [B,O], from the same episode; it means nothing where Terminated is 1
 	Terminated torch.Tensor // [B]: 1 where nothing more can be earned. A time limit is 0.
 
+	NextMask torch.Tensor // [B,K]: 1 for each choice allowed at NextObs. It is absent if the task forbids none.
+
 	// NextAction is only in the batches of [NewWithNextActions].
 	NextAction torch.Tensor
 }
@@ -160,6 +162,9 @@ func (b *Buffer) Sample(g *torch.Generator, n int) Batch {
 	}
 	if len(drawn) > 2 {
 		batch.Reward, batch.NextObs, batch.Terminated = drawn[2], b.clipped(drawn[3]), drawn[4]
+	}
+	if len(drawn) > 5 {
+		batch.NextMask = drawn[5]
 	}
 	if len(drawn) > 5 {
 		batch.NextAction = drawn[5].To(batch.Action.DType())

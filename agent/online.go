@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+)
+
+// OnlineLearner learns from its own play. For each step of the environments the loop calls Choose,
+// then Observe, and then Update as many times as Observe asked for. A run may be saved between any
+// two of those but the first two, so whatever else it remembers belongs in its [State].
+//
+// Slices have a row for each agent of each copy: see [Setup.Rows]. Observations and rewards are the
+// environment's own, and [Setup.Transform] says how to bring them to a learner's units.
+type OnlineLearner interface {
+	Learner
+	// Choose answers the vector's observations, masks and states. It writes actions in a learner's
+	// units: indices, or numbers that the loop clips to [-1, 1] and stretches to the bounds. It may
+	// first reset copies, but must not step them.
+	Choose(v *envs.Vector, actions []float32)
+	// Observe hears what those actions, as Choose wrote them, led to. It returns the number of updates now due.
+	Observe(actions []float32, t envs.Transitions) (updates int)
+	// Restart says that every copy has begun a new episode although its last did not end, because the
+	// environment failed, was replaced or cannot be saved. A Choose with no Observe is then void.
+	Restart()
+}
+
+// Normalizing is a learner that standardises observations itself, such as by running moments. Its
+// policy carries this normaliser in place of the one in [Setup.Transform].
+type Normalizing interface {
+	// Normalizer returns a copy of the present one.
+	Normalizer() policy.Normalizer
+}
+
+// collector is the online half of the loop.
+type collector struct {
+	vector       *envs.Vector
+	learner      OnlineLearner
+	chosen, sent []float32 // actions in the learner's units, and in the environment's
+	space        policy.ActionSpace
+	middle, half []float32
+	broken       bool // a step failed half-way, so the episodes cannot go on
+}
+
+func (a *Agent) newVector(purpose string) (*envs.Vector, error) {
+	c := &a.config
+	return envs.NewVector(c.makeEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(torch.SeedFor(c.Seed, purpose)), Workers: c.Threads})
+}
+
+func (a *Agent) startCollector() (err error) {
+	learner, plays := a.learner.(OnlineLearner)
+	if !plays {
+		return fmt.Errorf("%s is declared online, but its learner is not an agent.OnlineLearner", a.config.Algorithm.Name)
+	}
+	space := a.setup.Transform.Actions
+	size := a.setup.Rows() * space.Size()
+	a.collector = &collector{learner: learner, space: space, chosen: make([]float32, size), sent: make([]float32, size)}
+	a.collector.middle, a.collector.half = replay.Middle(space)
+	a.collector.vector, err = a.newVector("environments")
+	return err
+}
+
+// restartEpisodes gives up the episodes under way. The step keeps the new ones from repeating the run's first.
+func (a *Agent) restartEpisodes(s *torch.Scope) error {
+	c := a.collector
+	if err := c.vector.Restart(uint64(torch.SeedFor(a.config.Seed, fmt.Sprint("environments@", a.step)))); err != nil {
+		return err
+	}
+	c.broken = false
+	s.With(func(*torch.Scope) { c.learner.Restart() })
+	return nil
+}
+
+// envFailure is the error of an environment. The learner is sound, so the run is saved.
+type envFailure struct{ error }
+
+func (f envFailure) Unwrap() error { return f.error }
+
+// collect takes one step of every copy.
+func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
+	c := a.collector
+	s.With(func(*torch.Scope) {
+		c.learner.Choose(c.vector, c.chosen)
+		if !allFinite(c.chosen) {
+			err = errors.Join(a.setup.stats.read(), divergence{fmt.Sprintf("an action is not finite at step %d", a.step)})
+			return
+		}
+		c.rescale()
+		if t, err = c.vector.Step(c.sent); err == nil {
+			err = checkTransitions(t)
+		}
+		if err != nil {
+			c.broken, err = true, envFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.task.ID, a.step, err)}
+			return
+		}
+		a.step += int64(c.vector.Len())
+		a.owed = c.learner.Observe(c.chosen, t)
+		a.countEpisodes(t)
+	})
+	return t, err
+}
+
+func (c *collector) rescale() {
+	copy(c.sent, c.chosen)
+	for row := 0; row < len(c.sent) && !c.space.Discrete(); row += len(c.half) {
+		for i, half := range c.half {
+			c.sent[row+i] = min(max(c.middle[i]+half*c.chosen[row+i], c.space.Low[i]), c.space.High[i])
+		}
+	}
+}
+
+func checkTransitions(t envs.Transitions) error {
+	for _, reward := range t.Rewards {
+		if math.IsNaN(reward) || math.Abs(reward) > math.MaxFloat32 {
+			return fmt.Errorf("it gave the reward %v", reward)
+		}
+	}
+	if !allFinite(t.Next) {
+		return errors.New("it gave an observation that is not finite")
+	}
+	return nil
+}
+
+// countEpisodes notes the episodes that have just ended, for the next log row.
+func (a *Agent) countEpisodes(t envs.Transitions) {
+	keys, m := a.inputs.task.Info, a.setup.means
+	for i, outcome := range t.Outcomes {
+		if !outcome.Ended() {
+			continue
+		}
+		a.episodes++
+		m.add("episode/return", t.Returns[i])
+		m.add("episode/length", float64(t.Lengths[i]))
+		if outcome.HasSuccess {
+			m.add("episode/success_rate", indicator(outcome.Success))
+		}
+		for k, key := range keys {
+			m.add("episode/info/"+key.Name, t.EpisodeInfo[i*len(keys)+k])
+		}
+	}
+}
+
+func indicator(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
