@@ -139,11 +139,11 @@ func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
 	run := newSetup(s, c.Seed)
 	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, in.transform(c, init), c.ScheduleSteps
 	run.Init, run.FrozenSteps, run.Warn = init, c.FreezeActor, a.warn
-	run.NumEnvs, run.NormalizeObservations, run.data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.train, &a.step
+	run.NumEnvs, run.NormalizeObservations, run.data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
 	if in.task != nil {
 		run.Task = *in.task
 	}
-	a.setup = run
+	run.online, a.setup = c.Algorithm.Online, run
 
 	if !c.Algorithm.Online {
 		if err := a.fillBuffers(s); err != nil {
@@ -172,8 +172,10 @@ func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
 	run, in, newBuffer := a.setup, a.inputs, replay.New
 	if a.config.Algorithm.Imitates {
 		newBuffer = replay.NewDemonstrations
+	} else if a.config.Algorithm.NextActions {
+		newBuffer = replay.NewWithNextActions
 	}
-	if run.buffer, err = newBuffer(s, in.train, run.Transform); err != nil {
+	if run.buffer, err = newBuffer(s, in.chosen, run.Transform); err != nil {
 		return fmt.Errorf("%s: %w", in.Files[0].Path, err)
 	}
 	a.validator = &validator{buffer: run.buffer}

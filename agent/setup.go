@@ -35,6 +35,7 @@ type Setup struct {
 	Warn func(message string)
 
 	scope      *torch.Scope
+	online     bool
 	seed       int64
 	buffer     *replay.Buffer
 	growing    *replay.Growing // the buffer again, online
@@ -74,6 +75,15 @@ func (run *Setup) Rand(purpose string) *rand.Rand {
 
 // Elapsed returns the run's steps so far, in the unit of Horizon. In Observe they include those just taken.
 func (run *Setup) Elapsed() int64 { return *run.elapsed }
+
+// Scheduled returns the steps that came before the update with this number, for a schedule over Horizon.
+// Offline that is the number itself, and online it leaves out the copies' latest step.
+func (run *Setup) Scheduled(number int64) int64 {
+	if !run.online {
+		return number
+	}
+	return max(0, run.Elapsed()-int64(run.NumEnvs))
+}
 
 // Rows returns the number of agents in all the copies of an online run's environment.
 func (run *Setup) Rows() int { return run.NumEnvs * run.Task.NumAgents() }

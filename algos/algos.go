@@ -11,7 +11,11 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/bc"
+	"github.com/forage-rl/forage/algos/ddpg"
+	"github.com/forage-rl/forage/algos/dqn"
 	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/sac"
+	"github.com/forage-rl/forage/algos/td3"
 	"github.com/forage-rl/forage/algos/td3bc"
 	"github.com/forage-rl/forage/internal/suggest"
 )
@@ -20,6 +24,12 @@ var listed = []agent.Algorithm{
 	bc.Algorithm,
 	td3bc.Algorithm,
 	iql.Algorithm,
+
+	sac.Algorithm,
+	td3.Algorithm,
+	ddpg.Algorithm,
+	dqn.Algorithm,
+	iql.Online,
 }
 
 // Register adds a program's own algorithm. Call it before the command line runs. It panics if the name is taken.

@@ -64,7 +64,7 @@ func NewGrowing(s *torch.Scope, config GrowingConfig, t Transform) (*Growing, er
 		return nil, fmt.Errorf("with room for %d more transitions, %w", config.Capacity, err)
 	}
 	b := &Growing{
-		Buffer: &Buffer{count: s.Int(int64(len(rows))), size: len(rows), clip: float64(t.Observations.Clip), discrete: t.Actions.Discrete()},
+		Buffer: &Buffer{count: s.Int(int64(len(rows))), size: len(rows), clip: float64(t.Observations.Clip), discrete: t.Actions.Discrete(), masked: config.Masked},
 		fixed:  len(rows), capacity: config.Capacity,
 		copied: s.Device() != torch.CPU || s.Session().Options().Strict, // strict sessions do as a GPU does
 	}

@@ -38,6 +38,17 @@ type Transform struct {
 	RewardScale, RewardShift float64
 }
 
+// Normalize brings rows of observations to a learner's units, in place.
+func (t Transform) Normalize(obs []float32) {
+	n := t.Observations
+	for i := 0; i < len(obs) && n.Shift != nil; i++ {
+		obs[i] = (obs[i] - n.Shift[i%len(n.Shift)]) / n.Scale[i%len(n.Scale)]
+	}
+	for i := 0; i < len(obs) && n.Clip > 0; i++ {
+		obs[i] = min(max(obs[i], -n.Clip), n.Clip)
+	}
+}
+
 // Buffer holds a dataset on the device of the scope that owns it.
 type Buffer struct {
 	columns  []torch.Column // in the order of Batch's fields
@@ -45,6 +56,7 @@ type Buffer struct {
 	size     int
 	clip     float64
 	discrete bool
+	masked   bool
 }
 
 // New returns a buffer of the dataset's usable transitions.
@@ -163,10 +175,9 @@ func (b *Buffer) Sample(g *torch.Generator, n int) Batch {
 	if len(drawn) > 2 {
 		batch.Reward, batch.NextObs, batch.Terminated = drawn[2], b.clipped(drawn[3]), drawn[4]
 	}
-	if len(drawn) > 5 {
+	if b.masked {
 		batch.NextMask = drawn[5]
-	}
-	if len(drawn) > 5 {
+	} else if len(drawn) > 5 {
 		batch.NextAction = drawn[5].To(batch.Action.DType())
 	}
 	return batch

@@ -1,0 +1,38 @@
+// Package ddpg is the deep deterministic policy gradient (Lillicrap et al., arXiv:1509.02971).
+//
+// It is the update of package td3 with one critic, no noise on the target's action and no delay.
+// As in the TD3 paper's retuned DDPG, exploration is Gaussian, not an Ornstein-Uhlenbeck process.
+package ddpg
+
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/offpolicy"
+	"github.com/forage-rl/forage/algos/td3"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Algorithm is "ddpg".
+var Algorithm = agent.Algorithm{
+	Name: "ddpg", Summary: "deep deterministic policy gradient", Continuous: true, Online: true, Replays: true,
+	Defaults: func(*agent.Config) agent.LearnerConfig {
+		rule := td3.DefaultRule()
+		rule.TargetNoise, rule.PolicyDelay = 0, 1
+		return &Config{Rule: rule, ExplorationNoise: 0.1, Config: offpolicy.DefaultConfig()}
+	},
+	Tuned: map[string][]string{
+		"Pendulum-v1": {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
+	},
+	SmallLearning: []string{"learning_starts=600", "learning_rate=1e-3", "exploration_noise=0.3", "steps=1400"},
+}
+
+// Config holds DDPG's settings, which are TD3's.
+type Config td3.Config
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	l, err := c.Rule.NewLearner(s, run, 1, td3.Ascend)
+	if err != nil {
+		return nil, err
+	}
+	return c.Play(s, run, l, offpolicy.Noisy(run, l.Actor(), c.ExplorationNoise))
+}

@@ -1,0 +1,129 @@
+// Package dqn is double deep Q-learning (van Hasselt, Guez and Silver, arXiv:1509.06461), with the
+// Huber loss and the ε-greedy play of DQN. Where a task forbids choices, neither play nor the
+// target considers them.
+package dqn
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/offpolicy"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+// Algorithm is "dqn".
+var Algorithm = agent.Algorithm{
+	Name: "dqn", Summary: "double deep Q-learning", Discrete: true, Online: true, Replays: true,
+	Defaults: func(*agent.Config) agent.LearnerConfig {
+		c := &Config{
+			Hidden: []int{256, 256}, BatchSize: 64, LearningRate: 3e-4, Discount: 0.99, TargetEvery: 250, TargetRate: 1,
+			Config: offpolicy.DefaultConfig(),
+		}
+		c.Epsilon.Start, c.Epsilon.End, c.Epsilon.Share = 1, 0.05, 0.1
+		c.TrainEvery, c.UpdatesPerStep = 4, 0.25
+		return c
+	},
+	Small: []string{"target_every=2", "train_every=1", "updates_per_step=1", "epsilon.end=0.3"},
+}
+
+// Config holds DQN's settings.
+type Config struct {
+	Hidden       []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize    int     `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
+	RateDecay    bool    `key:"rate_decay" help:"decay it to zero over schedule_steps, along half a cosine"`
+	Discount     float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetEvery  int64   `key:"target_every" help:"updates between moves of the target network" min:"1"`
+	TargetRate   float64 `key:"target_rate" help:"share of the way that it then moves" above:"0" max:"1"`
+	Epsilon      struct {
+		Start float64 `key:"start" help:"the chance of a random action at first" min:"0" max:"1"`
+		End   float64 `key:"end" help:"and at last" min:"0" max:"1"`
+		Share float64 `key:"share" help:"the share of schedule_steps over which it falls" above:"0" max:"1"`
+	} `key:"epsilon"`
+	offpolicy.Config
+}
+
+type learner struct {
+	cfg       Config
+	run       *agent.Setup
+	q, target *actor.Actor // their logits are the values of the choices
+	rng       *rand.Rand
+	learn     *torch.Step
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	q, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Rate: c.LearningRate, Cosine: c.RateDecay})
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{cfg: *c, run: run, q: q, target: q.Target(s), rng: run.Rand("exploration")}
+	l.learn = run.Step("dqn", l.update)
+	return c.Play(s, run, l, l.play)
+}
+
+func (l *learner) Update(number int64) {
+	l.q.Schedule(number)
+	l.learn.Run()
+	if (number+1)%l.cfg.TargetEvery == 0 {
+		l.target.MoveToward(l.q, l.cfg.TargetRate)
+	}
+}
+
+func (l *learner) update(s *torch.Scope) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+	q := l.q.Net.Forward(b.Obs).Pick(b.Action)
+	qLoss := s.Op("huber_loss", q, l.backUp(b))
+	l.q.Minimize(qLoss)
+	return agent.Stats{"q_loss": qLoss, "q_mean": q.Detach().Mean()}
+}
+
+// backUp is the paper's double target: the network picks the next action, and the target network values it.
+func (l *learner) backUp(b replay.Batch) torch.Tensor {
+	scores := l.q.Net.Eval(b.NextObs)
+	if b.NextMask.Defined() {
+		scores = scores.Add(b.NextMask.Log()) // -Inf where it is forbidden
+	}
+	return loss.TDTarget(b.Reward, l.target.Net.Eval(b.NextObs).Pick(scores.ArgMax(-1)), b.Terminated, l.cfg.Discount)
+}
+
+// play takes the best of the allowed choices or, with the chance ε, any of them.
+func (l *learner) play(obs torch.Tensor, masks []bool) (actions []float32) {
+	e, choices := l.cfg.Epsilon, l.run.Task.Action.N
+	epsilon := e.Start + (e.End-e.Start)*min(1, float64(l.run.Elapsed())/(e.Share*float64(max(1, l.run.Horizon))))
+	l.run.Log("epsilon", epsilon)
+	for scores := range slices.Chunk(l.q.Net.Eval(obs).Floats(), l.run.Transform.Actions.Choices) {
+		best, explores := -1, l.rng.Float64() < epsilon
+		for k := range choices {
+			if explores {
+				scores[k] = l.rng.Float32()
+			}
+			if allowed := len(masks) == 0 || masks[len(actions)*choices+k]; allowed && (best < 0 || scores[k] > scores[best]) {
+				best = k
+			}
+		}
+		actions = append(actions, float32(max(best, 0))) // an agent that is done may be allowed nothing
+	}
+	return actions
+}
+
+// greedy is the network as a policy, which has no randomness: values are not logits.
+type greedy struct{ *actor.Actor }
+
+func (g greedy) Explore(obs torch.Tensor, _ *torch.Generator) torch.Tensor { return g.Act(obs) }
+
+func (g greedy) Describe() ([]policy.Layer, policy.Head) {
+	return actor.Layers(g.Net), policy.Head{Output: policy.Argmax}
+}
+
+func (l *learner) Actor() agent.Actor { return greedy{l.q} }
+
+func (l *learner) State() agent.State {
+	return agent.State{Networks: nn.Group{"actor": l.q, "actor_target": l.target}, Rest: nn.Group{"actor_optimizer": l.q.Optimizer()}}
+}

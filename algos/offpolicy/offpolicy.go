@@ -1,0 +1,121 @@
+// Package offpolicy takes a learner that draws batches online: it plays, keeps what happened in a
+// replay buffer, and asks for updates at a steady ratio to the steps. The learner itself is written
+// as an offline one is, and never knows where its batches come from.
+//
+// With several agents, all share the learner, and each one's step is a transition of its own.
+package offpolicy
+
+import (
+	"math/rand/v2"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Config holds the settings of play. An algorithm's config embeds it.
+type Config struct {
+	BufferSize     int     `key:"buffer_size" help:"the latest transitions to keep, beside all those of --data" min:"1" max:"1e9"`
+	LearningStarts int64   `key:"learning_starts" help:"steps before the first update; they are random, unless init= gives a policy" min:"0"`
+	TrainEvery     int64   `key:"train_every" help:"steps between rounds of updates" min:"1"`
+	UpdatesPerStep float64 `key:"updates_per_step" help:"updates for each step of one copy of the environment" above:"0" max:"1000"`
+}
+
+// DefaultConfig returns one update for each step, from a buffer of a million.
+func DefaultConfig() Config {
+	return Config{BufferSize: 1_000_000, LearningStarts: 1000, TrainEvery: 1, UpdatesPerStep: 1}
+}
+
+// updatesBy returns how many updates a run has made by a step.
+func (c Config) updatesBy(step int64) int64 {
+	rounds := max(0, step-c.LearningStarts) / c.TrainEvery
+	return int64(c.UpdatesPerStep * float64(rounds*c.TrainEvery))
+}
+
+// Behaviour returns the actions to play, as [agent.OnlineLearner].Choose writes them. The
+// observations are [rows,O], in a batch's units, and the masks are those of [envs.Vector.Masks].
+type Behaviour func(obs torch.Tensor, masks []bool) []float32
+
+// Sampling plays with a policy's own randomness.
+func Sampling(run *agent.Setup, policy agent.Actor) Behaviour {
+	g := run.Generator("exploration")
+	return func(obs torch.Tensor, _ []bool) []float32 { return policy.Explore(obs, g).Floats() }
+}
+
+// Noisy adds Gaussian noise of one deviation, in half-widths of the bounds, to a policy's actions.
+func Noisy(run *agent.Setup, policy agent.Actor, deviation float64) Behaviour {
+	rng := run.Rand("exploration")
+	return func(obs torch.Tensor, _ []bool) []float32 {
+		actions := policy.Act(obs).Floats()
+		for i, a := range actions {
+			actions[i] = min(max(a+float32(deviation*rng.NormFloat64()), -1), 1)
+		}
+		return actions
+	}
+}
+
+type player struct {
+	agent.Learner
+	cfg    Config
+	scope  *torch.Scope
+	run    *agent.Setup
+	behave Behaviour
+	buffer *replay.Growing
+	rng    *rand.Rand
+	obs    []float32
+}
+
+// Play returns the learner as an [agent.OnlineLearner], owned by s.
+func (c Config) Play(s *torch.Scope, run *agent.Setup, learner agent.Learner, behave Behaviour) (agent.Learner, error) {
+	buffer, err := run.Replay(c.BufferSize)
+	if err != nil {
+		return nil, err
+	}
+	return &player{Learner: learner, cfg: c, scope: s, run: run, behave: behave, buffer: buffer, rng: run.Rand("first actions")}, nil
+}
+
+func (p *player) Choose(v *envs.Vector, actions []float32) {
+	if p.run.Init == nil && p.run.Elapsed() < p.cfg.LearningStarts {
+		p.chooseAtRandom(v, actions)
+		return
+	}
+	p.obs = append(p.obs[:0], v.Observations()...)
+	p.run.Transform.Normalize(p.obs)
+	p.scope.With(func(s *torch.Scope) { copy(actions, p.behave(s.Floats(p.obs, p.run.Rows(), p.run.ObsSize), v.Masks())) })
+}
+
+func (p *player) chooseAtRandom(v *envs.Vector, actions []float32) {
+	if !p.run.Task.Action.IsDiscrete() {
+		for i := range actions {
+			actions[i] = 2*p.rng.Float32() - 1
+		}
+		return
+	}
+	for i := range v.Len() {
+		p.run.Task.SampleAction(p.rng, row(v.Masks(), v.Len(), i), row(actions, v.Len(), i))
+	}
+}
+
+// Observe stores an episode's final observation as the next one, so a time limit bootstraps from it.
+func (p *player) Observe(actions []float32, t envs.Transitions) (updates int) {
+	rows := p.run.Rows()
+	for i, active := range t.Active {
+		if active {
+			p.buffer.Add(replay.Transition{
+				Obs: row(t.Obs, rows, i), Action: row(actions, rows, i), Reward: t.Rewards[i],
+				NextObs: row(t.Next, rows, i), Terminated: t.Terminated[i], NextMask: row(t.NextMasks, rows, i),
+			})
+		}
+	}
+	now := p.run.Elapsed()
+	return int(p.cfg.updatesBy(now) - p.cfg.updatesBy(now-int64(p.run.NumEnvs)))
+}
+
+// Restart has nothing to do: every transition stands by itself.
+func (*player) Restart() {}
+
+func row[T any](values []T, rows, index int) []T {
+	size := len(values) / rows
+	return values[index*size:][:size]
+}

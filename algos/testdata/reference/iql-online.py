@@ -1,0 +1,4 @@
+# case: continuous
+from .iql import update
+
+__all__ = ["update"]
