@@ -81,7 +81,11 @@ def peer(path: Path) -> tuple[float, float]:
 
     with h5py.File(path) as file:
         take(file)
-    return time.perf_counter() - start, time.process_time() - cpu
+    seconds = time.perf_counter() - start, time.process_time() - cpu
+    # take refers to itself, so the arrays would linger. Forage would then always be the one to
+    # touch new memory, which is slow on a virtual machine.
+    kept.clear()
+    return seconds
 
 
 def forage(path: Path) -> tuple[float, ...]:
