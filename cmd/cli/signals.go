@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,14 +31,23 @@ func stopOnSignal(parent context.Context) (ctx context.Context, release func()) 
 		}
 	}
 	go func() {
-		select {
-		case s := <-signals:
-			cancel(signalError{s.(syscall.Signal)})
-		case <-ctx.Done():
+		s, open := <-signals
+		if !open {
+			return
+		}
+		cancel(signalError{s.(syscall.Signal)})
+		// A user who presses Ctrl-C again does not want to wait, and a run survives being cut off. But
+		// one press can arrive twice, from the terminal and from a parent, so an echo does not count.
+		first := time.Now()
+		for s := range signals {
+			if s == syscall.SIGINT && time.Since(first) > time.Second {
+				os.Exit(128 + int(syscall.SIGINT))
+			}
 		}
 	}()
-	return ctx, func() {
+	return ctx, sync.OnceFunc(func() {
 		signal.Stop(signals)
 		cancel(nil)
-	}
+		close(signals)
+	})
 }

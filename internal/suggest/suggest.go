@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -16,6 +17,9 @@ func Nearest(name string, known []string) string {
 	for _, candidate := range known {
 		lower := strings.ToLower(candidate)
 		cost := 4 * levenshtein.ComputeDistance(name, lower)
+		if sameLetters(name, lower) {
+			cost = min(cost, 3) // a swapped pair is one slip, not two edits
+		}
 		if len(name) >= 4 && len(lower) >= 4 && (strings.Contains(lower, name) || strings.Contains(name, lower)) {
 			cost /= 4
 		}
@@ -24,6 +28,10 @@ func Nearest(name string, known []string) string {
 		}
 	}
 	return best
+}
+
+func sameLetters(a, b string) bool {
+	return slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b))))
 }
 
 // Unknown returns an error such as: unknown algorithm "iqn"; did you mean "iql"?

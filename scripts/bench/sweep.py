@@ -8,37 +8,16 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import h5py
-import numpy as np
+from _common import forage, write_data
 
-FORAGE = str(Path(__file__).resolve().parents[2] / "bin" / "forage")
 LEAST_RATIO = 0.9
 MOST_PLANNING_SECONDS = 2.0
-
-
-def forage(*args: str | Path | int) -> dict[str, float]:
-    done = subprocess.run([FORAGE, *map(str, args), "--json"], capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    result: dict[str, float] = json.loads(done.stdout)
-    return result
-
-
-def write_data(path: Path, rows: int = 100_000) -> None:
-    rng = np.random.default_rng(0)
-    with h5py.File(path, "w") as file:
-        file["observations"] = rng.normal(size=(rows, 17)).astype(np.float32)
-        file["actions"] = rng.uniform(-1, 1, size=(rows, 6)).astype(np.float32)
-        file["rewards"] = rng.normal(size=rows).astype(np.float32)
-        file["terminals"] = np.zeros(rows, dtype=bool)
-        file["timeouts"] = np.arange(rows) % 1000 == 999
 
 
 def write_sweep(path: Path, steps: int, seeds: int, algos: dict[str, object]) -> Path:
