@@ -10,11 +10,17 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/awac"
 	"github.com/forage-rl/forage/algos/bc"
+	"github.com/forage-rl/forage/algos/bcq"
+	"github.com/forage-rl/forage/algos/cql"
 	"github.com/forage-rl/forage/algos/ddpg"
 	"github.com/forage-rl/forage/algos/dqn"
+	"github.com/forage-rl/forage/algos/edac"
 	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/rebrac"
 	"github.com/forage-rl/forage/algos/sac"
+	"github.com/forage-rl/forage/algos/sacn"
 	"github.com/forage-rl/forage/algos/td3"
 	"github.com/forage-rl/forage/algos/td3bc"
 	"github.com/forage-rl/forage/internal/suggest"
@@ -24,6 +30,12 @@ var listed = []agent.Algorithm{
 	bc.Algorithm,
 	td3bc.Algorithm,
 	iql.Algorithm,
+	cql.Algorithm,
+	awac.Algorithm,
+	rebrac.Algorithm,
+	sacn.Algorithm,
+	edac.Algorithm,
+	bcq.Algorithm,
 
 	sac.Algorithm,
 	td3.Algorithm,

@@ -12,20 +12,25 @@ import (
 // Output is how the last layer's values become an action.
 type Output string
 
-// The first two outputs are for discrete actions, and the others for continuous ones.
+// The first three outputs are for discrete actions, and the others for continuous ones.
 const (
 	Argmax      Output = "argmax"       // the largest value, sampled or not, as for Q-values
 	Softmax     Output = "softmax"      // the largest value; samples treat the values as logits
+	Constrained Output = "constrained"  // the largest value among the likely choices: see Head.Threshold
 	TanhRescale Output = "tanh"         // tanh, then [-1, 1] is stretched to the bounds
 	Clip        Output = "clip"         // the values are in the action's units; clip to the bounds
 	RescaleClip Output = "rescale_clip" // [-1, 1] is stretched to the bounds, then clip
 )
 
-// Head turns the last layer's values into an action. All but Output is for continuous actions,
-// where those values are means. [Actor.Sample] adds Gaussian noise to the means, if LogStd or
-// LogStdOutput gives its size.
+// Head turns the last layer's values into an action. All but Output and Threshold is for continuous
+// actions, where those values are means. [Actor.Sample] adds Gaussian noise to the means, if LogStd
+// or LogStdOutput gives its size.
 type Head struct {
 	Output Output `json:"output"`
+	// Threshold is for the output [Constrained], whose last layer is twice as wide: a value for each
+	// choice, then a logit for each. A choice is allowed if its probability under those logits is
+	// more than Threshold times the likeliest one's (discrete BCQ).
+	Threshold float32 `json:"threshold,omitempty"`
 	// MeanLimit clamps the means to ±MeanLimit before all else, unless it is 0.
 	MeanLimit float32 `json:"mean_limit,omitempty"`
 	// LogStd is the log deviation of each value, whatever the observation.
@@ -41,9 +46,9 @@ type Head struct {
 }
 
 func (h Head) validate(space ActionSpace, width int) error {
-	discrete := h.Output == Argmax || h.Output == Softmax
+	discrete := h.Output == Argmax || h.Output == Softmax || h.Output == Constrained
 	want := max(space.Choices, len(space.Low))
-	if h.LogStdOutput {
+	if h.LogStdOutput || h.Output == Constrained {
 		want *= 2
 	}
 	switch {
@@ -55,6 +60,8 @@ func (h Head) validate(space ActionSpace, width int) error {
 		return fmt.Errorf("it needs %d values, but the last layer gives %d", want, width)
 	case discrete && (h.LogStd != nil || h.LogStdOutput || h.MeanLimit != 0):
 		return errors.New("discrete actions have no means or deviations")
+	case !(h.Threshold >= 0 && h.Threshold < 1) || h.Threshold != 0 && h.Output != Constrained:
+		return fmt.Errorf("the threshold is %g; only the output %q has one, from 0 to below 1", h.Threshold, Constrained)
 	case h.LogStd != nil && h.LogStdOutput:
 		return errors.New("the log deviations are both a vector and an output")
 	case h.NoiseAfterTanh && h.Output != TanhRescale:
@@ -117,6 +124,9 @@ func (h *Head) noise(values []float32, i int, rng *rand.Rand) float64 {
 }
 
 func (h *Head) choose(values []float32, rng *rand.Rand) int {
+	if h.Output == Constrained {
+		return h.chooseLikely(values[:len(values)/2], values[len(values)/2:])
+	}
 	best := 0
 	for i, v := range values {
 		if v > values[best] {
@@ -137,4 +147,14 @@ func (h *Head) choose(values []float32, rng *rand.Rand) int {
 		}
 	}
 	return best
+}
+
+func (h *Head) chooseLikely(values, logits []float32) int {
+	likeliest, least, best := slices.Max(logits), float32(math.Log(float64(h.Threshold))), -1
+	for i, v := range values {
+		if logits[i]-likeliest > least && (best < 0 || v > values[best]) {
+			best = i
+		}
+	}
+	return max(0, best) // none is allowed only among values that are not finite
 }

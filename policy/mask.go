@@ -21,7 +21,7 @@ func (a *Actor) SampleMasked(observation []float32, mask []bool, rng *rand.Rand)
 		return nil, err
 	}
 	for i := range values {
-		if !mask[i] {
+		if !mask[i%a.space.Choices] { // a constrained head has a logit for each choice too
 			values[i] = float32(math.Inf(-1))
 		}
 	}

@@ -7,6 +7,7 @@ package actor
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/policy"
@@ -25,6 +26,8 @@ type Config struct {
 	// Rate is Adam's. With Cosine it decays to zero over the run's horizon of steps.
 	Rate   float64
 	Cosine bool
+	// Init, if set, redraws the weights of a fresh network.
+	Init Init
 }
 
 // Deterministic returns the head of a policy with no noise: the tanh of the last layer.
@@ -64,6 +67,7 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 	}
 	if run.Init == nil {
 		a.Net = nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: outputsOf(a.head, a.space), Activation: config.Activation})
+		config.Init.Apply(s, a.Net, run.Weights)
 	} else if err := a.adopt(s, run.Init); err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
@@ -76,12 +80,17 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Actor, error) {
 	return a, nil
 }
 
-func (a *Actor) greedy() bool { return a.head.Output == policy.Argmax }
+func (a *Actor) greedy() bool {
+	return a.head.Output == policy.Argmax || a.head.Output == policy.Constrained
+}
 
 // outputsOf returns the width of the last layer.
 func outputsOf(head policy.Head, space policy.ActionSpace) int {
 	if head.LogStdOutput {
 		return 2 * space.Size()
+	}
+	if head.Output == policy.Constrained {
+		return 2 * space.Choices
 	}
 	return max(space.Choices, space.Size())
 }
@@ -172,6 +181,10 @@ func NewDistribution(head *policy.Head, outputs, logStd torch.Tensor) Distributi
 		size := shape[len(shape)-1] / 2
 		d.raw, d.logStd = outputs.Narrow(-1, 0, size), outputs.Narrow(-1, size, size)
 	}
+	if head.Output == policy.Constrained {
+		k := outputs.Shape()[1] / 2
+		d.raw, d.behaviour = outputs.Narrow(-1, 0, k), outputs.Narrow(-1, k, k)
+	}
 	if limit := float64(head.MeanLimit); limit != 0 {
 		d.raw = d.raw.Clamp(-limit, limit)
 	}
@@ -182,16 +195,30 @@ func NewDistribution(head *policy.Head, outputs, logStd torch.Tensor) Distributi
 type Distribution struct {
 	head        *policy.Head
 	raw, logStd torch.Tensor // the logits, or the means before any tanh
+	behaviour   torch.Tensor // only under a constrained head
 }
 
 // Logits returns the scores of discrete actions, [B,K].
 func (d Distribution) Logits() torch.Tensor { return d.raw }
+
+// Behaviour returns the logits, [B,K], that decide which choices a [policy.Constrained] head allows.
+func (d Distribution) Behaviour() torch.Tensor { return d.behaviour }
+
+// Repeat returns n copies of a continuous policy, whose samples are [n,B,A] and their densities [n,B].
+func (d Distribution) Repeat(n int) Distribution {
+	d.raw = d.raw.Expand(n, -1, -1)
+	return d
+}
 
 // Mode returns the deterministic action.
 func (d Distribution) Mode() torch.Tensor {
 	switch d.head.Output {
 	case policy.Softmax, policy.Argmax:
 		return d.raw.ArgMax(-1)
+	case policy.Constrained:
+		// Multiplying by the mask would not do: a forbidden 0 beats any negative value.
+		allowed := d.behaviour.Sub(d.behaviour.Max(-1).Unsqueeze(-1)).Above(math.Log(float64(d.head.Threshold)))
+		return d.raw.Scope().Op("where.ScalarOther", allowed, d.raw, math.Inf(-1)).ArgMax(-1)
 	case policy.TanhRescale:
 		return d.raw.Tanh()
 	}

@@ -113,7 +113,9 @@ func Adopt(p *policy.Policy, space policy.ActionSpace, wanted policy.Head) ([]po
 		}
 	}
 	last.Out = outputsOf(head, space)
-	last.Weight, last.Bias = last.Weight[:last.Out*last.In], last.Bias[:last.Out]
+	// Outputs that the policy lacks start at zero: a constrained head then allows every choice.
+	resize := func(values []float32, n int) []float32 { return slices.Concat(values, make([]float32, n))[:n] }
+	last.Weight, last.Bias = resize(last.Weight, last.Out*last.In), resize(last.Bias, last.Out)
 	return layers, head, nil
 }
 

@@ -1,8 +1,10 @@
-// Package critic holds the ensemble of action-value networks that algorithms share.
+// Package critic holds the action-value networks that algorithms share: [Critic], an ensemble that
+// judges a separate policy, and [Greedy], which acts by itself.
 package critic
 
 import (
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -14,11 +16,13 @@ type Config struct {
 	Hidden    []int
 	Members   int
 	LayerNorm bool
-	Rate      float64 // Adam's
+	Rate      float64    // Adam's
+	Init      actor.Init // if set, it redraws the first weights
 }
 
-// Critic is E networks Q(s, a) for continuous actions, with their targets and their optimiser.
-// Net and Target take observations and actions, and give [E,B].
+// Critic is E networks Q(s, a), with their targets and their optimiser. For continuous actions, Net
+// and Target take observations and actions, and give [E,B]. For discrete ones they take observations
+// alone, and give [E,B,K].
 type Critic struct {
 	Net, Target *nn.MLP
 	Optimizer   *optim.Adam
@@ -26,20 +30,40 @@ type Critic struct {
 
 // New returns a critic owned by s, whose target starts as a copy.
 func New(s *torch.Scope, run *agent.Setup, config Config) *Critic {
-	net := nn.NewMLP(s, run.Weights, nn.MLPConfig{
-		Inputs: run.ObsSize + run.Transform.Actions.Size(), Hidden: config.Hidden, Members: config.Members, LayerNorm: config.LayerNorm,
-	})
+	actions := run.Transform.Actions
+	shape := nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: actions.Choices, Members: config.Members, LayerNorm: config.LayerNorm}
+	if !actions.Discrete() {
+		shape.Inputs += actions.Size()
+	}
+	net := nn.NewMLP(s, run.Weights, shape)
+	config.Init.Apply(s, net, run.Weights)
 	return &Critic{Net: net, Target: net.Clone(s), Optimizer: optim.NewAdam(s, optim.AdamConfig{Rate: config.Rate}, net)}
+}
+
+func values(net *nn.MLP, obs, action torch.Tensor) torch.Tensor {
+	if shape := net.Config(); shape.Outputs > 0 {
+		return net.Forward(obs).Pick(action.Expand(shape.Members, -1))
+	}
+	return net.Forward(obs, action)
+}
+
+// Q returns each member's value of each action, [E,B], recording gradients.
+func (c *Critic) Q(obs, action torch.Tensor) torch.Tensor { return values(c.Net, obs, action) }
+
+// TargetQ returns each target network's value of each action, [E,B], without gradients.
+func (c *Critic) TargetQ(obs, action torch.Tensor) (q torch.Tensor) {
+	obs.Scope().NoGrad(func() { q = values(c.Target, obs, action) })
+	return q
 }
 
 // MinTarget returns the most cautious target network's value of each action, [B], without gradients.
 func (c *Critic) MinTarget(obs, action torch.Tensor) torch.Tensor {
-	return c.Target.Eval(obs, action).Min(0)
+	return c.TargetQ(obs, action).Min(0)
 }
 
 // Regress takes one step of every member toward the values y, [B], and returns the summed squared errors.
 func (c *Critic) Regress(obs, action, y torch.Tensor) torch.Tensor {
-	criticLoss := loss.EnsembleMSE(c.Net.Forward(obs, action), y)
+	criticLoss := loss.EnsembleMSE(c.Q(obs, action), y)
 	c.Optimizer.Minimize(criticLoss)
 	return criticLoss
 }

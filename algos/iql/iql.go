@@ -1,7 +1,8 @@
 // Package iql is implicit Q-learning (Kostrikov, Nair and Levine, arXiv:2110.06169).
 //
 // It never asks a critic about an action outside the data. A value network follows the better of
-// the logged actions, and the policy imitates those that beat it.
+// the logged actions, and the policy imitates those that beat it. For discrete actions the critics
+// have an output for each, and the policy is a softmax.
 //
 // The defaults are CORL's. The order of the three steps is the authors': the policy and the critics
 // use the value network after its step, where CORL uses it from before.
@@ -20,7 +21,7 @@ import (
 
 // Algorithm is "iql".
 var Algorithm = agent.Algorithm{
-	Name: "iql", Summary: "implicit Q-learning", Continuous: true,
+	Name: "iql", Summary: "implicit Q-learning", Continuous: true, Discrete: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{
 			Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
@@ -39,7 +40,7 @@ type Config struct {
 	Expectile     float64 `key:"expectile" help:"τ: 0.5 values the logged actions as they are, and more favours the better ones" above:"0" below:"1"`
 	Beta          float64 `key:"beta" help:"β: how sharply the policy favours good actions; it is relative to the rewards' scale" min:"0"`
 	MaxWeight     float64 `key:"max_weight" help:"the most weight that one action gets" above:"0"`
-	Deterministic bool    `key:"deterministic" help:"fit the policy by squared error, with no deviation"`
+	Deterministic bool    `key:"deterministic" help:"continuous actions: fit the policy by squared error, with no deviation"`
 	CosineDecay   bool    `key:"cosine_decay" help:"decay the actor's rate to zero over schedule_steps"`
 }
 
@@ -102,7 +103,7 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 // surprise is -log π(a|s) or, for a deterministic policy, ‖π(s) - a‖².
 func (l *learner) surprise(b replay.Batch) torch.Tensor {
 	pi := l.policy.Forward(b.Obs)
-	if l.cfg.Deterministic {
+	if l.cfg.Deterministic && !l.run.Transform.Actions.Discrete() {
 		return pi.Mode().Sub(b.Action).Square().Sum(-1)
 	}
 	return pi.LogProb(b.Action).Neg()
@@ -113,7 +114,7 @@ func (l *learner) target(b replay.Batch) torch.Tensor {
 }
 
 func (l *learner) Values(b replay.Batch, _ *torch.Generator) (q, target torch.Tensor) {
-	return l.critic.Net.Eval(b.Obs, b.Action).Mean(0), l.target(b)
+	return l.critic.Q(b.Obs, b.Action).Mean(0), l.target(b)
 }
 
 func (l *learner) Discount() float64  { return l.cfg.Discount }

@@ -19,6 +19,7 @@ import (
 	"github.com/forage-rl/forage/envs/gym"
 	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
+	"github.com/forage-rl/forage/envs/pointmass"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 
@@ -27,6 +28,7 @@ func init() {
 	Register("CartPole-v1", classic.DefaultCartPole)
 	Register("MountainCarContinuous-v0", classic.DefaultMountainCar)
 	Register("Pendulum-v1", classic.DefaultPendulum)
+	Register(pointmass.ID, pointmass.Default)
 
 	Register("Ant-v5", mujoco.DefaultAnt)
 	Register("HalfCheetah-v5", mujoco.DefaultHalfCheetah)

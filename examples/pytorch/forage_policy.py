@@ -75,6 +75,10 @@ class ForagePolicy(nn.Module):
 
     def action(self, x):
         head = self.description["head"]
+        if head["output"] == "constrained":
+            values, logits = x.chunk(2, -1)
+            allowed = logits - logits.amax(-1, keepdim=True) > logits.new_tensor(head.get("threshold", 0.0)).log()
+            return values.masked_fill(~allowed, -torch.inf).argmax(-1, keepdim=True)
         if head["output"] in ("argmax", "softmax"):
             return x.argmax(-1, keepdim=True)
         x = x[..., : len(self.low)]  # any others are log deviations

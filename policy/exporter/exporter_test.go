@@ -60,6 +60,8 @@ func (m maker) policies() map[string]*policy.Policy {
 		"rescaled":  build(plant, policy.Head{Output: policy.RescaleClip, LogStd: []float32{0, -1}}, 2, relu),
 		"clipped":   build(policy.ActionSpace{Low: []float32{-inf, 0}, High: []float32{inf, 0.5}}, policy.Head{Output: policy.Clip}, 2, relu),
 		"choice":    build(policy.ActionSpace{Choices: 4}, policy.Head{Output: policy.Softmax}, 4, relu),
+		"likely":    build(policy.ActionSpace{Choices: 4}, policy.Head{Output: policy.Constrained, Threshold: 0.5}, 8, relu),
+		"any":       build(policy.ActionSpace{Choices: 4}, policy.Head{Output: policy.Constrained}, 8, relu),
 		"leaky":     build(unit, tanh, 2, policy.Layer{Kind: policy.LeakyReLU, Slope: 0.2}),
 		"norm":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Weight: m.normals(37, 1), Bias: m.normals(37, 1), Epsilon: 0.1}),
 		"bare":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Epsilon: 1e-5}),

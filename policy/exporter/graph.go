@@ -36,6 +36,10 @@ func intAttribute(name string, v int) message {
 	return message{}.text(1, name).number(3, v).number(20, 2) // name, i, type
 }
 
+func axesAttribute(axis int) message {
+	return message{}.text(1, "axes").number(8, axis).number(20, 7) // name, ints, type
+}
+
 func floatAttribute(name string, v float32) message {
 	m := protowire.AppendTag(message{}.text(1, name), 2, protowire.Fixed32Type)   // name, f
 	return message(protowire.AppendFixed32(m, math.Float32bits(v))).number(20, 1) // type

@@ -108,6 +108,12 @@ func (g *graph) recurrent(l policy.Layer, x string, offset int) (output, state s
 
 func (g *graph) head(p *policy.Policy, x string) {
 	space := p.Action
+	if p.Head.Output == policy.Constrained {
+		logits := g.columns(x, space.Choices, space.Choices)
+		gap := g.op("Sub", logits, g.node("ReduceMax", []string{logits}, axesAttribute(1)))
+		allowed := g.op("Greater", gap, g.scalar(float32(math.Log(float64(p.Head.Threshold)))))
+		x = g.op("Where", allowed, g.columns(x, 0, space.Choices), g.scalar(float32(math.Inf(-1))))
+	}
 	if space.Discrete() {
 		g.output("action", g.node("ArgMax", []string{x}, intAttribute("axis", 1)), typeInt64, 1)
 		return

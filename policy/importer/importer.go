@@ -123,7 +123,7 @@ func (b *builder) finish() {
 }
 
 func isDiscrete(output policy.Output) bool {
-	return output == policy.Argmax || output == policy.Softmax
+	return output == policy.Argmax || output == policy.Softmax || output == policy.Constrained
 }
 
 func (b *builder) overrideOutput() {

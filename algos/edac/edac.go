@@ -1,0 +1,86 @@
+// Package edac is the ensemble-diversified actor-critic (An et al., arXiv:2110.01548).
+//
+// It is SAC-N with a penalty on critics whose slopes in the action agree. They then disagree sooner
+// as an action leaves the data, so that tens of critics do the work of hundreds. The defaults are
+// CORL's for HalfCheetah.
+package edac
+
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/sacn"
+	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Algorithm is "edac".
+var Algorithm = agent.Algorithm{
+	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true,
+	Defaults: func(run *agent.Config) agent.LearnerConfig { return &Config{Config: sacn.Defaults(run), Eta: 1} },
+	Small:    []string{"critics=4", "entropy.temperature=0.02", "eta=0.1"},
+}
+
+// Config holds EDAC's settings.
+type Config struct {
+	sacn.Config
+	Eta float64 `key:"eta" help:"η: the weight of the penalty on critics whose slopes agree" min:"0"`
+}
+
+type learner struct {
+	*soft.Core
+	cfg   Config
+	run   *agent.Setup
+	learn *torch.Step
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	core, err := c.NewCore(s, run)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Core: core, cfg: *c, run: run}
+	l.learn = run.Step("edac", l.update)
+	return l, nil
+}
+
+func (l *learner) Update(number int64) {
+	l.Policy.Schedule(number)
+	l.learn.Run()
+}
+
+// update is algorithm 1 of the paper.
+func (l *learner) update(s *torch.Scope) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+	y := l.Target(b, l.run.Noise, l.cfg.Discount)
+
+	// Each critic gets its own copy of the actions, [E,B,A], so that one gradient holds all their slopes.
+	actions := s.Variable(b.Action.Expand(l.cfg.Critics, -1, -1))
+	q := l.Critic.Q(b.Obs, actions)
+	criticLoss, penalty := loss.EnsembleMSE(q, y), similarity(q, actions)
+	l.Critic.Optimizer.Minimize(criticLoss.AddScaled(l.cfg.Eta, penalty))
+
+	stats := l.Improve(b.Obs, l.run.Noise)
+	l.Critic.MoveTarget(l.cfg.TargetRate)
+	stats["critic_loss"], stats["similarity"] = criticLoss, penalty
+	return stats
+}
+
+// similarity is the batch's mean of 1 / (E - 1) Σ gᵢ·gⱼ over ordered pairs of different critics, where
+// gᵢ is the direction of critic i's slope in the action. Gradients flow through it to the weights.
+func similarity(q, actions torch.Tensor) torch.Tensor {
+	slope := torch.GradGraph(q.Sum(), actions)[0]
+	length := q.Scope().Op("linalg_vector_norm", slope, 2.0, []int{-1}, true)
+	g := slope.Div(length.Plus(1e-10))
+	// ‖Σ gᵢ‖² holds every pair, and each critic with itself once.
+	pairs := g.Sum(0).Square().Sum(-1).Sub(g.Square().Sum(0, -1))
+	return pairs.Mean().Times(1 / float64(q.Shape()[0]-1))
+}
+
+func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
+	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.cfg.Discount)
+}
+
+func (l *learner) Discount() float64  { return l.cfg.Discount }
+func (l *learner) Actor() agent.Actor { return l.Policy }

@@ -1,0 +1,90 @@
+// Package sacn is SAC-N (An et al., arXiv:2110.01548): soft actor-critic with many critics.
+//
+// The critics disagree about actions that the data lacks, so their minimum is low there, and the
+// policy stays away with no cloning term. The defaults are CORL's for HalfCheetah.
+package sacn
+
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/critic"
+	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Algorithm is "sacn".
+var Algorithm = agent.Algorithm{
+	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true,
+	Defaults: func(run *agent.Config) agent.LearnerConfig { return new(Defaults(run)) },
+	Small:    []string{"critics=4", "entropy.temperature=0.02"},
+}
+
+// Config holds SAC-N's settings.
+type Config struct {
+	Hidden       []int        `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize    int          `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate float64      `key:"learning_rate" help:"Adam's step size" above:"0"`
+	Discount     float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate   float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
+	Critics      int          `key:"critics" help:"N: more keep the policy closer to the data" min:"2"`
+	Entropy      soft.Entropy `key:"entropy"`
+}
+
+// Defaults returns the settings that SAC-N and EDAC share, and changes those of the run.
+func Defaults(run *agent.Config) Config {
+	run.Steps, run.NormalizeObservations = 3_000_000, false
+	return Config{
+		Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
+		Critics: 10, Entropy: soft.DefaultEntropy(),
+	}
+}
+
+// NewCore returns the networks, owned by s.
+func (c *Config) NewCore(s *torch.Scope, run *agent.Setup) (*soft.Core, error) {
+	return soft.New(s, run, soft.Config{
+		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-5, 2), Rate: c.LearningRate, Init: actor.NearZero(1e-3)},
+		Critic:  critic.Config{Hidden: c.Hidden, Members: c.Critics, Rate: c.LearningRate, Init: actor.NearZero(3e-3)},
+		Entropy: c.Entropy, TemperatureRate: c.LearningRate,
+	})
+}
+
+type learner struct {
+	*soft.Core
+	cfg   Config
+	run   *agent.Setup
+	learn *torch.Step
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	core, err := c.NewCore(s, run)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Core: core, cfg: *c, run: run}
+	l.learn = run.Step("sacn", l.update)
+	return l, nil
+}
+
+func (l *learner) Update(number int64) {
+	l.Policy.Schedule(number)
+	l.learn.Run()
+}
+
+// update is SAC's. All the critics share one batch and one target, the least of their target networks'.
+func (l *learner) update(*torch.Scope) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.Target(b, l.run.Noise, l.cfg.Discount))
+	stats := l.Improve(b.Obs, l.run.Noise)
+	l.Critic.MoveTarget(l.cfg.TargetRate)
+	stats["critic_loss"] = criticLoss
+	return stats
+}
+
+func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
+	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.cfg.Discount)
+}
+
+func (l *learner) Discount() float64  { return l.cfg.Discount }
+func (l *learner) Actor() agent.Actor { return l.Policy }
