@@ -18,6 +18,7 @@ import (
 	"github.com/forage-rl/forage/algos/dqn"
 	"github.com/forage-rl/forage/algos/edac"
 	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/ppo"
 	"github.com/forage-rl/forage/algos/rebrac"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/sacn"
@@ -37,6 +38,8 @@ var listed = []agent.Algorithm{
 	edac.Algorithm,
 	bcq.Algorithm,
 
+	ppo.Algorithm,
+	ppo.MultiAgent,
 	sac.Algorithm,
 	td3.Algorithm,
 	ddpg.Algorithm,

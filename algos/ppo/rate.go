@@ -1,0 +1,61 @@
+package ppo
+
+import (
+	"cmp"
+	"fmt"
+)
+
+// schedule sets a linear rate for the rollout just played, by the step at which that began.
+func (l *learner) schedule() {
+	if l.cfg.RateSchedule != "linear" {
+		return
+	}
+	began, before := l.run.Elapsed()-int64(l.cfg.RolloutSteps*l.run.NumEnvs), l.rate
+	l.rate = l.cfg.LearningRate * max(0, 1-float64(began)/float64(max(1, l.run.Horizon)))
+	if l.rate == 0 && before != 0 {
+		l.run.Warn(fmt.Sprintf("the rate decayed to zero at step %d, so nothing more is learned; "+
+			"to train for longer, start a new run, with init= if you like", l.run.Horizon))
+	}
+}
+
+// adapted is rl_games' rule for the rate after steps that moved the policy by kl.
+func adapted(rate, kl, target float64) float64 {
+	const factor, lowest, highest = 1.5, 1e-6, 1e-2
+	switch {
+	case kl > 2*target:
+		return max(rate/factor, lowest)
+	case kl < target/2:
+		return min(rate*factor, highest)
+	}
+	return rate
+}
+
+func (l *learner) adapts(after string) bool {
+	return l.cfg.RateSchedule == "adaptive" && l.cfg.AdaptAfter == after
+}
+
+// adapt leaves the rate alone while the actor is frozen, which would only drive it to its limit.
+func (l *learner) adapt(after string, kl float64) {
+	if l.adapts(after) && !l.frozen {
+		l.rate = adapted(l.rate, kl, l.cfg.KLTarget)
+		l.setRates()
+	}
+}
+
+func (l *learner) setRates() {
+	c := &l.cfg
+	l.criticOpt.SetRate(l.rate * cmp.Or(c.CriticLearningRate, c.LearningRate) / c.LearningRate)
+	if l.frozen {
+		l.actorOpt.SetRate(0)
+	} else {
+		l.actorOpt.SetRate(l.rate)
+	}
+}
+
+func (l *learner) watchesKL() bool { return l.cfg.RateSchedule == "adaptive" || l.cfg.MaxKL > 0 }
+
+// takeKL returns the sum of the minibatches' divergences since the last call. It waits for a GPU.
+func (l *learner) takeKL() float64 {
+	defer l.kl.Fill(0)
+	return l.kl.Item()
+}
