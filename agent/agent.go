@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"strings"
+	"time"
 
+	"github.com/forage-rl/forage/agent/logger"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
@@ -25,24 +27,44 @@ import (
 
 // Agent is one run in progress. It is not safe for concurrent use.
 type Agent struct {
-	config  Config
-	inputs  *Inputs
-	dir     *rundir.Dir // nil without a run folder
-	env     envs.Env    // for evaluation; nil without one
-	session *torch.Session
-	bar     *progress.Bar // nil outside Train
+	config       Config
+	inputs       *Inputs
+	dir          *rundir.Dir // nil without a run folder
+	openSchedule bool        // neither a setting nor an earlier start has fixed schedule_steps
+	parts
 
+	step int64
+	counts
+	reported  report
+	stoppedBy string // a callback's reason
+
+	started   bool     // the folder has been written to, and the loggers run
+	saved     position // of the newest checkpoint; its step is -1 if there is none
+	savedAt   time.Time
+	id        string // the run's in Weights & Biases
+	loggers   []logger.Logger
+	console   *logger.Console
+	logFailed bool
+
+	// The state of a call to Train.
+	training, inRollout bool
+	bar                 *progress.Bar
+	callbacks           Callbacks
+	event               Event
+	remembered          map[string]json.RawMessage // the checkpoint's memories, until callbacks take them
+}
+
+// parts are what [Agent.replace] makes anew.
+type parts struct {
+	session   *torch.Session
+	env       envs.Env // for evaluation; nil without one
 	setup     *Setup
 	learner   Learner
 	validator *validator // nil online
 	collector *collector // nil offline
 
-	step int64
-	counts
-	reported     report
-	saved        int64 // the step of the newest checkpoint, or -1
-	started      bool  // whether the folder has been written to
-	savedUpdates int64 // of the newest checkpoint
+	actors   []*policy.Actor // of Act, one for each row
+	actorsAt int64           // the updates that their weights have had
 }
 
 // counts are a run's counters other than its steps.
@@ -51,11 +73,14 @@ type counts struct {
 	owed              int // updates that are due before the next step
 }
 
+type position struct{ step, updates int64 }
+
+func (a *Agent) position() position { return position{a.step, a.updates} }
+
 // New loads and audits the data, and builds the learner: afresh, or as the newest checkpoint in the
 // run folder has it. It writes nothing, and the caller must Close the agent.
 func New(c *Config) (*Agent, error) {
-	a := &Agent{config: *c, saved: -1}
-	a.reported.Step = -1
+	a := &Agent{config: *c, saved: position{step: -1}, reported: report{Step: -1}}
 	if err := a.open(); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -74,7 +99,7 @@ func (a *Agent) open() (err error) {
 		}
 	}
 	if c.Out != "" {
-		if a.dir, err = rundir.Open(c.Out, rundir.Options{Force: c.Force, Warn: a.warn}); err != nil {
+		if a.dir, err = rundir.Open(c.Out, rundir.Options{Force: c.Force, Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}); err != nil {
 			return err
 		}
 	}
@@ -89,7 +114,7 @@ func (a *Agent) open() (err error) {
 			}
 		}
 	}
-	c.ScheduleSteps = cmp.Or(c.ScheduleSteps, c.Steps)
+	a.openSchedule, c.ScheduleSteps = c.ScheduleSteps == 0, cmp.Or(c.ScheduleSteps, c.Steps)
 	if a.session, err = torch.Open(options); err != nil {
 		return err
 	}
@@ -103,7 +128,7 @@ func (a *Agent) open() (err error) {
 	if from != nil && from.Step > c.Steps {
 		return fmt.Errorf("%s already has %d steps, more than the %d asked for; steps are a total, so raise them or choose another --out", c.Out, from.Step, c.Steps)
 	}
-	if err := a.do(func(s *torch.Scope) error { return a.build(s.Lasting(), from) }); err != nil {
+	if err := a.do(func(s *torch.Scope) error { return a.start(s.Lasting(), from) }); err != nil {
 		return err
 	}
 	for _, warning := range a.inputs.Warnings {
@@ -129,17 +154,31 @@ func (a *Agent) info() rundir.Info {
 	return info
 }
 
-// build makes the buffers and the learner, and gives the learner its first state.
-func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
-	c, in := &a.config, a.inputs
+// start builds the learner, and gives it its first state.
+func (a *Agent) start(s *torch.Scope, from *rundir.Checkpoint) error {
 	init, err := a.initialPolicy(from)
 	if err != nil {
 		return err
 	}
+	switch err := a.build(s, init, a.inputs.transform(&a.config, init), from != nil); {
+	case err != nil:
+		return err
+	case from != nil:
+		return a.restore(s, from)
+	case init != nil:
+		return a.finishInit(s)
+	}
+	return nil
+}
+
+// build makes the buffers and a fresh learner.
+func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transform, continues bool) (err error) {
+	c, in := &a.config, a.inputs
 	run := newSetup(s, c.Seed)
-	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, in.transform(c, init), c.ScheduleSteps
-	run.Init, run.FrozenSteps, run.Warn = init, c.FreezeActor, a.warn
-	run.NumEnvs, run.NormalizeObservations, run.data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
+	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
+	run.Init, run.FrozenSteps, run.Warn, run.Say = init, c.FreezeActor, a.warn, a.say
+	run.Folder, run.Continues = c.Out, continues
+	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
 	if in.task != nil {
 		run.Task = *in.task
 	}
@@ -154,15 +193,7 @@ func (a *Agent) build(s *torch.Scope, from *rundir.Checkpoint) error {
 		return err
 	}
 	if c.Algorithm.Online {
-		if err := a.startCollector(); err != nil {
-			return err
-		}
-	}
-	switch {
-	case from != nil:
-		return a.restore(s, from)
-	case init != nil:
-		return a.finishInit(s)
+		return a.startCollector()
 	}
 	return nil
 }
@@ -202,6 +233,18 @@ func (a *Agent) do(f func(s *torch.Scope) error) (err error) {
 // Step returns the number of steps taken, by earlier starts too.
 func (a *Agent) Step() int64 { return a.step }
 
+// Target returns the number of steps at which training ends.
+func (a *Agent) Target() int64 { return a.config.Steps }
+
+// Folder returns the run folder, or "".
+func (a *Agent) Folder() string { return a.config.Out }
+
+// Task describes the run's environment, frames stacked. It is zero if there is none.
+func (a *Agent) Task() envs.Spec { return a.setup.Task }
+
+// NewEnv makes another copy of that environment, which the caller must Close.
+func (a *Agent) NewEnv() (envs.Env, error) { return a.config.makeEnv() }
+
 // Updates returns the number of updates made. Offline, that is the steps.
 func (a *Agent) Updates() int64 { return a.updates }
 
@@ -217,7 +260,7 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 	}
 	for key, value := range c.Values() {
 		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
-			p.EnvOptions[option] = config.New(key, value, "").Text()
+			p.EnvOptions[option] = config.Argument(value)
 		}
 	}
 	if err := a.session.Do(func(*torch.Scope) {
@@ -245,30 +288,29 @@ func hashWeights(weights []tensorfile.Tensor) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Close frees the agent and lets its folder go. Closing twice is safe.
+// Close frees the agent, closes its loggers and lets its folder go. Closing twice is safe.
 func (a *Agent) Close() error {
-	var errs []error
-	if a.session != nil {
-		errs = append(errs, a.session.Close())
-	}
-	if a.collector != nil && a.collector.vector != nil {
-		errs = append(errs, a.collector.vector.Close())
-	}
-	if a.env != nil {
-		errs = append(errs, a.env.Close())
-	}
+	err := a.parts.close()
+	a.closeLoggers()
 	if a.dir != nil {
-		errs = append(errs, a.dir.Close())
+		err = errors.Join(err, a.dir.Close())
 	}
-	return errors.Join(errs...)
+	return err
 }
 
-func (a *Agent) warn(message string) { a.say("warning: " + message) }
-
-func (a *Agent) say(message string) {
-	if a.bar != nil {
-		a.bar.Println(message)
-	} else {
-		fmt.Fprintln(cmp.Or(a.config.Progress, io.Discard), message)
+func (p *parts) close() error {
+	var errs []error
+	if p.setup != nil && p.setup.Close != nil {
+		errs = append(errs, p.setup.Close())
 	}
+	if p.session != nil {
+		errs = append(errs, p.session.Close())
+	}
+	if p.collector != nil && p.collector.vector != nil {
+		errs = append(errs, p.collector.vector.Close())
+	}
+	if p.env != nil {
+		errs = append(errs, p.env.Close())
+	}
+	return errors.Join(errs...)
 }

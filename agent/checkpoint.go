@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 	"github.com/forage-rl/forage/torch/tensorfile"
@@ -36,6 +38,36 @@ type loopState struct {
 	Updates      int64  `json:"updates"`
 	Episodes     int64  `json:"episodes,omitempty"`
 	Owed         int    `json:"owed,omitempty"`
+
+	Callbacks map[string]json.RawMessage `json:"callbacks,omitempty"`
+	// StoppedBy is a callback's reason to end the run. It holds while Goal, the steps and the callbacks asked for, does.
+	StoppedBy string `json:"stopped_by,omitempty"`
+	Goal      string `json:"goal,omitempty"`
+	ID        string `json:"id,omitempty"`
+
+	// What a run folder knows by its record, for an agent that is loaded without one.
+	Algo    string           `json:"algo"`
+	ObsSize int              `json:"observation_size"`
+	Units   replay.Transform `json:"units"`
+	Horizon int64            `json:"horizon"`
+	Copies  string           `json:"copies,omitempty"`
+}
+
+func loopStateOf(from *rundir.Checkpoint) (state loopState, err error) {
+	if err := json.Unmarshal(from.State, &state); err != nil {
+		return state, fmt.Errorf("%s: %w", from.Path, err)
+	}
+	return state, nil
+}
+
+func (a *Agent) goal() string { return fmt.Sprint(a.config.Steps, a.config.Callbacks) }
+
+// copies describes the environments that are played in.
+func (a *Agent) copies() string {
+	if a.collector == nil {
+		return ""
+	}
+	return fmt.Sprint(a.setup.NumEnvs, " of ", a.setup.Task.ID)
 }
 
 func (a *Agent) learnerState() nn.Group {
@@ -123,15 +155,19 @@ func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
 		size, failed := h.size()
 		tensors, err = append(tensors, tensorfile.Tensor{Name: hostPrefix + h.name, DType: tensorfile.Uint8, Shape: []int{size}}), errors.Join(err, failed)
 	}
+	memories, failed := a.callbackMemories()
 	return &snapshot{tensors, host, loopState{
 		RandomDevice: a.randomDevice(), Stats: run.stats.tally, Reported: a.reported, Means: run.means,
 		Updates: a.updates, Episodes: a.episodes, Owed: a.owed,
-	}}, err
+		Callbacks: memories, StoppedBy: a.stoppedBy, Goal: a.goal(), ID: a.id,
+		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Units: run.Transform, Horizon: run.Horizon, Copies: a.copies(),
+	}}, errors.Join(err, failed)
 }
 
 // save writes a checkpoint and the policy.
 func (a *Agent) save(s *torch.Scope) error {
 	c := &a.config
+	defer func() { a.savedAt = time.Now() }()
 	if a.dir == nil {
 		_, err := a.finiteState(s)
 		return err
@@ -144,7 +180,7 @@ func (a *Agent) save(s *torch.Scope) error {
 	if err != nil {
 		return divergence{fmt.Sprintf("the policy of step %d is unusable (%v)", a.step, err)}
 	}
-	if c.Checkpoint.Keep != 0 && (a.due(c.Checkpoint.Every) || a.step == c.Steps) {
+	if c.Checkpoint.Keep != 0 && (a.due(c.Checkpoint.Every) || a.last()) {
 		if err := a.dir.KeepPolicy(a.step, c.Checkpoint.Keep, p.Save); err != nil {
 			return err
 		}
@@ -152,14 +188,14 @@ func (a *Agent) save(s *torch.Scope) error {
 	if err := a.dir.StreamCheckpoint(a.step, now.tensors, now.state, now.fill); err != nil {
 		return err
 	}
-	a.saved, a.savedUpdates = a.step, a.updates
+	a.saved = a.position()
 	return p.Save(rundir.PolicyPath(a.dir.Path()))
 }
 
 func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
-	var state loopState
-	if err := json.Unmarshal(from.State, &state); err != nil {
-		return fmt.Errorf("%s: %w", from.Path, err)
+	state, err := loopStateOf(from)
+	if err != nil {
+		return err
 	}
 	learned := slices.DeleteFunc(slices.Clone(from.Tensors), func(t tensorfile.Tensor) bool {
 		return !strings.HasPrefix(t.Name, networksPrefix) && !strings.HasPrefix(t.Name, restPrefix)
@@ -182,7 +218,10 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 	a.setup.stats.restore(state.Stats)
 	maps.Copy(a.setup.means, state.Means)
 	a.step, a.reported, a.counts = from.Step, state.Reported, counts{state.Updates, state.Episodes, state.Owed}
-	a.saved, a.savedUpdates = a.step, a.updates
+	a.saved, a.remembered, a.id = a.position(), state.Callbacks, state.ID
+	if state.Goal == a.goal() {
+		a.stoppedBy = state.StoppedBy
+	}
 	if err := a.restoreHost(from.Tensors); err != nil {
 		return fmt.Errorf("%s does not fit this learner: %w", from.Path, err)
 	}

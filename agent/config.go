@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/forage-rl/forage/agent/logger"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
@@ -34,7 +35,7 @@ type Config struct {
 
 	Device  string `key:"device" help:"auto, cpu, cuda or cuda:N" resume:"free"`
 	Threads int    `key:"threads" help:"CPU threads (0: as at the last start, or the cores at hand, up to 8)" min:"0" max:"1024" resume:"free"`
-	Graphs  bool   `key:"graphs" help:"on a GPU, replay each update as a CUDA graph" resume:"free"`
+	Graphs  bool   `key:"graphs" help:"record each update once and replay it; on a GPU, as a CUDA graph" resume:"free"`
 	TF32    bool   `key:"tf32" help:"on a GPU, trade precision in matrix products for speed"`
 
 	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and deviation, or by running ones if the algorithm keeps them"`
@@ -65,6 +66,13 @@ type Config struct {
 
 	Log struct {
 		Every int64 `key:"every" help:"steps between log rows (0: only at the end)" min:"0"`
+
+		Console     bool   `key:"console" help:"print a table, with a row for each evaluation"`
+		CSV         bool   `key:"csv" help:"write metrics.csv"`
+		TensorBoard bool   `key:"tensorboard" help:"write TensorBoard events"`
+		WandB       string `key:"wandb" help:"log to Weights & Biases through its Python client" choices:"off|online|offline"`
+		Project     string `key:"project" help:"the project there"`
+		Name        string `key:"name" help:"the experiment's name there (empty: the run folder's)"`
 	} `key:"log" resume:"free"`
 
 	Checkpoint struct {
@@ -72,6 +80,8 @@ type Config struct {
 		Interval time.Duration `key:"interval" help:"the longest time between checkpoints (0s: no limit)"`
 		Keep     int           `key:"keep" help:"how many of the policies at checkpoint.every to retain (-1: all)" min:"-1"`
 	} `key:"checkpoint" resume:"free"`
+
+	Callbacks []string `key:"callbacks" help:"a YAML list, such as [{id: stop_on_reward, threshold: 475}]" items:"mappings" resume:"free"`
 
 	// Out is the run folder. With none, nothing is written.
 	Out string
@@ -83,6 +93,8 @@ type Config struct {
 	NewEnv func() (envs.Env, error)
 	// Progress, if set, is shown a progress bar and warnings.
 	Progress io.Writer
+	// Loggers receive the log too. The agent closes them.
+	Loggers []logger.Logger
 	// Torch holds those options of the tensor library that have no key.
 	Torch torch.Options
 }
@@ -95,7 +107,7 @@ func NewConfig(algorithm Algorithm) *Config {
 	}
 	c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = 1, 1, 1
 	c.Eval.Every, c.Eval.Episodes = 10_000, 10
-	c.Log.Every = 1000
+	c.Log.Every, c.Log.Console, c.Log.CSV, c.Log.TensorBoard, c.Log.WandB, c.Log.Project = 1000, true, true, true, "off", "forage"
 	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
 	c.Learner = algorithm.Defaults(c)
 	return c
@@ -127,8 +139,28 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	if err := c.schema().Apply(append(tuned, settings...)); err != nil {
 		return nil, err
 	}
+	// Here a mistake among the callbacks still has its line.
+	if list, has := settings.Last("callbacks"); has {
+		if _, err := parseCallbacks(list); err != nil {
+			return nil, err
+		}
+	}
 	c.Steps = c.wholeSteps(c.Steps)
 	return c, torch.Device(c.Device).Validate()
+}
+
+// Make returns an agent for an algorithm with settings as they are typed on the command line, such as
+// "env=CartPole-v1". It has no run folder and prints nothing; for those, see [Configure] and [New].
+func Make(algorithm Algorithm, pairs ...string) (*Agent, error) {
+	settings, err := ParseSettings(pairs...)
+	if err != nil {
+		return nil, err
+	}
+	c, err := Configure(algorithm, settings)
+	if err != nil {
+		return nil, err
+	}
+	return New(c)
 }
 
 // stride is how far one pass of the loop moves the count of steps.

@@ -45,10 +45,15 @@ func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
 		return nil, fmt.Errorf("%s holds a different run: init was %s and is now %q, which is not the same policy; choose another --out, or add --force to replace it",
 			c.Out, config.Format(a.dir.Previous().Settings["init"]), c.Init)
 	}
-	if !began {
-		return nil, nil
+	return savedInit(from)
+}
+
+// savedInit returns the policy that a checkpoint's run began as, or nil.
+func savedInit(from *rundir.Checkpoint) (p *policy.Policy, err error) {
+	if saved, began := findTensor(from.Tensors, initName); began {
+		p, err = policy.Read(bytes.NewReader(saved.Data))
 	}
-	return policy.Read(bytes.NewReader(saved.Data))
+	return p, err
 }
 
 func (in *Inputs) loadInit(path string) (*policy.Policy, error) {

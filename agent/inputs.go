@@ -8,6 +8,7 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -25,6 +26,8 @@ type Inputs struct {
 	observations   policy.ObservationSpace
 	actions        policy.ActionSpace
 	rewardScale    float64
+	heldOutHash    string
+	callbacks      Callbacks // the config's
 }
 
 // DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
@@ -49,7 +52,10 @@ func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
 }
 
 func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
-	key := fmt.Sprintf("%q %#v %+v", paths, options, task)
+	key := fmt.Sprintf("%q %#v", paths, options)
+	if task != nil {
+		key += fmt.Sprintf(" %s %#v %#v %d", task.ID, task.Observation, task.Action, task.MaxSteps)
+	}
 	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
 		return cache.recent[at], nil
 	}
@@ -80,6 +86,10 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if err := schema.Apply(schema.Values().Settings("the config")); err != nil {
 		return nil, err
 	}
+	var err error
+	if in.callbacks, err = parseCallbacks(config.New("callbacks", c.Callbacks, "the config")); err != nil {
+		return nil, err
+	}
 	if c.hasEnv() {
 		spec, err := c.envSpec()
 		if err != nil {
@@ -97,7 +107,6 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	}
 
 	var all *audited
-	var err error
 	switch {
 	case c.Dataset != nil:
 		all, err = audit(c.Dataset, in.task)
@@ -198,6 +207,9 @@ func (in *Inputs) holdOut(c *Config, cache *DataCache) (err error) {
 			return err
 		}
 		in.heldOut, in.Warnings = other.dataset, append(in.Warnings, other.warnings...)
+		for _, source := range in.heldOut.Sources {
+			in.heldOutHash += source.Hash
+		}
 		if err := c.checkSuits(in.heldOut); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -76,10 +77,29 @@ func (a *Agent) restartEpisodes(s *torch.Scope) error {
 	return nil
 }
 
-// envFailure is the error of an environment. The learner is sound, so the run is saved.
-type envFailure struct{ error }
-
-func (f envFailure) Unwrap() error { return f.error }
+// play takes the run's next step, and tells the callbacks.
+func (a *Agent) play(ctx context.Context, s *torch.Scope) error {
+	if a.collector.broken {
+		if err := a.restartEpisodes(s); err != nil {
+			return outsideFailure{err}
+		}
+	}
+	if !a.inRollout {
+		a.inRollout = true
+		if err := a.tell(ctx, Event{Moment: RolloutStarted}); err != nil || a.stoppedBy != "" {
+			return err
+		}
+	}
+	t, err := a.collect(s)
+	if err == nil {
+		err = a.tell(ctx, Event{Moment: Stepped, Transitions: t, Actions: a.collector.sent})
+	}
+	if err != nil || a.owed == 0 || a.stoppedBy != "" {
+		return err
+	}
+	a.inRollout = false
+	return a.tell(ctx, Event{Moment: RolloutEnded})
+}
 
 // collect takes one step of every copy.
 func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
@@ -95,7 +115,7 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 			err = checkTransitions(t)
 		}
 		if err != nil {
-			c.broken, err = true, envFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.task.ID, a.step, err)}
+			c.broken, err = true, outsideFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.task.ID, a.step, err)}
 			return
 		}
 		a.step += int64(c.vector.Len())

@@ -31,15 +31,32 @@ type Setup struct {
 
 	// Weights is for initial weights, which it makes the same on every device. Noise is for updates.
 	Weights, Noise *torch.Generator
-	// Warn tells the user something.
-	Warn func(message string)
+	// Warn and Say tell the user something.
+	Warn, Say func(message string)
+	// Data is the episodes that batches come from. Online it may be nil.
+	Data *data.Dataset
+	// Folder is the run's, or "". A learner may write there once training has begun.
+	Folder string
+	// Continues says that the new learner's state is about to be replaced by a checkpoint's.
+	Continues bool
+
+	// A learner may set the following while it is made.
+
+	// Prepare does long work that must come before the update with this number, such as fitting a model.
+	// It is called until there is no more. The run may be saved between calls, so each should be short.
+	Prepare func(number int64) (more bool, err error)
+	// Draw replaces the draw of [Setup.Sample], to mix in rows of the learner's own.
+	Draw func(g *torch.Generator, n int) replay.Batch
+	// Figures adds finite values to each evaluation, under their names in the log.
+	Figures func() map[string]float64
+	// Close frees whatever is not a tensor. It may be called twice.
+	Close func() error
 
 	scope      *torch.Scope
 	online     bool
 	seed       int64
 	buffer     *replay.Buffer
 	growing    *replay.Growing // the buffer again, online
-	data       *data.Dataset
 	elapsed    *int64
 	sources    map[string]*rand.PCG
 	means      means
@@ -91,7 +108,7 @@ func (run *Setup) Rows() int { return run.NumEnvs * run.Task.NumAgents() }
 // Replay makes the buffer that an online learner adds to and [Setup.Sample] draws from. It starts
 // with the run's data, if there is any. The loop flushes it before updates, and checkpoints hold it.
 func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
-	config := replay.GrowingConfig{Capacity: capacity, ObsSize: run.ObsSize, Masked: run.Task.Masked, Start: run.data}
+	config := replay.GrowingConfig{Capacity: capacity, ObsSize: run.ObsSize, Masked: run.Task.Masked, Start: run.Data}
 	if run.growing, err = replay.NewGrowing(run.scope, config, run.Transform); err != nil {
 		return nil, err
 	}
@@ -104,7 +121,18 @@ func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
 func (run *Setup) Log(name string, value float64) { run.means.add("train/"+name, value) }
 
 // Sample draws a batch of the training data. Call it inside a step.
-func (run *Setup) Sample(n int) replay.Batch { return run.buffer.Sample(run.batches, n) }
+func (run *Setup) Sample(n int) replay.Batch {
+	if run.Draw != nil {
+		return run.Draw(run.batches, n)
+	}
+	return run.buffer.Sample(run.batches, n)
+}
+
+// Buffer returns the real transitions. Online it is nil until [Setup.Replay] has been called.
+func (run *Setup) Buffer() *replay.Buffer { return run.buffer }
+
+// Seed returns the run's seed.
+func (run *Setup) Seed() int64 { return run.seed }
 
 // Stats are single numbers that a step wants logged, such as its losses. They stay on the device
 // until then. One that is not finite stops the run.

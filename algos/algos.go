@@ -13,11 +13,15 @@ import (
 	"github.com/forage-rl/forage/algos/awac"
 	"github.com/forage-rl/forage/algos/bc"
 	"github.com/forage-rl/forage/algos/bcq"
+	"github.com/forage-rl/forage/algos/combo"
 	"github.com/forage-rl/forage/algos/cql"
 	"github.com/forage-rl/forage/algos/ddpg"
 	"github.com/forage-rl/forage/algos/dqn"
 	"github.com/forage-rl/forage/algos/edac"
 	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/mbpo"
+	"github.com/forage-rl/forage/algos/mobile"
+	"github.com/forage-rl/forage/algos/mopo"
 	"github.com/forage-rl/forage/algos/ppo"
 	"github.com/forage-rl/forage/algos/rebrac"
 	"github.com/forage-rl/forage/algos/sac"
@@ -37,6 +41,9 @@ var listed = []agent.Algorithm{
 	sacn.Algorithm,
 	edac.Algorithm,
 	bcq.Algorithm,
+	mopo.Algorithm,
+	combo.Algorithm,
+	mobile.Algorithm,
 
 	ppo.Algorithm,
 	ppo.MultiAgent,
@@ -45,6 +52,7 @@ var listed = []agent.Algorithm{
 	ddpg.Algorithm,
 	dqn.Algorithm,
 	iql.Online,
+	mbpo.Algorithm,
 }
 
 // Register adds a program's own algorithm. Call it before the command line runs. It panics if the name is taken.

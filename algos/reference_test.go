@@ -72,6 +72,11 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 
 	require.NoError(t, a.Do(func(s *torch.Scope, learner agent.Learner, run *agent.Setup) {
 		start, batches := nn.Group{"networks": learner.State().Networks}, run.Generator("batches")
+		for more := run.Prepare != nil; more; {
+			more, err = run.Prepare(0)
+			require.NoError(t, err)
+			start["model"] = learner.State().Rest["model"]
+		}
 		before := batches.State()
 		for i := range referenceUpdates {
 			b, columns := run.Sample(int(config.Values()["batch_size"].(int64))), nn.StateDict{}
@@ -94,7 +99,9 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 		for number := range config.Steps {
 			learner.Update(number)
 		}
-		moments := slices.DeleteFunc(nn.Save(s, learner.State().Rest), func(x tensorfile.Tensor) bool { return !strings.HasSuffix(x.Name, ".mean") })
+		moments := slices.DeleteFunc(nn.Save(s, learner.State().Rest), func(x tensorfile.Tensor) bool {
+			return !strings.HasSuffix(x.Name, ".mean") || strings.HasPrefix(x.Name, "model")
+		})
 		end = append(nn.Save(s, learner.State().Networks), moments...)
 	}))
 	return end

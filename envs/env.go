@@ -96,6 +96,20 @@ func As[T any](env Env) (T, bool) {
 	}
 }
 
+// Ending is a rule for termination, stated as data so that it can be applied on any device. An
+// episode goes on while all its limits hold. With none, episodes never terminate.
+type Ending struct {
+	Limits []Limit
+	// Goal turns the rule round: an episode ends once all the limits hold.
+	Goal bool
+}
+
+// Limit holds while one value of the observation lies strictly between two bounds, which may be infinite.
+type Limit struct {
+	Index     int
+	Low, High float64
+}
+
 // Spec is what is known of an environment before it is played.
 type Spec struct {
 	ID          string     // such as "Hopper-v5"
@@ -108,6 +122,9 @@ type Spec struct {
 	State  Space     // what a critic may see in place of the observations; of size 0 if there is none
 	Masked bool      // some choices are forbidden at times: see [Details]
 	Info   []InfoKey // the values that it reports beside the reward
+
+	// Ending, if known, says from an observation alone whether an episode has terminated, as imagined ones need.
+	Ending *Ending
 
 	// The names of the pieces of an observation or action that was flattened; nil if it has none.
 	ObservationParts, ActionParts []Part

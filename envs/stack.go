@@ -22,6 +22,12 @@ func StackFrames(env Env, frames int) (Env, error) {
 	}
 	spec := inner
 	spec.Observation = Box(slices.Repeat(inner.Observation.Low, frames), slices.Repeat(inner.Observation.High, frames))
+	if inner.Ending != nil {
+		spec.Ending = &Ending{Limits: slices.Clone(inner.Ending.Limits), Goal: inner.Ending.Goal}
+		for i := range spec.Ending.Limits {
+			spec.Ending.Limits[i].Index += (frames - 1) * inner.Observation.Size()
+		}
+	}
 	spec.ObservationParts = slices.Clone(inner.ObservationParts)
 	for i := range spec.ObservationParts {
 		spec.ObservationParts[i].Start += (frames - 1) * inner.Observation.Size() // names are the newest frame's

@@ -97,11 +97,16 @@ type Column struct {
 // DrawRows draws n items with replacement from the first count, and returns their rows in each
 // column. The count is an int64 tensor, so that a [Step] sees a buffer grow.
 func (g *Generator) DrawRows(n int, count Tensor, columns ...Column) []Tensor {
+	// The bias of taking 62 bits modulo the count is below one part in a billion.
+	return PickRows(g.Ints(1<<62, n), count, columns...)
+}
+
+// PickRows is [Generator.DrawRows] for the items at a vector of int64 indices, each taken modulo the count.
+func PickRows(indices, count Tensor, columns ...Column) []Tensor {
 	k := len(columns)
 	lists := make([]Tensor, 4*k)
 	for i, c := range columns {
 		lists[i], lists[k+i], lists[2*k+i], lists[3*k+i] = c.Table, c.Through, c.Shift, c.Scale
 	}
-	// The bias of taking 62 bits modulo the count is below one part in a billion.
-	return g.scope.Call("forage::gather", g.Ints(1<<62, n), count, lists[:k], lists[k:2*k], lists[2*k:3*k], lists[3*k:])
+	return indices.scope.Call("forage::gather", indices, count, lists[:k], lists[k:2*k], lists[2*k:3*k], lists[3*k:])
 }

@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -65,32 +66,40 @@ func (d *Dir) StreamCheckpoint(step int64, tensors []tensorfile.Tensor, state an
 }
 
 func (d *Dir) saveCheckpoint(step int64, tensors []tensorfile.Tensor, state any, fill func(int, io.Writer) error) error {
-	stateJSON, err := json.Marshal(state)
-	if err != nil {
-		return err
-	}
 	if err := d.log.advance(step); err != nil {
 		return err
 	}
 	if err := d.log.sync(); err != nil {
 		return err
 	}
+	return saveStep(filepath.Join(d.path, checkpointDir), step, checkpointsKept, func(path string) error {
+		return atomicfile.Write(path, func(w io.Writer) error {
+			return cmp.Or(writeCheckpoint(w, position{step, d.log.rows}, tensors, state, fill), d.claim.check())
+		})
+	})
+}
+
+// WriteCheckpoint is [Dir.StreamCheckpoint] for a checkpoint that belongs to no folder.
+func WriteCheckpoint(w io.Writer, step int64, tensors []tensorfile.Tensor, state any, fill func(i int, w io.Writer) error) error {
+	return writeCheckpoint(w, position{step: step}, tensors, state, fill)
+}
+
+func writeCheckpoint(file io.Writer, at position, tensors []tensorfile.Tensor, state any, fill func(int, io.Writer) error) error {
+	stateJSON, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
 	metadata := map[string]string{
 		"format": checkpointFormat, "version": strconv.Itoa(checkpointVersion),
-		"step": strconv.FormatInt(step, 10), "log_rows": strconv.Itoa(d.log.rows), "state": string(stateJSON),
+		"step": strconv.FormatInt(at.step, 10), "log_rows": strconv.Itoa(at.rows), "state": string(stateJSON),
 	}
 	all := append(slices.Clip(tensors), tensorfile.Tensor{Name: checksumName, DType: tensorfile.Uint8, Shape: []int{crc32.Size}})
-	write := func(file io.Writer) error {
-		sum := crc32.New(castagnoli)
-		return tensorfile.StreamSafetensors(io.MultiWriter(file, sum), all, metadata, func(i int, w io.Writer) error {
-			if i < len(tensors) {
-				return fill(i, w)
-			}
-			return errors.Join(binary.Write(w, binary.LittleEndian, sum.Sum32()), d.claim.check())
-		})
-	}
-	return saveStep(filepath.Join(d.path, checkpointDir), step, checkpointsKept, func(path string) error {
-		return atomicfile.Write(path, write)
+	sum := crc32.New(castagnoli)
+	return tensorfile.StreamSafetensors(io.MultiWriter(file, sum), all, metadata, func(i int, w io.Writer) error {
+		if i < len(tensors) {
+			return fill(i, w)
+		}
+		return binary.Write(w, binary.LittleEndian, sum.Sum32())
 	})
 }
 
@@ -124,11 +133,32 @@ func (d *Dir) newestCheckpoint() (*Checkpoint, error) {
 }
 
 func readCheckpoint(file StepFile) (*Checkpoint, error) {
-	data, err := os.ReadFile(file.Path)
+	c, err := readCheckpointFile(file.Path)
+	if err == nil && c.Step != file.Step {
+		return nil, fmt.Errorf("%s is %w (it is not the checkpoint of that step)", file.Path, errDamaged)
+	}
+	return c, err
+}
+
+func readCheckpointFile(path string) (*Checkpoint, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	damaged := func(cause any) error { return fmt.Errorf("%s is %w (%v)", file.Path, errDamaged, cause) }
+	return parseCheckpoint(data, path)
+}
+
+// DecodeCheckpoint reads what [WriteCheckpoint] wrote. Messages call it by name.
+func DecodeCheckpoint(r io.Reader, name string) (*Checkpoint, error) {
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return parseCheckpoint(data, name)
+}
+
+func parseCheckpoint(data []byte, path string) (*Checkpoint, error) {
+	damaged := func(cause any) error { return fmt.Errorf("%s is %w (%v)", path, errDamaged, cause) }
 	tensors, metadata, err := tensorfile.ParseSafetensors(data)
 	if err != nil {
 		return nil, damaged(err)
@@ -140,23 +170,27 @@ func readCheckpoint(file StepFile) (*Checkpoint, error) {
 		return nil, damaged("its checksum does not match")
 	}
 	if version, _ := strconv.Atoi(metadata["version"]); metadata["format"] == checkpointFormat && version > checkpointVersion {
-		return nil, newerFormat(file.Path, version, checkpointVersion)
+		return nil, newerFormat(path, version, checkpointVersion)
 	}
-	rows, err := strconv.Atoi(metadata["log_rows"])
-	if err != nil || !hasChecksum || metadata["step"] != strconv.FormatInt(file.Step, 10) {
-		return nil, damaged("it is not the checkpoint of that step")
+	rows, errRows := strconv.Atoi(metadata["log_rows"])
+	step, errStep := strconv.ParseInt(metadata["step"], 10, 64)
+	if errRows != nil || errStep != nil || !hasChecksum {
+		return nil, damaged("it is not a checkpoint of a run")
 	}
-	return &Checkpoint{file.Step, file.Path, tensors[:last], json.RawMessage(metadata["state"]), rows}, nil
+	return &Checkpoint{step, path, tensors[:last], json.RawMessage(metadata["state"]), rows}, nil
 }
 
-// ReadCheckpoint returns the newest checkpoint of the run in dir, without taking the folder.
-func ReadCheckpoint(dir string) (*Checkpoint, error) {
-	files, err := stepFiles(filepath.Join(dir, checkpointDir))
+// ReadCheckpoint returns the checkpoint in a file, or the newest of the run in a folder, without taking that.
+func ReadCheckpoint(path string) (*Checkpoint, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return readCheckpointFile(path)
+	}
+	files, err := stepFiles(filepath.Join(path, checkpointDir))
 	if err != nil {
 		return nil, err
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("%s has no checkpoint", dir)
+		return nil, fmt.Errorf("%s has no checkpoint", path)
 	}
 	return readCheckpoint(files[len(files)-1])
 }

@@ -16,11 +16,18 @@ const (
 	infoFile      = "run.json"
 	configFile    = "config.yaml"
 	metricsFile   = "metrics.csv"
+	rowsFile      = ".rows.csv" // stands in for metricsFile when only the events are wanted, which are made from it
 	policyFile    = "policy.safetensors"
 	checkpointDir = "checkpoints"
 	policyDir     = "policies"
 
 	stepName = "step-%09d.safetensors"
+)
+
+// The files that only some runs have.
+const (
+	BestFile  = "best.safetensors"  // the policy with the best evaluation
+	ModelFile = "model.safetensors" // a fitted model of the dynamics
 )
 
 // StepFile is a file that was saved at a step.

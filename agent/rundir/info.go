@@ -73,6 +73,8 @@ type Result struct {
 	Error         string `json:"error,omitempty"`
 	Step          int64  `json:"step"`
 	WeightsSHA256 string `json:"weights_sha256,omitempty"`
+	// StoppedBy is the reason for which a callback ended a run that is done.
+	StoppedBy string `json:"stopped_by,omitempty"`
 	// Figures holds final figures, such as return_mean. Those that are not finite are left out.
 	Figures map[string]float64 `json:"figures,omitempty"`
 }
@@ -193,4 +195,9 @@ func cpuName() string {
 		}
 	}
 	return runtime.GOARCH
+}
+
+// Reached reports whether the run is done, and would do nothing more if asked for that many steps.
+func (i *Info) Reached(steps int64) bool {
+	return i.Status == Done && (i.Step >= steps || i.StoppedBy != "" && i.TargetSteps == steps)
 }

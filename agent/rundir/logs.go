@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,7 +27,8 @@ type position struct {
 // after a failed write, the events are made again from it.
 type logs struct {
 	dir         string
-	csv, events *os.File
+	options     Options
+	csv, events *os.File // Either is nil if it is not written.
 	names       []string // The columns.
 	rows        int
 	step        int64 // No row may come before it.
@@ -55,8 +57,11 @@ func (d *Dir) Log(step int64, values map[string]float64) error {
 }
 
 // openLogs cuts the logs back to a checkpoint, or starts them if there is none.
-func openLogs(dir string, from *position, warn func(string)) (*logs, error) {
-	l, m := &logs{dir: dir}, &Metrics{}
+func openLogs(dir string, from *position, options Options) (*logs, error) {
+	l, m := &logs{dir: dir, options: options}, &Metrics{}
+	if err := os.Rename(rowsPath(dir), l.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	if from != nil {
 		var err error
 		if m, _, err = readMetrics(dir, nil); err != nil {
@@ -69,7 +74,7 @@ func openLogs(dir string, from *position, warn func(string)) (*logs, error) {
 			return !slices.ContainsFunc(m.Rows, func(row Row) bool { _, ok := row.Values[name]; return ok })
 		})
 		if lost := from.rows - len(m.Rows); lost > 0 {
-			warn(fmt.Sprintf("%s has lost %d of its %d rows; the run continues without them", filepath.Join(dir, metricsFile), lost, from.rows))
+			options.Warn(fmt.Sprintf("%s has lost %d of its %d rows; the run continues without them", l.path(), lost, from.rows))
 		}
 	}
 	if err := l.rewrite(m.Rows); err != nil {
@@ -78,6 +83,15 @@ func openLogs(dir string, from *position, warn func(string)) (*logs, error) {
 	}
 	return l, nil
 }
+
+func (l *logs) path() string {
+	if l.options.NoCSV {
+		return filepath.Join(l.dir, rowsFile)
+	}
+	return filepath.Join(l.dir, metricsFile)
+}
+
+func (l *logs) off() bool { return l.options.NoCSV && l.options.NoEvents }
 
 func (l *logs) advance(step int64) error {
 	if step < l.step {
@@ -88,7 +102,7 @@ func (l *logs) advance(step int64) error {
 }
 
 func (l *logs) add(step int64, values map[string]float64) error {
-	if err := l.advance(step); err != nil {
+	if err := l.advance(step); err != nil || l.off() {
 		return err
 	}
 	sameStep := l.last.Values != nil && step == l.last.Step
@@ -145,6 +159,9 @@ func (l *logs) write(added Row, wholeFile bool) error {
 		}
 		l.end = l.lastAt + int64(len(line))
 	}
+	if l.options.NoEvents {
+		return nil
+	}
 	_, err := l.events.Write(appendScalars(nil, wallTime(), l.names, added))
 	return err
 }
@@ -160,7 +177,7 @@ func withRow(rows []Row, row Row) []Row {
 // sync makes every row so far durable.
 func (l *logs) sync() error {
 	if l.failure == nil {
-		l.failure = cmp.Or(l.csv.Sync(), l.events.Sync())
+		l.failure = l.each((*os.File).Sync)
 		l.lastSynced = true
 		return l.failure
 	}
@@ -180,7 +197,10 @@ func (l *logs) sync() error {
 
 // rewrite replaces both logs.
 func (l *logs) rewrite(rows []Row) error {
-	if err := l.writeCSV(rows); err != nil {
+	if l.off() && len(rows) == 0 {
+		return nil
+	}
+	if err := l.writeCSV(rows); err != nil || l.options.NoEvents {
 		return err
 	}
 	return l.writeEvents(rows)
@@ -194,7 +214,7 @@ func (l *logs) writeCSV(rows []Row) error {
 		last, lastAt = row, len(text)
 		text = appendRow(text, l.names, row)
 	}
-	if err := replace(&l.csv, filepath.Join(l.dir, metricsFile), text, 0); err != nil {
+	if err := replace(&l.csv, l.path(), text, 0); err != nil {
 		return err
 	}
 	l.rows, l.last, l.lastAt, l.end, l.lastSynced = len(rows), last, int64(lastAt), int64(len(text)), true
@@ -244,4 +264,13 @@ func replace(file **os.File, path string, data []byte, flag int) error {
 	return nil
 }
 
-func (l *logs) close() error { return errors.Join(l.csv.Close(), l.events.Close()) }
+func (l *logs) each(f func(*os.File) error) (err error) {
+	for _, file := range []*os.File{l.csv, l.events} {
+		if file != nil {
+			err = cmp.Or(err, f(file))
+		}
+	}
+	return err
+}
+
+func (l *logs) close() error { return l.each((*os.File).Close) }

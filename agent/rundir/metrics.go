@@ -54,7 +54,7 @@ func ReadMetrics(dir string, names ...string) (*Metrics, error) {
 
 // readMetrics returns every sound row, and as damage the first unsound line that is not the last.
 func readMetrics(dir string, only []string) (m *Metrics, damage, err error) {
-	path := filepath.Join(dir, metricsFile)
+	path := rowsPath(dir)
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
@@ -120,7 +120,7 @@ func (m *Metrics) parseRow(line string, wanted []bool) (err error) {
 
 // lastLoggedStep reads only the end of metrics.csv. It returns 0 if it finds no row.
 func lastLoggedStep(dir string) int64 {
-	file, err := os.Open(filepath.Join(dir, metricsFile))
+	file, err := os.Open(rowsPath(dir))
 	if err != nil {
 		return 0
 	}
@@ -163,4 +163,13 @@ func appendRow(b []byte, names []string, row Row) []byte {
 		}
 	}
 	return append(b, '\n')
+}
+
+// rowsPath returns the file that has the log's rows.
+func rowsPath(dir string) string {
+	path := filepath.Join(dir, rowsFile)
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	return filepath.Join(dir, metricsFile)
 }

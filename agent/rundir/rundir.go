@@ -37,12 +37,15 @@ type Options struct {
 	Force bool
 	// Warn receives what the user should know of, such as a damaged checkpoint. It may be nil.
 	Warn func(message string)
+	// NoCSV and NoEvents switch off metrics.csv and the TensorBoard events.
+	NoCSV, NoEvents bool
 }
 
 // Dir is a run folder that this process owns. It is not safe for concurrent use.
 type Dir struct {
 	path     string
 	warn     func(string)
+	options  Options
 	created  []string // The folders that Open made, innermost first.
 	claim    *claim
 	previous *Info
@@ -63,6 +66,7 @@ func Open(path string, options Options) (*Dir, error) {
 	if d.warn == nil {
 		d.warn = func(string) {}
 	}
+	d.options, d.options.Warn = options, d.warn
 	for dir := d.path; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(dir); err == nil {
 			break
@@ -178,14 +182,30 @@ func (d *Dir) start() (err error) {
 	}
 	// run.json is the first file, so a folder that holds anything is known for a run's.
 	d.lastTime = time.Now()
+	if err := d.writeRecords(); err != nil {
+		return err
+	}
+	d.log, err = openLogs(d.path, d.from, d.options)
+	return err
+}
+
+func (d *Dir) writeRecords() error {
 	if err := d.writeInfo(); err != nil {
 		return err
 	}
-	if err := atomicfile.WriteFile(filepath.Join(d.path, configFile), config.Values(d.info.Settings).YAML()); err != nil {
+	return atomicfile.WriteFile(filepath.Join(d.path, configFile), config.Values(d.info.Settings).YAML())
+}
+
+// Retarget records that the prepared run now trains up to other steps, with these settings.
+func (d *Dir) Retarget(steps int64, settings map[string]any) error {
+	d.info.TargetSteps, d.info.Settings, d.info.Result = steps, settings, Result{Status: Running, Step: d.info.Step}
+	if d.log == nil {
+		return nil
+	}
+	if err := d.writable(); err != nil {
 		return err
 	}
-	d.log, err = openLogs(d.path, d.from, d.warn)
-	return err
+	return d.writeRecords()
 }
 
 // Finish makes the logs durable and records how the run ended.
@@ -236,7 +256,7 @@ func (d *Dir) removeRun() error {
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Concat([]string{policyFile, metricsFile, configFile}, events) {
+	for _, name := range slices.Concat([]string{policyFile, metricsFile, rowsFile, configFile, BestFile, ModelFile}, events) {
 		if err := remove(filepath.Join(d.path, name)); err != nil {
 			return err
 		}

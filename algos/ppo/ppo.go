@@ -253,9 +253,12 @@ func (l *learner) State() agent.State {
 	host["rate"] = &l.rate
 	return agent.State{
 		// The critic's weights mean nothing without its units, so init= takes them together.
-		Networks: nn.Group{"actor": l.policy.weights(true), "critic": nn.Group{"": l.critic.net, "inputs": l.critic.moments, "returns": l.returns}},
+		Networks: nn.Group{
+			"actor": l.policy.weights(true), "actor_inputs": l.policy.moments,
+			"critic": nn.Group{"": l.critic.net, "inputs": l.critic.moments, "returns": l.returns},
+		},
 		Rest: nn.Group{
-			"actor_optimizer": l.actorOpt, "critic_optimizer": l.criticOpt, "observations": l.policy.moments,
+			"actor_optimizer": l.actorOpt, "critic_optimizer": l.criticOpt,
 			"memory": nn.StateDict{"playing": l.memory, "actor": l.policy.start, "critic": l.critic.start},
 		},
 		Host: host,

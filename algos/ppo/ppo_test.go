@@ -53,7 +53,9 @@ func TestATeamResumesInMidRollout(t *testing.T) {
 			config.Out, config.Torch.Strict = dir, true
 			resumed = train(t, config)
 		}
-		assert.Equal(t, weightsOf(t, train(t, configure(t, task, settings+"150")), ""), weightsOf(t, resumed, ""), settings)
+		unbroken := configure(t, task, settings+"150")
+		unbroken.Torch.Strict = true
+		assert.Equal(t, weightsOf(t, train(t, unbroken), ""), weightsOf(t, resumed, ""), settings)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/offpolicy"
 	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -22,6 +23,7 @@ var Algorithm = agent.Algorithm{
 	},
 	Tuned: map[string][]string{
 		"Pendulum-v1": {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3"},
+		"HalfCheetah-v5": {"hidden=[128,128]", "learning_rate=1e-3", "discount=0.98", "learning_starts=5000"},
 	},
 	Small: []string{"entropy.temperature=0.1"},
 }
@@ -37,15 +39,17 @@ type Config struct {
 	offpolicy.Config
 }
 
-type learner struct {
-	*soft.Core
-	cfg   Config
-	run   *agent.Setup
-	learn *torch.Step
-}
-
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	l, err := c.NewUpdate(s, run)
+	if err != nil {
+		return nil, err
+	}
+	return c.Explore(s, run, l)
+}
+
+// NewUpdate returns the networks and their update, owned by s, which do not yet play.
+func (c *Config) NewUpdate(s *torch.Scope, run *agent.Setup) (*Learner, error) {
 	core, err := soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: c.LearningRate},
 		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate},
@@ -54,24 +58,43 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Core: core, cfg: *c, run: run}
-	l.learn = run.Step("sac", l.update)
-	return c.Play(s, run, l, offpolicy.Sampling(run, core.Policy))
+	return NewLearner(run, core, c.BatchSize, c.Discount, c.TargetRate), nil
 }
 
-func (l *learner) Update(number int64) {
+// Explore takes a learner online, to play with its policy's own randomness.
+func (c *Config) Explore(s *torch.Scope, run *agent.Setup, l agent.Learner) (agent.Learner, error) {
+	return c.Play(s, run, l, offpolicy.Sampling(run, l.Actor()))
+}
+
+// Learner is SAC's update on the run's batches, wherever they come from. SAC-N, MOPO and MBPO use it too.
+type Learner struct {
+	*soft.Core
+	discount float64
+	learn    *torch.Step
+}
+
+// NewLearner returns the update of a core.
+func NewLearner(run *agent.Setup, core *soft.Core, batchSize int, discount, targetRate float64) *Learner {
+	// This is the inner loop of the paper's algorithm 1: critics, policy, temperature, targets.
+	update := func(*torch.Scope) agent.Stats {
+		b := run.Sample(batchSize)
+		criticLoss := core.Critic.Regress(b.Obs, b.Action, core.Target(b, run.Noise, discount))
+		stats := core.Improve(b.Obs, run.Noise)
+		core.Critic.MoveTarget(targetRate)
+		stats["critic_loss"] = criticLoss
+		return stats
+	}
+	return &Learner{Core: core, discount: discount, learn: run.Step("sac", update)}
+}
+
+func (l *Learner) Update(number int64) {
 	l.Policy.Schedule(number)
 	l.learn.Run()
 }
 
-// update is the inner loop of the paper's algorithm 1: critics, policy, temperature, targets.
-func (l *learner) update(*torch.Scope) agent.Stats {
-	b := l.run.Sample(l.cfg.BatchSize)
-	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.Target(b, l.run.Noise, l.cfg.Discount))
-	stats := l.Improve(b.Obs, l.run.Noise)
-	l.Critic.MoveTarget(l.cfg.TargetRate)
-	stats["critic_loss"] = criticLoss
-	return stats
+func (l *Learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
+	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.discount)
 }
 
-func (l *learner) Actor() agent.Actor { return l.Policy }
+func (l *Learner) Discount() float64  { return l.discount }
+func (l *Learner) Actor() agent.Actor { return l.Policy }

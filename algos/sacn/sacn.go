@@ -8,8 +8,8 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
+	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/soft"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -49,42 +49,12 @@ func (c *Config) NewCore(s *torch.Scope, run *agent.Setup) (*soft.Core, error) {
 	})
 }
 
-type learner struct {
-	*soft.Core
-	cfg   Config
-	run   *agent.Setup
-	learn *torch.Step
-}
-
-// NewLearner implements [agent.LearnerConfig].
+// NewLearner implements [agent.LearnerConfig]. The update is SAC's: all the critics share one batch
+// and one target, the least of their target networks'.
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
 	core, err := c.NewCore(s, run)
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Core: core, cfg: *c, run: run}
-	l.learn = run.Step("sacn", l.update)
-	return l, nil
+	return sac.NewLearner(run, core, c.BatchSize, c.Discount, c.TargetRate), nil
 }
-
-func (l *learner) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
-}
-
-// update is SAC's. All the critics share one batch and one target, the least of their target networks'.
-func (l *learner) update(*torch.Scope) agent.Stats {
-	b := l.run.Sample(l.cfg.BatchSize)
-	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.Target(b, l.run.Noise, l.cfg.Discount))
-	stats := l.Improve(b.Obs, l.run.Noise)
-	l.Critic.MoveTarget(l.cfg.TargetRate)
-	stats["critic_loss"] = criticLoss
-	return stats
-}
-
-func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.cfg.Discount)
-}
-
-func (l *learner) Discount() float64  { return l.cfg.Discount }
-func (l *learner) Actor() agent.Actor { return l.Policy }

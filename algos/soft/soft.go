@@ -41,6 +41,8 @@ type Config struct {
 	Entropy Entropy
 	// TemperatureRate is Adam's, for log α.
 	TemperatureRate float64
+	// MaxTemperature, unless 0, caps α wherever it is used.
+	MaxTemperature float64
 }
 
 // Core is a policy, its critics and the temperature.
@@ -50,8 +52,8 @@ type Core struct {
 	// LogTemperature is log α, a single number.
 	LogTemperature nn.Parameter
 
-	optimizer     *optim.Adam // nil if α is fixed
-	targetEntropy float64
+	optimizer                     *optim.Adam // nil if α is fixed
+	targetEntropy, maxTemperature float64
 }
 
 // New returns a core owned by s.
@@ -63,6 +65,7 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Core, error) {
 	c := &Core{
 		Policy: policy, Critic: critic.New(s, run, config.Critic),
 		LogTemperature: nn.NewParameter(s, math.Log(config.Entropy.Temperature)),
+		maxTemperature: config.MaxTemperature,
 		targetEntropy:  config.Entropy.Target * float64(run.Transform.Actions.Size()),
 	}
 	if config.Entropy.Tune {
@@ -72,7 +75,13 @@ func New(s *torch.Scope, run *agent.Setup, config Config) (*Core, error) {
 }
 
 // Temperature returns α, without gradients.
-func (c *Core) Temperature() torch.Tensor { return c.LogTemperature.Detach().Exp() }
+func (c *Core) Temperature() torch.Tensor {
+	temperature := c.LogTemperature.Detach().Exp()
+	if c.maxTemperature > 0 {
+		return temperature.AtMost(c.maxTemperature)
+	}
+	return temperature
+}
 
 // Draw returns an action from the policy for each observation, and its log density, without gradients.
 func (c *Core) Draw(obs torch.Tensor, g *torch.Generator) (action, logProb torch.Tensor) {

@@ -86,6 +86,7 @@ for path in Path(sys.argv[1]).glob("*.start"):
     with safe_open(path, "pt") as file:
         tensors, metadata = {name: file.get_tensor(name).clone() for name in file.keys()}, file.metadata()  # noqa: SIM118
     run = Run(json.loads(metadata["settings"]), under(tensors, "networks"))
+    run.model = under(tensors, "model")
     torch.set_rng_state(tensors["noise"])
     reference = importlib.import_module("reference." + metadata["algo"])
     for number in range(run.cfg.steps):

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/agent"
+	_ "github.com/forage-rl/forage/agent/callback" // for the key "callbacks"
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/internal/config"
 )
@@ -127,6 +128,9 @@ func train(cmd *cobra.Command, c *agent.Config) error {
 		"out": c.Out, "steps": result.Steps, "resumed_from": result.ResumedFrom, "seconds": result.Seconds,
 		"steps_per_second": result.StepsPerSecond, "weights_sha256": result.WeightsSHA256,
 	}
+	if result.StoppedBy != "" {
+		fields["stopped_by"] = result.StoppedBy
+	}
 	for name, value := range result.Figures {
 		fields[name] = value
 	}
@@ -135,6 +139,9 @@ func train(cmd *cobra.Command, c *agent.Config) error {
 			fmt.Fprintf(w, "%s has its %d steps.\n", c.Out, result.Steps)
 		} else {
 			fmt.Fprintf(w, "Trained %s from step %d to %d in %.1f s (%.0f steps a second).\n", c.Out, result.ResumedFrom, result.Steps, result.Seconds, result.StepsPerSecond)
+		}
+		if result.StoppedBy != "" {
+			fmt.Fprintf(w, "A callback ended it (%s).\n", result.StoppedBy)
 		}
 		for _, name := range slices.Sorted(maps.Keys(result.Figures)) {
 			fmt.Fprintf(w, "  %-24s %.5g\n", name, result.Figures[name])

@@ -30,6 +30,14 @@ type Batch struct {
 	NextAction torch.Tensor
 }
 
+// Join returns the transitions of b followed by those of more, without masks or next actions.
+func (b Batch) Join(more Batch) Batch {
+	return Batch{
+		Obs: torch.Cat(0, b.Obs, more.Obs), Action: torch.Cat(0, b.Action, more.Action), Reward: torch.Cat(0, b.Reward, more.Reward),
+		NextObs: torch.Cat(0, b.NextObs, more.NextObs), Terminated: torch.Cat(0, b.Terminated, more.Terminated),
+	}
+}
+
 // Transform takes the log's units to a learner's. A trained policy holds its inverse.
 type Transform struct {
 	Observations policy.Normalizer
@@ -167,7 +175,15 @@ func (b *Buffer) Len() int { return b.size }
 
 // Sample draws n transitions uniformly, with replacement. It may be part of a [torch.Step].
 func (b *Buffer) Sample(g *torch.Generator, n int) Batch {
-	drawn := g.DrawRows(n, b.count, b.columns...)
+	return b.batch(g.DrawRows(n, b.count, b.columns...))
+}
+
+// Rows returns the transitions at a vector of int64 indices below [Buffer.Len].
+func (b *Buffer) Rows(indices torch.Tensor) Batch {
+	return b.batch(torch.PickRows(indices, b.count, b.columns...))
+}
+
+func (b *Buffer) batch(drawn []torch.Tensor) Batch {
 	batch := Batch{Obs: b.clipped(drawn[0]), Action: drawn[1]}
 	if b.discrete {
 		batch.Action = batch.Action.To(torch.Int64)

@@ -26,6 +26,9 @@ func (m MountainCar) New() (envs.Env, error) {
 		Observation: envs.Box([]float32{leftWall, -maxCarSpeed}, []float32{rightWall, maxCarSpeed}),
 		Action:      envs.Symmetric(1),
 		MaxSteps:    m.MaxEpisodeSteps,
+		Ending: &envs.Ending{Goal: true, Limits: []envs.Limit{
+			{Index: 0, Low: float64(flag), High: math.Inf(1)}, {Index: 1, Low: m.GoalVelocity, High: math.Inf(1)},
+		}},
 	}), m.control}, nil
 }
 

@@ -29,6 +29,7 @@ func (p Pendulum) New() (envs.Env, error) {
 		Observation: envs.Symmetric(1, 1, maxSpin),
 		Action:      envs.Symmetric(maxTorque),
 		MaxSteps:    p.MaxEpisodeSteps,
+		Ending:      &envs.Ending{},
 	}), p.control}, nil
 }
 

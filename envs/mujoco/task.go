@@ -85,8 +85,19 @@ func (t task) spec(model size, action envs.Space) envs.Spec {
 	}
 	return envs.Spec{
 		ID: t.id, Observation: envs.Unbounded(observed), Action: action,
-		MaxSteps: t.MaxEpisodeSteps, Reference: t.reference,
+		MaxSteps: t.MaxEpisodeSteps, Reference: t.reference, Ending: t.ending(model),
 	}
+}
+
+// ending restates the limits for the observation. It misses a speed beyond what is observed of it.
+func (t task) ending(model size) *envs.Ending {
+	rule := &envs.Ending{}
+	for _, l := range t.limits {
+		for i := l.from; i < min(l.to, model.positions+model.speeds) && t.TerminateWhenUnhealthy && len(l.interval) == 2; i++ {
+			rule.Limits = append(rule.Limits, envs.Limit{Index: i - t.hiddenPositions(), Low: l.interval[0], High: l.interval[1]})
+		}
+	}
+	return rule
 }
 
 // hiddenPositions returns how many of the first positions the observation leaves out.

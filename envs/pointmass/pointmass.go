@@ -40,7 +40,7 @@ func (o Options) New() (envs.Env, error) {
 		return nil, fmt.Errorf("%s: env.goal has %d numbers; give [x,y]", ID, len(o.Goal))
 	}
 	spec := envs.Spec{
-		ID: ID, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: duration,
+		ID: ID, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: duration, Ending: &envs.Ending{},
 		Reference: envs.ScoreRange{Min: 6.8, Max: 42.6}, // uniform random pushes, and the controller
 	}
 	if o.Discrete {

@@ -33,7 +33,7 @@ func (m *Manifest) State(run Run) State {
 	state := State{Status: Pending}
 	if err == nil {
 		state = State{Status: info.Status, Error: info.Error, Info: info}
-		if info.Status == rundir.Done && info.Step < run.Steps {
+		if info.Status == rundir.Done && !info.Reached(run.Steps) {
 			state.Status = rundir.Stopped
 		}
 	} else if !errors.Is(err, rundir.ErrNotRun) {

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent"
+	_ "github.com/forage-rl/forage/agent/callback" // for the key "callbacks"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/config"
 )
 
 // pathKeys are the settings, beside a task's data, that name files.
-var pathKeys = []string{"init", "validation.data", "env.motion"}
+var pathKeys = []string{"init", "validation.data", "model.from"}
 
 // planned is a run as the file describes it.
 type planned struct {
@@ -117,7 +118,7 @@ var harmless = []string{"data", "steps", "device", "threads", "graphs", "log", "
 // finished reports whether the run in dir leaves train nothing to do.
 func (r *planned) finished(dir string, info *rundir.Info) bool {
 	policy, err := os.Stat(rundir.PolicyPath(dir))
-	if _, again := r.compare(info); again || err != nil || info.Status != rundir.Done || info.Step < r.Steps {
+	if _, again := r.compare(info); again || err != nil || !info.Reached(r.Steps) {
 		return false
 	}
 	// These files have no hash in the record, so train judges any that is newer than the result.

@@ -34,6 +34,9 @@ func decode(node *yaml.Node, typed bool, t reflect.Type, tag reflect.StructTag) 
 		}
 		return value.Addr(), nil
 	case reflect.Slice:
+		if tag.Get("items") == "mappings" {
+			return decodeMappings(node)
+		}
 		list := reflect.New(t).Elem()
 		items, err := listItems(node, typed || t.Elem().Kind() != reflect.String)
 		for _, item := range items {

@@ -149,3 +149,15 @@ func Diff(before, after Values) []Change {
 	}
 	return changes
 }
+
+// Argument writes a value so that it reads back the same after "key=" on a command line.
+func Argument(value any) string {
+	text, isText := value.(string)
+	if !isText {
+		return Format(value)
+	}
+	if read, err := untyped(typedSetting("", text, "").value, true); err == nil && read == value || text == "" {
+		return text
+	}
+	return Format(text)
+}

@@ -11,19 +11,25 @@ def draw(run, obs, copies=(), min_log_std=-5):
     return raw.tanh(), (normal.log_prob(raw) - TanhTransform().log_abs_det_jacobian(raw, raw.tanh())).sum(-1)
 
 
-def improve(run, obs, rate=None, min_log_std=-5):
+def improve(run, obs, rate=None, min_log_std=-5, actor_rate=None, max_alpha=1e30):
     log_alpha = run.log_temperature.state[""]
     action, log_prob = draw(run, obs, (), min_log_std)
-    run.minimize("actor", (log_alpha.detach().exp() * log_prob - run.critic(obs, action).min(0).values[:, 0]).mean(), rate)
+    alpha = log_alpha.detach().exp().clamp(max=max_alpha)
+    run.minimize("actor", (alpha * log_prob - run.critic(obs, action).min(0).values[:, 0]).mean(), actor_rate or rate)
     target = vars(run.cfg)["entropy.target"] * action.shape[1]
     run.minimize("log_temperature", -(log_alpha * (log_prob.detach() + target)).mean(), rate)
 
 
-def update(run, b, _number, penalty=0):
+def critic_loss(run, b, max_alpha=1e30):
     with torch.no_grad():
         action, log_prob = draw(run, b.next_obs)
-        value = run.critic_target(b.next_obs, action).min(0).values[:, 0] - run.log_temperature.state[""].exp() * log_prob
+        alpha = run.log_temperature.state[""].exp().clamp(max=max_alpha)
+        value = run.critic_target(b.next_obs, action).min(0).values[:, 0] - alpha * log_prob
         y = b.reward + run.cfg.discount * (1 - b.terminated) * value
-    run.minimize("critic", penalty + sum(((member[:, 0] - y) ** 2).mean() for member in run.critic(b.obs, b.action)))
+    return sum(((member[:, 0] - y) ** 2).mean() for member in run.critic(b.obs, b.action))
+
+
+def update(run, b, _number, penalty=0):
+    run.minimize("critic", penalty + critic_loss(run, b))
     improve(run, b.obs)
     run.critic_target.move_toward(run.critic, run.cfg.target_rate)

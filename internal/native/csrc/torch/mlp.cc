@@ -36,6 +36,9 @@ Tensor activate(const Tensor& x, std::string_view name) {
   return at::leaky_relu(x);
 }
 
+// The activations that have kernels, in the order of their enum.
+constexpr std::string_view kFused[] = {"", "relu", "tanh", "silu"};
+
 // The lengths of a member's parameters, in the buffer's order.
 c10::SmallVector<int64_t, 16> pieces(at::IntArrayRef sizes, bool layer_norm) {
   c10::SmallVector<int64_t, 16> lengths;
@@ -85,7 +88,9 @@ struct Layout {
   }
 
   int64_t blocks() const { return members * panels; }
-  int64_t block_size() const { return panel.back(); }
+  // SiLU's slopes follow the panels, laid out like them.
+  int64_t slopes() const { return activation == Activation::kSilu ? panel.back() : 0; }
+  int64_t block_size() const { return panel.back() + slopes(); }
   int64_t flops() const { return 2 * members * rows * weights.back(); }
   int64_t member(int64_t block) const { return block / panels; }
   int64_t rows_in(int64_t block) const { return std::min(kPanel, rows - block % panels * kPanel); }
@@ -125,7 +130,10 @@ Tensor forward(at::TensorList operands, const Layout& net, bool scalar, float* s
       for (int64_t l = 0; l < net.layers; l++) {
         const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
         const int64_t in = net.sizes[l], width = net.sizes[l + 1];
-        k->forward(w, w + in * width, width, in, block + net.panel[l], l + 1 < net.layers ? net.activation : Activation::kNone, block + net.panel[l + 1]);
+        const Activation f = l + 1 < net.layers ? net.activation : Activation::kNone;
+        float* y = block + net.panel[l + 1];
+        k->forward(w, w + in * width, width, in, block + net.panel[l], f, y);
+        if (f == Activation::kSilu) k->silu(width * kPanel, y, saved ? y + net.slopes() : nullptr);
       }
       from_panel(block + net.panel[net.layers], net.rows_in(b), net.sizes.back(), false, out + net.first_row(b, true) * net.sizes.back());
     });
@@ -141,7 +149,7 @@ void propagate(const Tensor& gradient, const Tensor& params, const Layout& net, 
       k->to_panel(top + net.first_row(b, true) * net.sizes.back(), net.rows_in(b), net.sizes.back(), delta + net.panel[net.layers]);
       for (int64_t l = net.layers - 1; l >= (to_inputs ? 0 : 1); l--) {
         const float* w = all_weights + net.member(b) * net.weights.back() + net.weights[l];
-        k->backward(w, net.sizes[l + 1], net.sizes[l], delta + net.panel[l + 1], saved + b * net.block_size() + net.panel[l],
+        k->backward(w, net.sizes[l + 1], net.sizes[l], delta + net.panel[l + 1], saved + b * net.block_size() + net.slopes() + net.panel[l],
                     l > 0 ? net.activation : Activation::kNone, delta + net.panel[l]);
       }
     });
@@ -187,7 +195,7 @@ variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, cons
     aliases.push_back(operands[i].alias());
     if (ctx->needs_input_grad(i)) wanted.push_back(aliases[i]);
   }
-  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], net.sizes, net.activation == Activation::kRelu ? "relu" : "tanh", false,
+  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], net.sizes, kFused[static_cast<int>(net.activation)], false,
                              /*scalar=*/gradient.dim() == aliases[0].dim());
   const auto found = torch::autograd::grad({output}, wanted, {gradient}, differentiable, differentiable);
   for (size_t i = 0, next = 0; i < operands.size(); i++) {
@@ -252,13 +260,14 @@ void check_shapes(at::TensorList inputs, const Tensor& params, at::IntArrayRef s
 
 Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
   check_shapes(inputs, params, sizes, layer_norm, scalar);
-  const bool has_kernels = (activation == "relu" || activation == "tanh") && !layer_norm && inputs[0].size(-2) > 0;
+  const auto* fused = std::find(kFused + 1, std::end(kFused), activation);
+  const bool has_kernels = fused != std::end(kFused) && !layer_norm && inputs[0].size(-2) > 0;
   if (!has_kernels || !fusable(params) || !std::all_of(inputs.begin(), inputs.end(), fusable)) {
     return twin(inputs, params, sizes, activation, layer_norm, scalar);
   }
   c10::SmallVector<Tensor, 4> operands{params.contiguous()};
   for (const Tensor& input : inputs) operands.push_back(input.contiguous());
-  const Layout net(sizes, activation == "relu" ? Activation::kRelu : Activation::kTanh, params, inputs[0]);
+  const Layout net(sizes, static_cast<Activation>(fused - kFused), params, inputs[0]);
   const auto needs_gradient = [](const Tensor& t) { return t.requires_grad(); };
   if (c10::GradMode::is_enabled() && std::any_of(operands.begin(), operands.end(), needs_gradient)) {
     return FusedMLP::apply(at::TensorList(operands), net, scalar);

@@ -12,7 +12,7 @@ namespace forage::simd {
 
 constexpr int64_t kPanel = 64;
 
-enum class Activation { kNone, kRelu, kTanh };
+enum class Activation { kNone, kRelu, kTanh, kSilu };
 
 // Panels of one layer for consecutive blocks of the batch, `stride` floats apart.
 struct Panels {
@@ -28,9 +28,11 @@ struct AdamStep {
 };
 
 struct Kernels {
-  // y = f(w x + bias).
+  // y = f(w x + bias). SiLU is left to the next kernel.
   void (*forward)(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, Activation f, float* y);
-  // dx = w' dy, times the slope of the f that gave x.
+  // Applies SiLU to n numbers. Its slopes do not follow from its results, so they may be saved too.
+  void (*silu)(int64_t n, float* y, float* slopes);
+  // dx = w' dy, times the slope of the f that gave x. For SiLU, x is those slopes.
   void (*backward)(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, Activation f, float* dx);
   // dw = dy x' and dbias = the row sums of dy, over `count` panels.
   void (*weight_gradient)(Panels dy, Panels x, int64_t count, int64_t outputs, int64_t inputs, float* dw, float* dbias);

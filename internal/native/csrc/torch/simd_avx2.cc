@@ -24,9 +24,12 @@ inline __m256i first(int64_t n) { return _mm256_cmpgt_epi32(_mm256_set1_epi32(n)
 inline Vec load_first(const float* p, int64_t n) { return n >= kLanes ? load(p) : _mm256_maskload_ps(p, first(n)); }
 inline void store_first(float* p, int64_t n, Vec v) { n >= kLanes ? store(p, v) : _mm256_maskstore_ps(p, first(n), v); }
 
+// Adds neighbouring lanes, as hadd does, which is slow on AMD.
+inline Vec sum_pairs(Vec a, Vec b) { return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd); }
+
 // The sum of each vector's lanes.
 inline __m128 sum_each(Vec a, Vec b, Vec c, Vec d) {
-  const Vec all = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));
+  const Vec all = sum_pairs(sum_pairs(a, b), sum_pairs(c, d));
   return _mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1);
 }
 

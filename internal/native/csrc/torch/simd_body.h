@@ -20,7 +20,7 @@ inline Vec tanh(Vec x) {
 }
 
 // What happens to a product before it is stored.
-enum class Finish { kStore, kRelu, kReluSlope, kTanhSlope };
+enum class Finish { kStore, kRelu, kReluSlope, kTanhSlope, kSavedSlope };
 
 // y[r] = bias[r] + sum over k of w[r * row_step + k * depth_step] x[k], for Rows features.
 struct Product {
@@ -61,6 +61,7 @@ inline void product_tile(const Product& p, int64_t row, int64_t column) {
       if constexpr (finish == Finish::kRelu) out = relu(out);
       if constexpr (finish == Finish::kReluSlope) out = load(activated + at) <= 0 ? Vec{} : out;
       if constexpr (finish == Finish::kTanhSlope) out *= fma(-load(activated + at), load(activated + at), broadcast(1));
+      if constexpr (finish == Finish::kSavedSlope) out *= load(activated + at);
       store(y + at, out);
     }
   }
@@ -81,12 +82,22 @@ void forward(const float* w, const float* bias, int64_t outputs, int64_t inputs,
   for (int64_t i = 0; f == Activation::kTanh && i < outputs * kPanel; i += kLanes) store(y + i, tanh(load(y + i)));
 }
 
+// The sigmoid is (1 + tanh(x / 2)) / 2.
+void silu(int64_t n, float* y, float* slopes) {
+  for (int64_t i = 0; i < n; i += kLanes) {
+    const Vec x = load(y + i), sigmoid = fma(tanh(0.5f * x), broadcast(0.5f), broadcast(0.5f)), out = x * sigmoid;
+    store(y + i, out);
+    if (slopes) store(slopes + i, fma(out, 1 - sigmoid, sigmoid));
+  }
+}
+
 void backward(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, Activation f, float* dx) {
   const Product p{w, 1, inputs, outputs, dy, nullptr, x, dx};
   switch (f) {
     case Activation::kNone: return product<Finish::kStore>(p, inputs);
     case Activation::kRelu: return product<Finish::kReluSlope>(p, inputs);
     case Activation::kTanh: return product<Finish::kTanhSlope>(p, inputs);
+    case Activation::kSilu: return product<Finish::kSavedSlope>(p, inputs);
   }
 }
 
@@ -105,12 +116,15 @@ inline void dot_tile(const Dots& d, int64_t output, int64_t input) {
   const float* x = d.x.data + input * kPanel;
   int64_t panels = d.count;
   do {
-    _Pragma("GCC unroll 1") for (int64_t at = 0; at < kPanel; at += kLanes) {
+    UNROLL for (int64_t at = 0; at < kPanel; at += kLanes) {
       Vec left[Rows];
-      UNROLL for (int r = 0; r < Rows; r++) left[r] = load(dy + r * kPanel + at);
+      UNROLL for (int r = 0; r < Rows; r++) {
+        left[r] = load(dy + r * kPanel + at);
+        asm("" : "+v"(left[r]));  // or GCC loads it again for every product
+      }
       UNROLL for (int c = 0; c < Columns; c++) {
         Vec right = load(x + c * kPanel + at);
-        asm("" : "+v"(right));  // or GCC loads it again for every product
+        asm("" : "+v"(right));
         UNROLL for (int r = 0; r < Rows; r++) sum[r][c] = fma(left[r], right, sum[r][c]);
       }
     }
@@ -209,4 +223,4 @@ double multiply_adds(int64_t rounds) {
   return 2.0 * kLanes * kChains * rounds;
 }
 
-constexpr Kernels kKernels{forward, backward, weight_gradient, to_panel, adam, move_toward, multiply_adds};
+constexpr Kernels kKernels{forward, silu, backward, weight_gradient, to_panel, adam, move_toward, multiply_adds};

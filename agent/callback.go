@@ -1,0 +1,219 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/suggest"
+)
+
+// Moment says when in a run an [Event] falls.
+type Moment string
+
+// The moments, in their order. A rollout is the steps between two rounds of updates, so an offline run has none.
+const (
+	Started        Moment = "started"
+	RolloutStarted Moment = "rollout started"
+	Stepped        Moment = "stepped" // online, before the updates that the step earns
+	RolloutEnded   Moment = "rollout ended"
+	Logging        Moment = "logging" // a log row is about to be written
+	Evaluated      Moment = "evaluated"
+	Ended          Moment = "ended" // for whatever reason
+)
+
+// Event is what a callback hears. It and its slices hold only until the callback returns.
+type Event struct {
+	Moment  Moment
+	Agent   *Agent
+	Context context.Context // that of the call to Train
+	// Transitions and Actions, in the environment's units, are those of an online step.
+	Transitions envs.Transitions
+	Actions     []float32
+	// Values are the row while Logging, which a callback may add to, and an evaluation's figures, such as "return_mean".
+	Values map[string]float64
+	// Triggered says that another callback passed the event on, as the occasion for this one to act.
+	Triggered bool
+}
+
+// Every reports whether the event is a step that reached or crossed a multiple of steps.
+func (e *Event) Every(steps int64) bool { return e.Moment == Stepped && e.Agent.due(steps) }
+
+// Callback watches a run. Package agent/callback has the usual ones.
+type Callback interface {
+	// On may use the agent, but not train, load or replace parts of it. An error that wraps [ErrStop]
+	// ends the run as done. Any other saves it and fails.
+	On(e *Event) error
+}
+
+// ErrStop is what a callback returns, perhaps wrapped with its reason, to end a run early. Updates
+// that the last step has earned are left for the next call to Train.
+var ErrStop = errors.New("stopped")
+
+// CallbackFunc is a function as a [Callback].
+type CallbackFunc func(e *Event) error
+
+// On implements [Callback].
+func (f CallbackFunc) On(e *Event) error { return f(e) }
+
+// Callbacks is a list as a [Callback]. Every member hears every event, and any one can stop the run.
+type Callbacks []Callback
+
+// On implements [Callback]. A failure outranks a request to stop.
+func (list Callbacks) On(e *Event) (err error) {
+	for _, c := range list {
+		if own := c.On(e); own != nil && (err == nil || errors.Is(err, ErrStop) && !errors.Is(own, ErrStop)) {
+			err = own
+		}
+	}
+	return err
+}
+
+// Children implements [Parent].
+func (list Callbacks) Children() []Callback { return list }
+
+// Parent is a callback that holds others, so that checkpoints find their memories too.
+type Parent interface{ Children() []Callback }
+
+// Remembering is a callback whose memory checkpoints hold.
+type Remembering interface {
+	// Memory returns a pointer for encoding/json to read and to write.
+	Memory() any
+}
+
+// memories names each memory after its callback's type, so that adding a callback of another kind moves none.
+func memories(c Callback, into map[string]any) map[string]any {
+	if r, remembers := c.(Remembering); remembers {
+		name := strings.TrimPrefix(fmt.Sprintf("%T", c), "*")
+		for into[name] != nil {
+			name += "'"
+		}
+		into[name] = r.Memory()
+	}
+	if parent, has := c.(Parent); has {
+		for _, child := range parent.Children() {
+			memories(child, into)
+		}
+	}
+	return into
+}
+
+// watch makes these the callbacks of a call to Train, and gives them what the checkpoint remembers.
+func (a *Agent) watch(callbacks []Callback) error {
+	a.callbacks = slices.Concat(Callbacks(callbacks), a.inputs.callbacks)
+	for name, memory := range memories(a.callbacks, map[string]any{}) {
+		if saved, has := a.remembered[name]; has {
+			if err := json.Unmarshal(saved, memory); err != nil {
+				return fmt.Errorf("the checkpoint's memory of the callback %s: %w", name, err)
+			}
+		}
+	}
+	a.remembered = nil
+	return nil
+}
+
+func (a *Agent) callbackMemories() (_ map[string]json.RawMessage, err error) {
+	saved := maps.Clone(a.remembered)
+	if saved == nil {
+		saved = map[string]json.RawMessage{}
+	}
+	for name, memory := range memories(a.callbacks, map[string]any{}) {
+		if saved[name], err = json.Marshal(memory); err != nil {
+			return nil, fmt.Errorf("the memory of the callback %s: %w", name, err)
+		}
+	}
+	return saved, nil
+}
+
+// tell gives an event to the callbacks, and notes a request to stop.
+func (a *Agent) tell(ctx context.Context, e Event) error {
+	if len(a.callbacks) == 0 {
+		return nil
+	}
+	a.event = e
+	a.event.Agent, a.event.Context = a, ctx
+	switch err := a.callbacks.On(&a.event); {
+	case errors.Is(err, ErrStop):
+		if a.stoppedBy == "" && e.Moment != Ended {
+			a.stoppedBy = err.Error()
+		}
+	case err != nil:
+		return outsideFailure{fmt.Errorf("a callback failed at step %d: %w", a.step, err)}
+	}
+	return nil
+}
+
+var callbackMakers = map[string]func() Callback{}
+
+// RegisterCallback lets the key "callbacks" name a callback. The function returns a pointer to a new
+// struct of defaults, whose fields with a key tag are its arguments. A field of type [Callbacks] with
+// the tag list:"NAME" takes a further list. It panics if the id is taken.
+func RegisterCallback(id string, defaults func() Callback) {
+	if callbackMakers[id] != nil {
+		panic(fmt.Sprintf("agent: the callback %q is registered twice", id))
+	}
+	callbackMakers[id] = defaults
+}
+
+// parseCallbacks reads a list of {id: ID, args: {KEY: VALUE}}. The arguments may also stand beside the id.
+func parseCallbacks(list config.Setting) (callbacks Callbacks, err error) {
+	entries, err := list.Mappings()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		c, err := parseCallback(entry)
+		if err != nil {
+			return nil, err
+		}
+		callbacks = append(callbacks, c)
+	}
+	return callbacks, nil
+}
+
+func parseCallback(entry config.Settings) (Callback, error) {
+	id, named := entry.Last("id")
+	switch {
+	case !named:
+		return nil, fmt.Errorf("%s: a callback needs an id, as in {id: stop_on_reward, threshold: 475}", entry[0].Place)
+	case len(callbackMakers) == 0:
+		return nil, fmt.Errorf("%s: no callback is registered; import the package agent/callback", id.Place)
+	case callbackMakers[id.Text()] == nil:
+		return nil, fmt.Errorf("%s: %w", id.Place, suggest.Unknown("callback", id.Text(), slices.Sorted(maps.Keys(callbackMakers))))
+	}
+	c, lists := callbackMakers[id.Text()](), map[string]reflect.Value{}
+	for field, value := range reflect.ValueOf(c).Elem().Fields() {
+		if name := field.Tag.Get("list"); name != "" {
+			lists[name] = value
+		}
+	}
+	var args config.Settings
+	for _, arg := range entry {
+		arg.Key = strings.TrimPrefix(arg.Key, "args.")
+		if field, isList := lists[arg.Key]; isList {
+			children, err := parseCallbacks(arg)
+			if err != nil {
+				return nil, err
+			}
+			field.Set(reflect.ValueOf(children))
+		} else if arg.Key != "id" {
+			args = append(args, arg)
+		}
+	}
+	if err := config.Bind(config.Section{Struct: c}).Apply(args); err != nil {
+		return nil, err
+	}
+	if checked, has := c.(interface{ Validate() error }); has {
+		if err := checked.Validate(); err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", id.Place, id.Text(), err)
+		}
+	}
+	return c, nil
+}

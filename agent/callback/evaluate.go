@@ -1,0 +1,136 @@
+package callback
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/registry"
+)
+
+// Evaluate keeps the policy with the best mean return, and triggers other callbacks after evaluations.
+// It changes nothing in training. Reports still score the final policy: the best one's return is
+// the highest of several noisy figures, and so flatters it.
+type Evaluate struct {
+	// Every is the steps between evaluations of its own, which it logs under "Name/". With 0 it follows
+	// the run's evaluations (eval.every), or plays when triggered.
+	Every int64 `key:"every" min:"0"`
+	// Name is "test" if empty.
+	Name string `key:"name"`
+	// Episodes is 5 if 0. Every evaluation plays the same ones, which Seed decides.
+	Episodes int    `key:"episodes" min:"0"`
+	Seed     uint64 `key:"seed"`
+	// Sample draws actions with the policy's own randomness.
+	Sample bool `key:"sample"`
+	// Env is an id, or NewEnv makes the environment. With neither, it is a copy of the run's.
+	Env    string `key:"env"`
+	NewEnv func() (envs.Env, error)
+	// Best is the policy file: "best.safetensors" if empty, and none if there is no run folder either.
+	// A relative path is inside the run folder, if there is one.
+	Best string `key:"best"`
+	// OnBest are triggered by a strictly better mean. After follow every evaluation, unless those stopped the run.
+	OnBest agent.Callbacks `list:"on_best"`
+	After  agent.Callbacks `list:"after"`
+
+	best *float64
+	env  envs.Env
+}
+
+// Validate says whether the environment exists.
+func (c *Evaluate) Validate() (err error) {
+	if c.Env != "" {
+		_, err = registry.Options(c.Env)
+	}
+	return err
+}
+
+func (c *Evaluate) Memory() any                { return &c.best }
+func (c *Evaluate) Children() []agent.Callback { return slices.Concat(c.OnBest, c.After) }
+
+func (c *Evaluate) On(e *agent.Event) (err error) {
+	switch {
+	case e.Moment == agent.Started && c.Env == "" && c.NewEnv == nil && e.Agent.Task().Action.Size() == 0:
+		return errors.New("evaluate: the run has no environment; give one with --env, or with the callback's env")
+	case e.Moment == agent.Ended && c.env != nil:
+		err, c.env = c.env.Close(), nil
+	case e.Moment == agent.Evaluated && c.Every == 0:
+		return c.judge(*e)
+	case e.Triggered || e.Every(c.Every):
+		figures, err := c.play(e)
+		if err != nil {
+			return err
+		}
+		return c.judge(agent.Event{Moment: agent.Evaluated, Agent: e.Agent, Context: e.Context, Values: figures})
+	}
+	return errors.Join(err, passEnds(c.Children(), e))
+}
+
+func (c *Evaluate) play(e *agent.Event) (_ map[string]float64, err error) {
+	p, err := e.Agent.Policy()
+	if err != nil {
+		return nil, err
+	}
+	if c.env == nil {
+		if c.env, err = c.makeEnv(e.Agent, max(1, p.Observation.Frames)); err != nil {
+			return nil, err
+		}
+	}
+	// A run that continued would not come back to this step, so a signal waits for the episodes.
+	played, err := agent.Evaluate(context.WithoutCancel(e.Context), p, c.env, agent.EvalOptions{Episodes: cmp.Or(c.Episodes, 5), Seed: c.Seed, Sample: c.Sample})
+	if err != nil {
+		return nil, err
+	}
+	row := map[string]float64{}
+	for name, value := range played.Figures() {
+		row[cmp.Or(c.Name, "test")+"/"+name] = value
+	}
+	e.Agent.Log(row)
+	return played.Figures(), nil
+}
+
+func (c *Evaluate) makeEnv(a *agent.Agent, frames int) (env envs.Env, err error) {
+	switch {
+	case c.NewEnv != nil:
+		env, err = c.NewEnv()
+	case c.Env != "":
+		env, err = registry.Make(c.Env, nil)
+	default:
+		return a.NewEnv()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return envs.StackFrames(env, frames)
+}
+
+func (c *Evaluate) judge(e agent.Event) error {
+	if mean := e.Values["return_mean"]; c.best == nil || mean > *c.best {
+		c.best = &mean
+		if err := c.saveBest(e.Agent); err != nil {
+			return err
+		}
+		if err := trigger(c.OnBest, e); err != nil {
+			return err
+		}
+	}
+	return trigger(c.After, e)
+}
+
+func (c *Evaluate) saveBest(a *agent.Agent) error {
+	if c.Best == "" && a.Folder() == "" {
+		return nil
+	}
+	path, err := inRun(a, cmp.Or(c.Best, rundir.BestFile))
+	if err != nil {
+		return err
+	}
+	p, err := a.Policy()
+	if err != nil {
+		return err
+	}
+	return p.Save(path)
+}

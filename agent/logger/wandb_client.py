@@ -1,0 +1,29 @@
+"""Passes JSON lines from standard input to Weights & Biases: first the run, and then its rows."""
+
+import importlib
+import json
+import sys
+
+
+def main() -> None:
+    sys.path.remove("")  # A folder named wandb in the working folder is not the package.
+    try:
+        wandb = importlib.import_module("wandb")
+    except ImportError:
+        sys.exit(f"{sys.executable} has no wandb; install it, or name another Python with FORAGE_PYTHON")
+    wanted = json.loads(sys.stdin.readline())
+    offline = wanted.pop("offline")
+    run = wandb.init(
+        **wanted,
+        mode="offline" if offline else "online",
+        resume=None if offline else "allow",
+        settings=wandb.Settings(silent=True, console="off", disable_git=True, x_disable_meta=True),
+    )
+    for line in sys.stdin:
+        if line.endswith("\n"):  # Forage may have been killed in the middle of the last.
+            row = json.loads(line)
+            run.log(row["values"], step=row["step"])
+    run.finish()
+
+
+main()

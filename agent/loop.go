@@ -1,0 +1,195 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/forage-rl/forage/torch"
+)
+
+// report is the newest evaluation and validation.
+type report struct {
+	Step     int64              `json:"step"`
+	Episodes int                `json:"episodes"`
+	HeldOut  string             `json:"held_out,omitempty"` // the hashes of validation.data
+	Values   map[string]float64 `json:"values"`             // under their names in the log
+}
+
+// due reports whether the steps last taken reached or crossed a multiple of every.
+func (a *Agent) due(every int64) bool {
+	return every > 0 && a.step > 0 && a.step%every < a.config.stride()
+}
+
+func (a *Agent) last() bool { return a.step >= a.config.Steps || a.stoppedBy != "" }
+
+// loop is the one training loop.
+func (a *Agent) loop(ctx context.Context, s *torch.Scope) error {
+	for {
+		done, err := a.pass(ctx, s)
+		switch {
+		case err == nil && done:
+			return a.save(s)
+		case err == nil:
+			a.bar.Set(a.step)
+		case errors.As(err, new(outsideFailure)) || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+			return a.stop(ctx, s, err)
+		default:
+			return err
+		}
+	}
+}
+
+// pass first does what is owed at the present step, so a run that stopped between an update and its
+// evaluation makes up for it when it continues. Then it takes the next step, unless it is done.
+func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error) {
+	c := &a.config
+	if err := a.learn(ctx, s); err != nil {
+		return false, err
+	}
+	logs := a.last() || a.due(c.Log.Every)
+	if logs {
+		if err := a.logStats(ctx); err != nil {
+			return false, err
+		}
+	}
+	if a.last() || a.due(c.Eval.Every) {
+		if err := a.evaluate(ctx, s); err != nil {
+			return false, err
+		}
+		if !logs && a.last() {
+			return false, nil // a callback has just stopped the run, and the next pass writes its last row
+		}
+		if a.console != nil {
+			a.console.Flush()
+		}
+	}
+	switch {
+	case a.last():
+		return true, nil
+	case ctx.Err() != nil:
+		return false, context.Cause(ctx)
+	case a.saved != a.position() && (a.step == 0 || a.overdue() || a.due(c.Checkpoint.Every)):
+		if err := a.save(s); err != nil {
+			return false, err
+		}
+	}
+	if a.collector != nil {
+		return false, a.play(ctx, s)
+	}
+	if err := a.update(ctx, s, a.step+1); err != nil {
+		return false, err
+	}
+	return false, a.tell(ctx, Event{Moment: Stepped})
+}
+
+func (a *Agent) overdue() bool {
+	limit := a.config.Checkpoint.Interval
+	return limit > 0 && time.Since(a.savedAt) > limit
+}
+
+// learn makes the updates that an online learner has asked for.
+func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
+	for ; a.owed > 0 && a.stoppedBy == ""; a.owed-- {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err := a.update(ctx, s, a.step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// update makes one, after whatever the learner must prepare for it, and brings the run to a step.
+func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) (err error) {
+	run := a.setup
+	if run.growing != nil {
+		s.With(func(*torch.Scope) { run.growing.Flush() })
+	}
+	for more := run.Prepare != nil; more; {
+		s.With(func(*torch.Scope) { more, err = run.Prepare(a.updates) })
+		switch {
+		case err != nil:
+		case more && ctx.Err() != nil:
+			err = context.Cause(ctx)
+		case more && a.overdue():
+			err = a.save(s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.With(func(*torch.Scope) { a.learner.Update(a.updates) })
+	a.step, a.updates = step, a.updates+1
+	return run.stats.afterUpdate(a.step)
+}
+
+// stop saves a run that was asked to stop, or that failed for no fault of its weights.
+func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
+	if err := a.save(s); err != nil {
+		return err
+	}
+	cause := context.Cause(ctx)
+	switch {
+	case cause == nil:
+		return failure
+	case a.dir == nil:
+		return interruption{fmt.Errorf("%w at step %d", cause, a.step)}
+	}
+	return interruption{fmt.Errorf("%w at step %d; the run is saved, and the same command continues it", cause, a.step)}
+}
+
+// evaluate plays episodes and validates, unless that was done at this step. It draws on no
+// generator of the training.
+func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
+	c, heldOut := &a.config, a.inputs.heldOutHash
+	if r := a.reported; r.Step == a.step && r.Episodes == c.Eval.Episodes && r.HeldOut == heldOut {
+		return nil
+	}
+	if _, err := a.finiteState(s); err != nil {
+		return err
+	}
+	values, err := a.validate(s)
+	if err != nil {
+		return err
+	}
+	if a.setup.Figures != nil {
+		maps.Copy(values, a.setup.Figures())
+	}
+	figures, err := a.playEvaluation(ctx)
+	if err != nil {
+		return err
+	}
+	for name, value := range figures {
+		values["eval/"+name] = value
+	}
+	a.Log(values)
+	a.reported = report{a.step, c.Eval.Episodes, heldOut, values}
+	if figures == nil {
+		return nil
+	}
+	return a.tell(ctx, Event{Moment: Evaluated, Values: figures})
+}
+
+func (a *Agent) playEvaluation(ctx context.Context) (figures map[string]float64, err error) {
+	c := &a.config
+	if a.env == nil {
+		return figures, nil
+	}
+	p, err := a.Policy()
+	if err != nil {
+		return nil, err
+	}
+	played, err := Evaluate(ctx, p, a.env, EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation"))})
+	if err != nil {
+		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)}
+	}
+	if warning := played.Warning(); warning != "" {
+		a.warn(warning)
+	}
+	a.bar.SetStatus(fmt.Sprintf("return %.1f", played.ReturnMean))
+	return played.Figures(), nil
+}

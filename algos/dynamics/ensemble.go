@@ -1,0 +1,183 @@
+// Package dynamics learns a model of a task from its transitions, and imagines more with it.
+//
+// An [Ensemble] is several networks, run as one operator, that each give a Gaussian over the change
+// of the observation and the reward (Chua et al., arXiv:1805.12114). A [World] fits one, branches short
+// rollouts of the policy from real observations, and mixes them into the run's batches (Janner et al.,
+// arXiv:1906.08253). So a learner is written as ever, and draws with [agent.Setup.Sample].
+//
+// Everything is in a learner's units. The defaults are OfflineRL-Kit's.
+package dynamics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+	"github.com/forage-rl/forage/torch/optim"
+)
+
+// ModelConfig holds the settings that decide a fitted ensemble.
+type ModelConfig struct {
+	Members      int     `key:"members" help:"networks in the model's ensemble" min:"1" max:"1000"`
+	Elites       int     `key:"elites" help:"how many of them, the best on held-out rows, imagine" min:"1"`
+	Hidden       []int   `key:"hidden" help:"widths of their hidden layers" min:"1"`
+	BatchSize    int     `key:"batch_size" help:"transitions for each member in an update of the model" min:"1"`
+	LearningRate float64 `key:"learning_rate" help:"Adam's step size for the model" above:"0"`
+	WeightDecay  float64 `key:"weight_decay" help:"on the last layer's weights; earlier layers get a quarter, a half and then three quarters of it" min:"0"`
+	Holdout      int     `key:"holdout" help:"the most rows to hold out, and never more than a fifth" min:"1" max:"1e6"`
+	Patience     int64   `key:"patience" help:"stop after this many epochs in which no member improves by 1%" min:"1"`
+	MaxEpochs    int64   `key:"max_epochs" help:"or after this many (0: no limit)" min:"0"`
+	Seed         *int64  `key:"seed" help:"decides the model alone (null: the run's seed, or 0 with model.cache)" min:"0"`
+}
+
+// DefaultModel returns the published settings.
+func DefaultModel() ModelConfig {
+	return ModelConfig{Members: 7, Elites: 5, Hidden: []int{200, 200, 200, 200}, BatchSize: 256, LearningRate: 1e-3, WeightDecay: 1e-4, Holdout: 1000, Patience: 5}
+}
+
+// Ensemble is E probabilistic networks. With O values in an observation, each predicts D = O + 1:
+// their changes, and then the reward. It may also predict the chance that the episode terminates.
+type Ensemble struct {
+	cfg        ModelConfig
+	run        *agent.Setup
+	seed       int64
+	learnsEnds bool
+
+	net                  *nn.MLP
+	shift, scale         torch.Tensor // of the joined observation and action
+	maxLogVar, minLogVar nn.Parameter // [D], shared by the members
+	elites               torch.Tensor // int64 [K]
+
+	optimizer *optim.Adam
+	decay     torch.Tensor // for each of a member's parameters
+	fitter
+}
+
+// NewEnsemble returns an unfitted ensemble, owned by s, of the run's real transitions.
+func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, learnsEnds bool) (*Ensemble, error) {
+	if c.Elites > c.Members {
+		return nil, fmt.Errorf("model.elites is %d, more than the %d of model.members", c.Elites, c.Members)
+	}
+	m := &Ensemble{cfg: c, run: run, seed: run.Seed(), learnsEnds: learnsEnds}
+	if c.Seed != nil {
+		m.seed = *c.Seed
+	}
+	inputs, d := run.ObsSize+run.Transform.Actions.Size(), run.ObsSize+1
+	shape := nn.MLPConfig{Inputs: inputs, Hidden: c.Hidden, Outputs: 2 * d, Members: c.Members, Activation: nn.SiLU}
+	if learnsEnds {
+		shape.Outputs++
+	}
+	g := s.HostGenerator(torch.SeedFor(m.seed, "model weights"))
+	m.net, m.shift, m.scale = nn.NewMLP(s, g, shape), s.Zeros(inputs), s.Full(1, inputs)
+	m.maxLogVar, m.minLogVar = nn.NewParameter(s, 0.5, d), nn.NewParameter(s, -10, d)
+	m.elites = s.Make(func(s *torch.Scope) torch.Tensor { return s.Arange(c.Elites).To(torch.Int64) })
+
+	var decay []float32
+	s.With(func(s *torch.Scope) {
+		for i, layer := range m.net.Layers() {
+			// A normal cut off at two deviations of 1 / (2 √inputs), drawn by its quantiles.
+			size, bound := layer.Weight.Shape(), math.Erf(math.Sqrt2)
+			layer.Weight.Set(s.Op("erfinv", g.Uniform(-bound, bound, size...)).Times(1 / math.Sqrt(2*float64(size[2]))))
+			layer.Bias.Fill(0)
+
+			share := float64(min(i+1, 3)) / 4
+			if i == len(c.Hidden) {
+				share = 1
+			}
+			decay = slices.Concat(decay, slices.Repeat([]float32{float32(share * c.WeightDecay)}, size[1]*size[2]), make([]float32, size[1]))
+		}
+	})
+	m.decay, m.optimizer = s.Floats(decay), optim.NewAdam(s, optim.AdamConfig{Rate: c.LearningRate}, m.net, m.maxLogVar, m.minLogVar)
+	m.fitter = m.newFitter(s)
+	return m, nil
+}
+
+// Prediction is what every member expects.
+type Prediction struct {
+	Mean, LogVar torch.Tensor // [E,B,D]
+	EndLogit     torch.Tensor // [E,B], if termination is learned
+}
+
+// Std returns the deviations, [E,B,D].
+func (p Prediction) Std() torch.Tensor { return p.LogVar.Times(0.5).Exp() }
+
+// Predict takes B observations and actions, or [E,B,·] to give each member its own. It records gradients.
+func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
+	out, d := m.net.Forward(torch.Cat(-1, obs, action).Sub(m.shift).Div(m.scale)), m.run.ObsSize+1
+	// The bounds are soft and learned, so that a member cannot claim any certainty far from its data.
+	logVar := m.maxLogVar.Sub(m.maxLogVar.Sub(out.Narrow(-1, d, d)).Softplus())
+	p.Mean, p.LogVar = out.Narrow(-1, 0, d), m.minLogVar.Add(logVar.Sub(m.minLogVar.Tensor).Softplus())
+	if m.learnsEnds {
+		p.EndLogit = out.Select(-1, 2*d)
+	}
+	return p
+}
+
+// Elites returns the indices of the members that imagine, [K].
+func (m *Ensemble) Elites() torch.Tensor { return m.elites }
+
+// Sample draws one step for each of the B observations that p was made for, each from a random elite.
+// It returns the next observations, the rewards and, if termination is learned, the bools of that.
+func (m *Ensemble) Sample(p Prediction, obs torch.Tensor, g *torch.Generator) (next, reward, ended torch.Tensor) {
+	s, rows, o := obs.Scope(), obs.Shape()[0], m.run.ObsSize
+	member := m.elites.Rows(g.Ints(int64(m.cfg.Elites), rows))
+	own := func(x torch.Tensor) torch.Tensor {
+		return s.Op("gather", x, 0, member.Reshape(1, rows, 1).Expand(1, rows, o+1)).Squeeze(0)
+	}
+	drawn := own(p.Mean).AddProduct(1, own(p.LogVar).Times(0.5).Exp(), g.Normal(rows, o+1))
+	if m.learnsEnds {
+		ended = p.EndLogit.Transpose(0, 1).Pick(member).Sigmoid().Sub(g.Uniform(0, 1, rows)).Above(0)
+	}
+	return obs.Add(drawn.Narrow(1, 0, o)), drawn.Select(1, o), ended
+}
+
+// targets returns what the members should have predicted, [B,D], and 1 for each value that is known.
+// Where a log stores no successors, a terminal row tells of its reward and its ending, and of no more.
+func (m *Ensemble) targets(b replay.Batch) (target, known torch.Tensor) {
+	s, change := b.Obs.Scope(), b.NextObs.Sub(b.Obs)
+	target, known = torch.Cat(1, change, b.Reward.Unsqueeze(1)), s.Op("ones_like", change)
+	if d := m.run.Data; d != nil && d.NextObservations == nil {
+		known = known.Sub(b.Terminated.Unsqueeze(1))
+	}
+	return target, torch.Cat(1, known, s.Op("ones_like", b.Reward).Unsqueeze(1))
+}
+
+// learn takes one step down the negative log-likelihood. Each member has its own stretch of the batch.
+func (m *Ensemble) learn(b replay.Batch) {
+	s, members := b.Obs.Scope(), float64(m.cfg.Members)
+	split := func(x torch.Tensor) torch.Tensor { return x.Reshape(m.cfg.Members, m.cfg.BatchSize, -1) }
+	p := m.Predict(split(b.Obs), split(b.Action))
+	target, known := m.targets(b)
+	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
+	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(0.01, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
+	if m.learnsEnds {
+		loss = loss.AddScaled(members, s.Op("binary_cross_entropy_with_logits", p.EndLogit, split(b.Terminated).Squeeze(-1)))
+	}
+	gradients := torch.Grad(loss, m.optimizer.Parameters()...)
+	gradients[0] = gradients[0].AddProduct(1, m.decay, m.weights())
+	m.optimizer.Apply(gradients)
+}
+
+// weights returns a row for each member.
+func (m *Ensemble) weights() torch.Tensor { return m.net.Parameters()[0].Detach() }
+
+// fitted is all that predictions depend on.
+func (m *Ensemble) fitted() nn.Group {
+	return nn.Group{
+		"": m.net, "max_log_var": m.maxLogVar, "min_log_var": m.minLogVar,
+		"inputs": nn.StateDict{"shift": m.shift, "scale": m.scale}, "elites": nn.StateDict{"": m.elites},
+	}
+}
+
+// AddState puts the ensemble, and any fit under way, into a learner's state.
+func (m *Ensemble) AddState(state *agent.State) {
+	state.Rest["model"], state.Rest["model_optimizer"], state.Rest["model_best"] = m.fitted(), m.optimizer, nn.StateDict{"": m.best}
+	if state.Host == nil {
+		state.Host = map[string]any{}
+	}
+	state.Host["model_fit"], state.Host["model_errors"] = &m.progress, m.errors
+}

@@ -1,0 +1,113 @@
+// Package mobile is MOBILE (Sun et al., "Model-Bellman Inconsistency for Model-based Offline
+// Reinforcement Learning", ICML 2023).
+//
+// An imagined transition's target is lowered by how much the model's members disagree about its
+// value, and not about its next observation: a disagreement that changes no value costs nothing. The
+// defaults are OfflineRL-Kit's, but for its floor of 0 on targets, which is wrong wherever values can
+// be negative, and so is left to min_target.
+package mobile
+
+import (
+	"errors"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/dynamics"
+	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/mopo"
+	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Algorithm is "mobile".
+var Algorithm = agent.Algorithm{
+	Name: "mobile", Summary: "soft actor-critic in a learned model, wary where its members' values disagree", Continuous: true,
+	Defaults: func(run *agent.Config) agent.LearnerConfig {
+		run.Steps = 3_000_000
+		c := &Config{Settings: mopo.DefaultSettings(), Penalty: 1.5, Samples: 10}
+		c.Model.MaxEpochs = 30
+		return c
+	},
+	Small: append(mopo.Small(), "samples=2", "penalty=0.5"), SmallLearning: mopo.SmallLearning(),
+}
+
+// Config holds MOBILE's settings.
+type Config struct {
+	mopo.Settings
+	Penalty   float64  `key:"penalty" help:"β: the value lost for each unit of the elites' disagreement" min:"0"`
+	Samples   int      `key:"samples" help:"next observations that each elite draws to measure it" min:"1"`
+	MinTarget *float64 `key:"min_target" help:"a floor on the critics' targets, such as 0 where no value is negative (null: none)"`
+}
+
+type learner struct {
+	*soft.Core
+	cfg   Config
+	run   *agent.Setup
+	world *dynamics.World
+	learn *torch.Step
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	if c.Model.Elites < 2 {
+		return nil, errors.New("model.elites must be at least 2, for them to disagree")
+	}
+	core, world, err := c.NewParts(s, run, nil)
+	if err != nil {
+		return nil, err
+	}
+	l := &learner{Core: core, cfg: *c, run: run, world: world}
+	l.learn = run.Step("mobile", l.update)
+	return l, nil
+}
+
+func (l *learner) Update(number int64) {
+	l.Policy.Schedule(number)
+	l.learn.Run()
+}
+
+// update is algorithm 1 of the paper. The real rows come first.
+func (l *learner) update(s *torch.Scope) agent.Stats {
+	c := &l.cfg
+	b, logged := l.run.Sample(c.BatchSize), l.world.RealRows(c.BatchSize)
+	var u torch.Tensor
+	s.NoGrad(func() {
+		u = inconsistency(l.eliteValues(b.Obs.Narrow(0, logged, c.BatchSize-logged), b.Action.Narrow(0, logged, c.BatchSize-logged)), logged)
+	})
+	y := l.TargetWithoutEntropy(b, l.run.Noise, c.Discount).AddScaled(-c.Penalty, u)
+	if c.MinTarget != nil {
+		y = y.AtLeast(*c.MinTarget)
+	}
+	criticLoss := loss.EnsembleMSE(l.Critic.Q(b.Obs, b.Action), y).Times(0.5) // the mean of the two critics'
+	l.Critic.Optimizer.Minimize(criticLoss)
+
+	stats := l.Improve(b.Obs, l.run.Noise)
+	l.Critic.MoveTarget(c.TargetRate)
+	stats["critic_loss"], stats["inconsistency"] = criticLoss, u.Mean()
+	return stats
+}
+
+// eliteValues returns what each of the K elites expects the next observation to be worth, [K,M].
+func (l *learner) eliteValues(obs, action torch.Tensor) torch.Tensor {
+	model, o := l.world.Model, l.run.ObsSize
+	p := model.Predict(obs, action)
+	mean, std := p.Mean.Rows(model.Elites()).Narrow(2, 0, o).Add(obs), p.Std().Rows(model.Elites()).Narrow(2, 0, o)
+	shape := append([]int{l.cfg.Samples}, mean.Shape()...)
+	next := mean.AddProduct(1, std, l.run.Noise.Normal(shape...)).Reshape(-1, o)
+	nextAction, _ := l.Draw(next, l.run.Noise)
+	return l.Critic.MinTarget(next, nextAction).Reshape(shape[:3]...).Mean(0)
+}
+
+// inconsistency is the sample deviation of those values over the elites, after a 0 for each real row.
+func inconsistency(values torch.Tensor, logged int) torch.Tensor {
+	s := values.Scope()
+	return torch.Cat(0, s.Zeros(logged), s.Op("std.dim", values, []int{0}))
+}
+
+func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
+	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.TargetWithoutEntropy(b, g, l.cfg.Discount)
+}
+
+func (l *learner) Discount() float64  { return l.cfg.Discount }
+func (l *learner) Actor() agent.Actor { return l.Policy }
+func (l *learner) State() agent.State { return l.world.AddState(l.Core.State()) }

@@ -1,0 +1,4 @@
+# case: continuous
+from .sac import update
+
+__all__ = ["update"]
