@@ -19,6 +19,8 @@ type EvalOptions struct {
 	Seed uint64
 	// Sample draws actions with the policy's own randomness.
 	Sample bool
+	// Discount, unless 0, adds the mean discounted return to the result.
+	Discount float64
 	// Video, if set, is an .mp4 or .gif file to film the episodes to. It replaces one that is there.
 	Video string
 	// VideoEpisodes limits the film to the first few; 0 films all.
@@ -33,6 +35,8 @@ type Evaluation struct {
 	ReturnStd  float64   `json:"return_std"` // over N, as NumPy's
 	LengthMean float64   `json:"length_mean"`
 	Returns    []float64 `json:"returns"`
+	// DiscountedReturn is the mean under [EvalOptions].Discount, if that is set.
+	DiscountedReturn *float64 `json:"discounted_return,omitempty"`
 	// NormalizedScore puts the mean return on the task's scale of 0 to 100, if it has one.
 	NormalizedScore *float64 `json:"normalized_score,omitempty"`
 	// Unstable counts the episodes that ended because the simulation blew up.
@@ -81,6 +85,10 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 	if options.Episodes < 1 {
 		return Evaluation{}, fmt.Errorf("cannot evaluate on %d episodes", options.Episodes)
 	}
+	if !(options.Discount >= 0 && options.Discount <= 1) {
+		return Evaluation{}, fmt.Errorf("the discount is %g, and must be from 0 to 1", options.Discount)
+	}
+	player.discount = options.Discount
 	var episodes []played
 	playUpTo := func(count int, watch func(played) error) error {
 		for len(episodes) < count {
@@ -106,6 +114,12 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 		return e, err
 	}
 	e.summarize(episodes, env.Spec())
+	if options.Discount > 0 {
+		e.DiscountedReturn = new(float64)
+		for _, episode := range episodes {
+			*e.DiscountedReturn += episode.discounted / float64(e.Episodes)
+		}
+	}
 	return e, nil
 }
 

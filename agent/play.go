@@ -17,16 +17,17 @@ type player struct {
 	spec        envs.Spec
 	actors      []*policy.Actor
 	rng         *rand.Rand // nil for deterministic actions
+	discount    float64
 	obs, action []float32
 }
 
 // played is an episode so far.
 type played struct {
-	number, steps int
-	total         float64
-	info          []float64
-	last          envs.Outcome
-	judged        bool // some step said whether the task was achieved
+	number, steps     int
+	total, discounted float64
+	info              []float64
+	last              envs.Outcome
+	judged            bool // some step said whether the task was achieved
 }
 
 func newPlayer(p *policy.Policy, env envs.Env, rng *rand.Rand) (*player, error) {
@@ -51,7 +52,7 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 	for _, actor := range p.actors {
 		actor.Reset()
 	}
-	for {
+	for weight := 1.0; ; weight *= p.discount {
 		details := envs.DetailsOf(p.env)
 		err := p.spec.CheckDetails(details)
 		if err != nil {
@@ -72,6 +73,7 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 		if e.last, err = p.env.Step(p.action, p.obs); err != nil {
 			return e, err
 		}
+		e.discounted += weight * e.last.Reward
 		e.steps, e.total, e.judged = e.steps+1, e.total+e.last.Reward, e.judged || e.last.HasSuccess
 	}
 }

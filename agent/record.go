@@ -30,6 +30,9 @@ type RecordOptions struct {
 // Record plays, and returns what happened with every next observation. The last episode is cut short.
 func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dataset, error) {
 	spec, rng := env.Spec(), rand.New(rand.NewPCG(options.Seed, 1))
+	if spec.NumAgents() > 1 {
+		return nil, fmt.Errorf("%s has %d agents, and a dataset holds the steps of one", spec.ID, spec.NumAgents())
+	}
 	choose, err := options.behaviour(env, rng)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dat
 		if err := choose(obs, first, action); err != nil {
 			return nil, err
 		}
-		perturb(action, spec.Action, options.Noise, rng)
+		perturb(action, spec, envs.DetailsOf(env).Mask, options.Noise, rng)
 		c.Observations, c.Actions = append(c.Observations, obs...), append(c.Actions, action...)
 		outcome, err := env.Step(action, obs)
 		if err != nil {
@@ -72,7 +75,7 @@ func (o RecordOptions) behaviour(env envs.Env, rng *rand.Rand) (func(obs []float
 	if !(o.Noise >= 0) || math.IsInf(o.Noise, 0) || spec.Action.IsDiscrete() && o.Noise > 1 {
 		return nil, fmt.Errorf("cannot add noise of %g to actions in %v", o.Noise, spec.Action)
 	}
-	switch controller, hasController := env.(envs.Scripted); {
+	switch controller, hasController := envs.As[envs.Scripted](env); {
 	case o.Policy != nil:
 		actor, err := actorFor(o.Policy, spec)
 		if !o.Sample {
@@ -82,24 +85,27 @@ func (o RecordOptions) behaviour(env envs.Env, rng *rand.Rand) (func(obs []float
 			if first {
 				actor.Reset()
 			}
-			chosen, err := actor.Sample(obs, rng)
+			chosen, err := actor.SampleMasked(obs, envs.DetailsOf(env).Mask, rng)
 			copy(action, chosen)
 			return err
 		}, err
 	case !o.Scripted:
-		return func(_ []float32, _ bool, action []float32) error { spec.Action.Sample(rng, action); return nil }, nil
+		return func(_ []float32, _ bool, action []float32) error {
+			spec.SampleAction(rng, envs.DetailsOf(env).Mask, action)
+			return nil
+		}, nil
 	case hasController:
 		return func(_ []float32, _ bool, action []float32) error { controller.ScriptedAction(action); return nil }, nil
 	}
 	return nil, fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
 }
 
-func perturb(action []float32, space envs.Space, noise float64, rng *rand.Rand) {
-	switch {
+func perturb(action []float32, spec envs.Spec, mask []bool, noise float64, rng *rand.Rand) {
+	switch space := spec.Action; {
 	case noise == 0:
 	case space.IsDiscrete():
 		if rng.Float64() < noise {
-			space.Sample(rng, action)
+			spec.SampleAction(rng, mask, action)
 		}
 	default:
 		for i, low := range space.Low {

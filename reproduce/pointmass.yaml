@@ -12,6 +12,7 @@ x-claim:
     - forage collect scripted --env Toy/PointMass --steps 8000 --noise 0.3 --seed 2 --out decoy.hdf5 --force env.discrete=true 'env.goal=[1,1]'
     - forage collect random --env Toy/PointMass --steps 8000 --seed 3 --out random.hdf5 --force env.discrete=true
     - forage data convert good.hdf5 decoy.hdf5 random.hdf5 --out discrete.hdf5 --force
+    - forage collect random --env Toy/PointMass --steps 20000 --seed 5 --out all-random.hdf5 --force
   checks:
     - {task: mixed, group: bc, figure: normalized_score, max: 30}
     - {task: mixed, group: td3bc, figure: normalized_score, min: 60}
@@ -22,6 +23,11 @@ x-claim:
     - {task: mixed, group: cql, minus: bc, figure: normalized_score, min: 30}
     - {task: mixed, group: sacn, minus: bc, figure: normalized_score, min: 30}
     - {task: mixed, group: edac, minus: bc, figure: normalized_score, min: 30}
+    - {task: mixed, group: mopo, minus: bc, figure: normalized_score, min: 30}
+    - {task: mixed, group: combo, minus: bc, figure: normalized_score, min: 30}
+    - {task: mixed, group: mobile, minus: bc, figure: normalized_score, min: 30}
+    - {task: random, group: bc, figure: normalized_score, max: 15}
+    - {task: random, group: mopo, figure: normalized_score, min: 70}
     - {task: narrow, group: bc, figure: normalized_score, min: 90}
     - {task: narrow, group: td3bc, figure: normalized_score, min: 90}
     - {task: narrow, group: no-cloning, figure: normalized_score, max: 50}
@@ -35,6 +41,11 @@ seeds: [0, 1, 2]
 set: {hidden: [64, 64], batch_size: 128, learning_rate: 1e-3, normalize_observations: true, eval.every: 0, eval.episodes: 200, threads: 1}
 x-values: &values {discount: 0.95, target_rate: 0.02}
 x-longer: &longer {<<: *values, steps: 5000}
+x-model: &model
+  <<: *longer
+  actor_learning_rate: 1e-3
+  model: {members: 5, elites: 3, hidden: [64, 64], cache: models}
+  rollout: {length: 5, count: 2000, every: 250}
 algos: [bc]
 tasks:
   - data: mixed.hdf5
@@ -48,6 +59,14 @@ tasks:
       cql: {<<: *longer, weight: 1, actor_learning_rate: 1e-3}
       sacn: *longer
       edac: *longer
+      mopo: {<<: *model, penalty: 0.5}
+      combo: {<<: *model, weight: 0.5}
+      mobile: {<<: *model, penalty: 0.5}
+  - data: all-random.hdf5
+    name: random
+    env: Toy/PointMass
+    algos:
+      mopo: {<<: *model, penalty: 0.5}
   - data: narrow.hdf5
     env: Toy/PointMass
     algos:

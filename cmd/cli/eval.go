@@ -53,6 +53,9 @@ func evalCommand() *cobra.Command {
 				if e.NormalizedScore != nil {
 					fmt.Fprintf(w, ", normalised score %.1f", *e.NormalizedScore)
 				}
+				if e.DiscountedReturn != nil {
+					fmt.Fprintf(w, ", discounted return %.4g", *e.DiscountedReturn)
+				}
 				if e.SuccessRate != nil {
 					fmt.Fprintf(w, ", success rate %.2f", *e.SuccessRate)
 				}
@@ -70,6 +73,7 @@ func evalCommand() *cobra.Command {
 	flags.StringVar(&envID, "env", "", "play in the environment `ID`")
 	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
+	flags.Var(config.Var(&options.Discount), "discount", "also give the return discounted by `G`, as select estimates it")
 	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")
 	flags.StringVar(&options.Video, "video", "", "film the episodes to `FILE`, an .mp4 or a .gif")
 	flags.Var(config.Var(&options.VideoEpisodes), "video-episodes", "film only the first `N`; 0 films all")

@@ -43,6 +43,8 @@ type report struct {
 	tasks    []*task
 	measure  measure // The one that Summary names.
 	leaders  []int   // The groups that are compared in pairs and first shown in colour.
+
+	selections []table
 }
 
 type run struct {

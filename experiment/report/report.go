@@ -99,6 +99,7 @@ func Make(dir string, options Options) (*Summary, error) {
 	r.summarize()
 	r.compare()
 	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes())
+	r.loadSelections()
 	if err := r.writeFiles(out); err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type cell struct {
 
 func (r *report) tables() (tables []table) {
 	if r.Runs == 1 {
-		return r.runTable()
+		return append(r.runTable(), r.selections...)
 	}
 	shown := map[*task]bool{}
 	for _, m := range measures {
@@ -45,7 +45,7 @@ func (r *report) tables() (tables []table) {
 		}
 		tables = append(tables, tab)
 	}
-	return tables
+	return append(tables, r.selections...)
 }
 
 // runTable has a row per measure, since a single run has nothing to be compared with but its data.

@@ -49,6 +49,14 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 		}
 		settings = append(settings, config.New(key, located, setting.Place))
 	}
+	// The cache is a folder that runs write to, so it is placed like those but is no input.
+	if cache, has := settings.Last("model.cache"); has && cache.Text() != "" {
+		path, err := file.locate(cache.Text())
+		if err != nil {
+			return err
+		}
+		settings = append(settings, config.New(cache.Key, path, cache.Place))
+	}
 	if r.config, err = agent.Configure(algorithm, settings); err != nil {
 		return err
 	}

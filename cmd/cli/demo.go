@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/experiment/demo"
+)
+
+func init() { commands = append(commands, demoCommand) }
+
+func demoCommand() *cobra.Command {
+	var options demo.Options
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Record data of mixed quality, sweep three algorithms over it, and report",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var table strings.Builder
+			options.Progress, options.Table = cmd.ErrOrStderr(), &table
+			ctx, release := stopOnSignal(cmd.Context())
+			defer release()
+			summary, err := demo.Run(ctx, options)
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, summary, func(w io.Writer) { _, _ = io.WriteString(w, table.String()) })
+		},
+	}
+	cmd.Flags().StringVar(&options.Out, "out", filepath.Join("runs", "demo"), "work in the folder `DIR`")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "write there even if it holds other files")
+	return cmd
+}

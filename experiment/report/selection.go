@@ -1,0 +1,45 @@
+package report
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/forage-rl/forage/experiment/selection"
+)
+
+// shownPolicies keeps the ranking of a large sweep from swamping the report.
+const shownPolicies = 20
+
+// loadSelections makes a table of each ranking that `forage select` has left in the folder.
+func (r *report) loadSelections() {
+	results, problems := selection.Saved(r.manifest.Dir)
+	for _, err := range problems {
+		r.Notes = append(r.Notes, fmt.Sprintf("A ranking is left out: %v.", err))
+	}
+	for _, result := range results {
+		data := filepath.Base(result.Data[0].Path)
+		if more := len(result.Data) - 1; more > 0 {
+			data += fmt.Sprintf(" and %d more", more)
+		}
+		t := table{
+			Title: "Estimated return", main: true, Tasks: min(shownPolicies, len(result.Ranking)),
+			Caption: fmt.Sprintf("on %s by fitted Q evaluation, discounted by %g, with no simulator", data, result.Discount),
+			Rows:    [][]cell{{{Text: "Policy"}, {Text: "Estimate"}, {Text: "95% interval"}, {Text: "Off the data"}}},
+		}
+		if t.Tasks < len(result.Ranking) {
+			t.Caption += fmt.Sprintf("; the best %d of %d", t.Tasks, len(result.Ranking))
+		}
+		for i, p := range result.Ranking[:t.Tasks] {
+			t.Rows = append(t.Rows, []cell{
+				{Text: p.Policy}, {Text: fmt.Sprintf("%.4g", p.Estimate), Best: i == 0 && result.Decided},
+				{Text: fmt.Sprintf("[%.4g, %.4g]", p.Low, p.High)}, {Text: fmt.Sprintf("%.0f%%", 100*p.OffData)},
+			})
+		}
+		note := fmt.Sprintf("Selection on %s. %s", data, result.Verdict())
+		if slices.ContainsFunc(result.Ranking, func(p selection.Ranked) bool { return p.Warning != "" }) {
+			note += " The estimates of policies that are often off the data are extrapolations."
+		}
+		r.selections, r.Notes = append(r.selections, t), append(r.Notes, note)
+	}
+}

@@ -1,0 +1,11 @@
+x-claim:
+  says: At its defaults, MAPPO covers the landmarks better than agents that each head for the nearest (-174).
+  checks:
+    - {group: mappo, of: median, min: -160}
+
+steps: 2_000_000
+seeds: [0, 1, 2]
+tasks:
+  - {env: MPE/simple_spread}
+set: {eval.every: 500_000, eval.episodes: 1000}
+algos: [mappo]
