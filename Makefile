@@ -17,6 +17,9 @@ build:
 # Go's test cache cannot see the native libraries or the Python packages, hence -count=1.
 test: build
 	@$(WITH_PYTHON) set -x; go test -count=1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+ifeq ($(PACKAGES),./...)
+	go test -C examples/custom -count=1 $(TESTFLAGS) .
+endif
 
 lint:
 	@$(WITH_PYTHON) scripts/lint "$(CACHE)"

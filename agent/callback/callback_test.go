@@ -200,3 +200,9 @@ func TestAFailureOutranksAStop(t *testing.T) {
 	assert.Equal(t, boom, agent.Callbacks{returns(agent.ErrStop), returns(boom), returns(agent.ErrStop)}.On(nil))
 	assert.Equal(t, boom, (&callback.All{Callbacks: agent.Callbacks{returns(agent.ErrStop), returns(boom)}}).On(nil))
 }
+
+func TestProgressShowsTheSteps(t *testing.T) {
+	var shown strings.Builder
+	finish(t, "", nil, &callback.Progress{Writer: &shown})
+	assert.Contains(t, shown.String(), "200/200")
+}

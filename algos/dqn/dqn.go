@@ -4,6 +4,8 @@
 package dqn
 
 import (
+	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -22,7 +24,7 @@ var Algorithm = agent.Algorithm{
 	Name: "dqn", Summary: "double deep Q-learning", Discrete: true, Online: true, Replays: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		c := &Config{
-			Hidden: []int{256, 256}, BatchSize: 64, LearningRate: 3e-4, Discount: 0.99, TargetEvery: 250, TargetRate: 1,
+			Hidden: []int{256, 256}, BatchSize: 64, LearningRate: 3e-4, Discount: 0.99, HuberDelta: 1, TargetEvery: 250, TargetRate: 1,
 			Config: offpolicy.DefaultConfig(),
 		}
 		c.Epsilon.Start, c.Epsilon.End, c.Epsilon.Share = 1, 0.05, 0.1
@@ -31,7 +33,7 @@ var Algorithm = agent.Algorithm{
 	},
 	Tuned: map[string][]string{
 		"CartPole-v1": {"steps=100_000", "hidden=[64,64]", "batch_size=128", "learning_rate=2e-3", "rate_decay=true", "target_every=50", "updates_per_step=0.5", "epsilon.share=0.15"},
-		"Acrobot-v1": {"steps=100_000", "hidden=[64,64]", "batch_size=128", "learning_rate=1e-3", "rate_decay=true", "target_every=100", "updates_per_step=0.5"},
+		"Acrobot-v1":  {"steps=100_000", "hidden=[64,64]", "batch_size=128", "learning_rate=1e-3", "rate_decay=true", "target_every=100", "updates_per_step=0.5"},
 	},
 	Small: []string{"target_every=2", "train_every=1", "updates_per_step=1", "epsilon.end=0.3"},
 }
@@ -43,6 +45,7 @@ type Config struct {
 	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
 	RateDecay    bool    `key:"rate_decay" help:"decay it to zero over schedule_steps, along half a cosine"`
 	Discount     float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	HuberDelta   float64 `key:"huber_delta" help:"the loss is linear beyond this error (0: squared throughout)" min:"0"`
 	TargetEvery  int64   `key:"target_every" help:"updates between moves of the target network" min:"1"`
 	TargetRate   float64 `key:"target_rate" help:"share of the way that it then moves" above:"0" max:"1"`
 	Epsilon      struct {
@@ -81,9 +84,10 @@ func (l *learner) Update(number int64) {
 }
 
 func (l *learner) update(s *torch.Scope) agent.Stats {
+	const mean = 1 // ATen's name for that reduction
 	b := l.run.Sample(l.cfg.BatchSize)
 	q := l.q.Net.Forward(b.Obs).Pick(b.Action)
-	qLoss := s.Op("huber_loss", q, l.backUp(b))
+	qLoss := s.Op("huber_loss", q, l.backUp(b), mean, cmp.Or(l.cfg.HuberDelta, math.MaxFloat32))
 	l.q.Minimize(qLoss)
 	return agent.Stats{"q_loss": qLoss, "q_mean": q.Detach().Mean()}
 }

@@ -41,10 +41,7 @@ func checksum(tensors []tensorfile.Tensor, errors string) string {
 }
 
 // units identifies the scales of the model's inputs and outputs.
-func (m *Ensemble) units() string {
-	t := m.run.Transform
-	return digest(t.Observations, t.Actions.Low, t.Actions.High, t.RewardScale, t.RewardShift)
-}
+func (m *Ensemble) units() string { return digest(m.run.Transform) }
 
 // identity covers all that decides an offline fit.
 func (m *Ensemble) identity() string {

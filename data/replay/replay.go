@@ -38,25 +38,6 @@ func (b Batch) Join(more Batch) Batch {
 	}
 }
 
-// Transform takes the log's units to a learner's. A trained policy holds its inverse.
-type Transform struct {
-	Observations policy.Normalizer
-	Actions      policy.ActionSpace // the bounds become -1 and 1
-	// A reward r becomes RewardScale r + RewardShift.
-	RewardScale, RewardShift float64
-}
-
-// Normalize brings rows of observations to a learner's units, in place.
-func (t Transform) Normalize(obs []float32) {
-	n := t.Observations
-	for i := 0; i < len(obs) && n.Shift != nil; i++ {
-		obs[i] = (obs[i] - n.Shift[i%len(n.Shift)]) / n.Scale[i%len(n.Scale)]
-	}
-	for i := 0; i < len(obs) && n.Clip > 0; i++ {
-		obs[i] = min(max(obs[i], -n.Clip), n.Clip)
-	}
-}
-
 // Buffer holds a dataset on the device of the scope that owns it.
 type Buffer struct {
 	columns  []torch.Column // in the order of Batch's fields

@@ -80,8 +80,8 @@ def measure(case: Case, device: str, rounds: int, folder: Path) -> bool:
     cores = sorted(os.sched_getaffinity(0))[: case.cores] if device == "cpu" else []
     rates = defaultdict(list)
     for _ in range(rounds):
-        for tool, rate in one_round(case, device, cores, folder).items():
-            rates[tool].append(rate)
+        for measured, rate in one_round(case, device, cores, folder).items():
+            rates[measured].append(rate)
     median = {tool: statistics.median(values) for tool, values in rates.items()}
     limit = 1e9 * forage("doctor", "bc", "--device", "cpu", cores=cores)["peak_gflops"] if cores else 0
 

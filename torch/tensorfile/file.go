@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/memory"
 	"github.com/forage-rl/forage/internal/zipfile"
 )
 
@@ -43,6 +44,9 @@ func Open(path string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if info, err := in.Stat(); err == nil {
+		if size, free := float64(info.Size()), memory.Available(); size > free {
+			return nil, fmt.Errorf("%s has %.3g GB, and %.3g GB of memory are available to read it into", path, size/1e9, free/1e9)
+		}
 		data.Grow(int(info.Size()))
 	}
 	if _, err := data.ReadFrom(in); err != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"maps"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -57,4 +59,12 @@ func TestWritersRefuseWhatCannotBeReadBack(t *testing.T) {
 func TestHalfPrecision(t *testing.T) {
 	x := Tensor{DType: Float16, Shape: []int{5}, Data: []byte{0, 0x3c, 0, 0xc0, 1, 0, 0xff, 0x7b, 0, 0xfc}}
 	assert.Equal(t, []float64{1, -2, 0x1p-24, 65504, math.Inf(-1)}, x.Float64())
+}
+
+func TestAFileLargerThanMemoryIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge.safetensors")
+	require.NoError(t, os.WriteFile(path, safetensorsBytes(t, nil, nil), 0o666))
+	require.NoError(t, os.Truncate(path, 8<<40)) // all a hole, which takes no room
+	_, err := Open(path)
+	assert.ErrorContains(t, err, "huge.safetensors has 8.8e+03 GB")
 }

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestSelectRanksASweepForItsReport(t *testing.T) {
+	t.Parallel()
+	c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos:\n  iql: {grid: {expectile: [0.7, 0.9]}}\n")
+	c.run(0)
+	log := filepath.Join(filepath.Dir(c.file), "log.hdf5")
+	result := forageJSON(t, "select", c.out, "--data", log, "--steps", "50", "hidden=[8]", "threads=1")
+	assert.Equal(t, false, result["decided"])
+	require.Len(t, result["ranking"], 2)
+	for _, entry := range result["ranking"].([]any) {
+		r := entry.(map[string]any)
+		assert.DirExists(t, r["policy"].(string))
+		assert.Less(t, r["low"], r["estimate"])
+		assert.Less(t, r["estimate"], r["high"])
+	}
+	assert.Contains(t, forage(t, "report", c.out).stdout, "Not decided")
+	page, err := os.ReadFile(filepath.Join(c.out, "report.html"))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "fitted Q evaluation")
+
+	other := writeLog(t, 0, oddUnits, nil)
+	requireRefused(t, forage(t, "select", filepath.Join(c.out, "log_iql_expectile=0.7_seed0"), "--data", other), "observations of 3 numbers", "plant.hdf5")
+	requireRefused(t, forage(t, "select", c.out, "--data", log, "fit=3"), `"fits"`)
+}

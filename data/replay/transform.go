@@ -1,0 +1,59 @@
+package replay
+
+import (
+	"encoding/json"
+
+	"github.com/forage-rl/forage/policy"
+)
+
+// Transform takes the log's units to a learner's. A trained policy holds its inverse.
+type Transform struct {
+	Observations policy.Normalizer
+	Actions      policy.ActionSpace // the bounds become -1 and 1
+	// A reward r becomes RewardScale r + RewardShift.
+	RewardScale, RewardShift float64
+}
+
+// Normalize brings rows of observations to a learner's units, in place.
+func (t Transform) Normalize(obs []float32) {
+	n := t.Observations
+	for i := 0; i < len(obs) && n.Shift != nil; i++ {
+		obs[i] = (obs[i] - n.Shift[i%len(n.Shift)]) / n.Scale[i%len(n.Scale)]
+	}
+	for i := 0; i < len(obs) && n.Clip > 0; i++ {
+		obs[i] = min(max(obs[i], -n.Clip), n.Clip)
+	}
+}
+
+// storedTransform spells out the vectors, which a policy's JSON leaves to its file's tensors.
+type storedTransform struct {
+	Shift       []float32 `json:"shift,omitempty"`
+	Scale       []float32 `json:"scale,omitempty"`
+	Clip        float32   `json:"clip,omitempty"`
+	Choices     int       `json:"choices,omitempty"`
+	Low         []float32 `json:"low,omitempty"`
+	High        []float32 `json:"high,omitempty"`
+	Columns     []string  `json:"columns,omitempty"`
+	RewardScale float64   `json:"reward_scale"`
+	RewardShift float64   `json:"reward_shift"`
+}
+
+// MarshalJSON writes every number of the transform.
+func (t Transform) MarshalJSON() ([]byte, error) {
+	n, a := t.Observations, t.Actions
+	return json.Marshal(storedTransform{n.Shift, n.Scale, n.Clip, a.Choices, a.Low, a.High, a.Columns, t.RewardScale, t.RewardShift})
+}
+
+// UnmarshalJSON reads what [Transform.MarshalJSON] wrote.
+func (t *Transform) UnmarshalJSON(text []byte) error {
+	var s storedTransform
+	if err := json.Unmarshal(text, &s); err != nil {
+		return err
+	}
+	*t = Transform{
+		Observations: policy.Normalizer{Shift: s.Shift, Scale: s.Scale, Clip: s.Clip},
+		Actions:      policy.ActionSpace{Choices: s.Choices, Low: s.Low, High: s.High, Columns: s.Columns},
+		RewardScale:  s.RewardScale, RewardShift: s.RewardShift,
+	}
+	return nil
+}
