@@ -290,7 +290,7 @@ func hashWeights(weights []tensorfile.Tensor) string {
 
 // Close frees the agent, closes its loggers and lets its folder go. Closing twice is safe.
 func (a *Agent) Close() error {
-	err := a.parts.close()
+	err := a.closeParts()
 	a.closeLoggers()
 	if a.dir != nil {
 		err = errors.Join(err, a.dir.Close())
@@ -298,7 +298,7 @@ func (a *Agent) Close() error {
 	return err
 }
 
-func (p *parts) close() error {
+func (p *parts) closeParts() error {
 	var errs []error
 	if p.setup != nil && p.setup.Close != nil {
 		errs = append(errs, p.setup.Close())

@@ -187,7 +187,7 @@ func (a *Agent) replace(r replacement) (err error) {
 	old := *a
 	a.parts = parts{}
 	if err := a.rebuild(r, old.session.Options()); err != nil {
-		err = errors.Join(err, a.parts.close())
+		err = errors.Join(err, a.closeParts())
 		*a = old
 		return err
 	}
@@ -195,7 +195,7 @@ func (a *Agent) replace(r replacement) (err error) {
 	if r.newActor || r.newEpisodes {
 		a.reported.Step = -1
 	}
-	return old.parts.close()
+	return old.closeParts()
 }
 
 func (a *Agent) rebuild(r replacement, options torch.Options) (err error) {

@@ -20,7 +20,8 @@ var Algorithm = agent.Algorithm{
 		return &Config{Rule: rule, ExplorationNoise: 0.1, Config: offpolicy.DefaultConfig()}
 	},
 	Tuned: map[string][]string{
-		"Pendulum-v1": {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
+		"MountainCarContinuous-v0": {"steps=30000", "hidden=[64,64]", "learning_rate=1e-3", "learning_starts=10000", "start_hold=30"},
+		"Pendulum-v1":              {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
 	},
 	SmallLearning: []string{"learning_starts=600", "learning_rate=1e-3", "exploration_noise=0.3", "steps=1400"},
 }

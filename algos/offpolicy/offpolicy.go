@@ -6,6 +6,7 @@
 package offpolicy
 
 import (
+	"fmt"
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
@@ -18,13 +19,14 @@ import (
 type Config struct {
 	BufferSize     int     `key:"buffer_size" help:"the latest transitions to keep, beside all those of --data" min:"1" max:"1e9"`
 	LearningStarts int64   `key:"learning_starts" help:"steps before the first update; they are random, unless init= gives a policy" min:"0"`
+	StartHold      int64   `key:"start_hold" help:"how many steps each of those random actions is held for, which swings a system further" min:"1"`
 	TrainEvery     int64   `key:"train_every" help:"steps between rounds of updates" min:"1"`
 	UpdatesPerStep float64 `key:"updates_per_step" help:"updates for each step of one copy of the environment" above:"0" max:"1000"`
 }
 
 // DefaultConfig returns one update for each step, from a buffer of a million.
 func DefaultConfig() Config {
-	return Config{BufferSize: 1_000_000, LearningStarts: 1000, TrainEvery: 1, UpdatesPerStep: 1}
+	return Config{BufferSize: 1_000_000, LearningStarts: 1000, StartHold: 1, TrainEvery: 1, UpdatesPerStep: 1}
 }
 
 // updatesBy returns how many updates a run has made by a step.
@@ -86,14 +88,19 @@ func (p *player) Choose(v *envs.Vector, actions []float32) {
 }
 
 func (p *player) chooseAtRandom(v *envs.Vector, actions []float32) {
+	rng := p.rng
+	if p.cfg.StartHold > 1 {
+		stretch := p.run.Elapsed() / int64(p.run.NumEnvs) / p.cfg.StartHold
+		rng = rand.New(rand.NewPCG(uint64(torch.SeedFor(p.run.Seed(), fmt.Sprint("held actions ", stretch))), 0))
+	}
 	if !p.run.Task.Action.IsDiscrete() {
 		for i := range actions {
-			actions[i] = 2*p.rng.Float32() - 1
+			actions[i] = 2*rng.Float32() - 1
 		}
 		return
 	}
 	for i := range v.Len() {
-		p.run.Task.SampleAction(p.rng, row(v.Masks(), v.Len(), i), row(actions, v.Len(), i))
+		p.run.Task.SampleAction(rng, row(v.Masks(), v.Len(), i), row(actions, v.Len(), i))
 	}
 }
 

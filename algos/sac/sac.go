@@ -22,8 +22,9 @@ var Algorithm = agent.Algorithm{
 		}
 	},
 	Tuned: map[string][]string{
-		"Pendulum-v1":    {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3"},
-		"HalfCheetah-v5": {"hidden=[128,128]", "learning_rate=1e-3", "discount=0.98", "learning_starts=5000"},
+		"MountainCarContinuous-v0": {"steps=30000", "hidden=[64,64]", "learning_rate=1e-3", "learning_starts=10000", "start_hold=30", "entropy.temperature=0.1"},
+		"Pendulum-v1":              {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3"},
+		"HalfCheetah-v5":           {"hidden=[128,128]", "learning_rate=1e-3", "discount=0.98", "learning_starts=5000"},
 	},
 	Small: []string{"entropy.temperature=0.1"},
 }

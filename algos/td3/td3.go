@@ -23,7 +23,8 @@ var Algorithm = agent.Algorithm{
 		return &Config{Rule: DefaultRule(), ExplorationNoise: 0.1, Config: offpolicy.DefaultConfig()}
 	},
 	Tuned: map[string][]string{
-		"Pendulum-v1": {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
+		"MountainCarContinuous-v0": {"steps=30000", "hidden=[64,64]", "learning_rate=1e-3", "learning_starts=10000", "start_hold=30"},
+		"Pendulum-v1":              {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
 	},
 }
 

@@ -223,3 +223,22 @@ func TestSweepUsage(t *testing.T) {
 	}
 	requireRefused(t, forage(t, "sweep", t.TempDir(), "--status"), "not a sweep folder")
 }
+
+func TestTheD4RLSweepsPlanOnStandInData(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "d4rl"), 0o777))
+	for _, task := range []string{"HalfCheetah", "Hopper", "Walker2d"} {
+		stem := filepath.Join(dir, "d4rl", strings.ToLower(task))
+		forageJSON(t, "collect", "random", "--env", task+"-v5", "--steps", "300", "--out", stem+"_medium-v2.hdf5")
+		for _, kind := range []string{"_medium_replay", "_medium_expert"} {
+			require.NoError(t, os.Link(stem+"_medium-v2.hdf5", stem+kind+"-v2.hdf5"))
+		}
+	}
+	for name, algorithms := range map[string]int{"d4rl-model-free.yaml": 9, "d4rl-model-based.yaml": 3} {
+		text, err := os.ReadFile(filepath.Join("..", "..", "sweeps", name))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), text, 0o666))
+		assert.EqualValues(t, algorithms*9*4, forageJSON(t, "sweep", filepath.Join(dir, name), "--dry-run", "--out", filepath.Join(dir, "out"))["runs"])
+	}
+}

@@ -10,6 +10,7 @@ import time
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 
 def baselines(package: str, algo: str, env: str, steps: int) -> float:
@@ -24,7 +25,7 @@ def baselines(package: str, algo: str, env: str, steps: int) -> float:
 
 def rltools(algo: str, env: str, steps: int) -> float:
     def make() -> Any:
-        return gymnasium.wrappers.RescaleAction(gymnasium.make(env), -1.0, 1.0)
+        return gymnasium.wrappers.RescaleAction(gymnasium.make(env), np.float32(-1), np.float32(1))
 
     tool = importlib.import_module("rltools")
     shared = {"enable_evaluation": False, "OPTIMIZER_ALPHA": 3e-4, "interface_name": env.split("-")[0]}
