@@ -61,14 +61,14 @@ func (a *Agent) actorsFor(rows int) ([]*policy.Actor, error) {
 		if err != nil {
 			return nil, err
 		}
-		first, err := p.NewActor()
+		actors, err := lineUp(p, p.Seats())
 		if err != nil {
 			return nil, err
 		}
-		a.actors, a.actorsAt = []*policy.Actor{first}, a.updates
+		a.actors, a.seats, a.actorsAt = actors, p.Seats(), a.updates
 	}
 	for len(a.actors) < rows {
-		a.actors = append(a.actors, a.actors[0].Clone())
+		a.actors = append(a.actors, a.actors[len(a.actors)%a.seats].Clone())
 	}
 	return a.actors[:rows], nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/forage-rl/forage/agent/logger"
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
@@ -64,6 +65,7 @@ type parts struct {
 	collector *collector // nil offline
 
 	actors   []*policy.Actor // of Act, one for each row
+	seats    int             // the first so many of them have networks of their own
 	actorsAt int64           // the updates that their weights have had
 }
 
@@ -148,9 +150,7 @@ func (a *Agent) info() rundir.Info {
 			info.Versions[string(part.Part)] = part.Version
 		}
 	}
-	if a.inputs.train != nil && a.inputs.train.Rewards != nil {
-		info.DataReturn = new(a.inputs.train.Returns().Mean)
-	}
+	info.DataReturn = a.inputs.dataReturn
 	return info
 }
 
@@ -184,12 +184,22 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	}
 	run.online, a.setup = c.Algorithm.Online, run
 
-	if !c.Algorithm.Online {
-		if err := a.fillBuffers(s); err != nil {
-			return err
-		}
+	if c.separate() {
+		err = a.addPlayers()
+	} else if init != nil && init.Single() != nil {
+		err = fmt.Errorf("init: %w", init.Single())
 	}
-	if a.learner, err = c.Learner.NewLearner(s, run); err != nil {
+	if err == nil && !c.Algorithm.Online {
+		err = a.fillBuffers(s)
+	}
+	switch {
+	case err != nil:
+	case c.separate() && !c.Algorithm.Team:
+		a.learner, err = newIndependents(s, run, c.Learner)
+	default:
+		a.learner, err = c.Learner.NewLearner(s, run)
+	}
+	if err != nil {
 		return err
 	}
 	if c.Algorithm.Online {
@@ -206,15 +216,22 @@ func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
 	} else if a.config.Algorithm.NextActions {
 		newBuffer = replay.NewWithNextActions
 	}
-	if run.buffer, err = newBuffer(s, in.chosen, run.Transform); err != nil {
-		return fmt.Errorf("%s: %w", in.Files[0].Path, err)
+	learners, heldOut := []*Setup{run}, []*data.Dataset{in.heldOut}
+	if run.Players != nil {
+		learners, heldOut = run.Players, in.eachHeldOut
 	}
-	a.validator = &validator{buffer: run.buffer}
-	if in.heldOut != nil {
-		if a.validator.buffer, err = newBuffer(s, in.heldOut, run.Transform); err != nil {
-			return fmt.Errorf("validation on %s: %w", in.heldOut.Sources[0].Path, err)
+	a.validator = &validator{}
+	for i, own := range learners {
+		if own.buffer, err = newBuffer(s, own.Data, run.Transform); err != nil {
+			return fmt.Errorf("%s: %w", in.Files[0].Path, err)
+		}
+		if a.validator.buffers = append(a.validator.buffers, own.buffer); heldOut[i] != nil {
+			if a.validator.buffers[i], err = newBuffer(s, heldOut[i], run.Transform); err != nil {
+				return fmt.Errorf("validation on %s: %w", in.heldOut.Sources[0].Path, err)
+			}
 		}
 	}
+	run.buffer = learners[0].buffer
 	return nil
 }
 
@@ -264,9 +281,16 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 		}
 	}
 	if err := a.session.Do(func(*torch.Scope) {
-		p.Layers, p.Head = a.learner.Actor().Describe()
 		if own, has := a.learner.(Normalizing); has {
 			p.Normalizer = own.Normalizer()
+		}
+		for i, member := range a.members() {
+			network := p
+			if i > 0 {
+				network = p.Seat(0)
+				p.Teammates = append(p.Teammates, network)
+			}
+			network.Layers, network.Head = member.Actor().Describe()
 		}
 	}); err != nil {
 		return nil, err

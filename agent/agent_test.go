@@ -286,13 +286,6 @@ func TestEachLogCanBeSwitchedOff(t *testing.T) {
 	}
 }
 
-func TestRecordingRefusesATeam(t *testing.T) {
-	env, err := registry.Make("MPE/simple_spread", nil)
-	require.NoError(t, err)
-	_, err = agent.Record(t.Context(), env, agent.RecordOptions{Steps: 5})
-	assert.ErrorContains(t, err, "3 agents")
-}
-
 func TestDiscountedReturn(t *testing.T) {
 	// Pushed ever left, the pole falls after n steps of reward 1, which are worth 2 - 2^(1-n) at a discount of a half.
 	left := &policy.Policy{

@@ -27,6 +27,10 @@ type Algorithm struct {
 	// Online says that it learns by playing: its learner is an [OnlineLearner], and steps are the
 	// environment's. Replays adds that it keeps a buffer, which a dataset may start.
 	Online, Replays bool
+	// Team says that its learner is a [Team], which learns from the steps of all allies at once.
+	Team bool
+	// Playing, if set, is the online algorithm that [Configure] takes instead, given an environment and no data.
+	Playing *Algorithm
 	// Defaults returns a pointer to a new struct of the algorithm's own settings, whose tagged fields
 	// become keys. It may also change the run's defaults.
 	Defaults func(run *Config) LearnerConfig
@@ -81,6 +85,12 @@ type Actor interface {
 	Explore(obs torch.Tensor, g *torch.Generator) torch.Tensor
 	// Describe returns a copy of the present weights, for a policy file.
 	Describe() ([]policy.Layer, policy.Head)
+}
+
+// Likelihood is an actor whose cross-entropy validation can measure.
+type Likelihood interface {
+	// ChoiceLogProb returns the log probability of each discrete action, [B], or no tensor if it has none.
+	ChoiceLogProb(obs, action torch.Tensor) torch.Tensor
 }
 
 // Valuer is a learner with a critic, which validation can then judge.

@@ -103,9 +103,9 @@ func (a *Agent) hostState() (values []hostValue) {
 	for name, value := range a.learner.State().Host {
 		values = append(values, hostValue{name, value})
 	}
-	if a.setup.growing != nil {
-		for name, value := range a.setup.growing.State() {
-			values = append(values, hostValue{"replay." + name, value})
+	for prefix, buffer := range a.setup.growingBuffers {
+		for name, value := range buffer.State() {
+			values = append(values, hostValue{prefix + name, value})
 		}
 	}
 	slices.SortFunc(values, func(x, y hostValue) int { return strings.Compare(x.name, y.name) })

@@ -51,17 +51,29 @@ type Config struct {
 		ReturnRange float64 `key:"return_range" help:"first scale rewards so that the best and worst episodes differ by this (0: do not)" min:"0"`
 	} `key:"reward"`
 
+	CommonReward bool `key:"common_reward" help:"with several agents, every ally learns from the sum of the allies' rewards"`
+	Team         struct {
+		Shared         bool     `key:"shared" help:"allies share their networks; otherwise, offline, each learns by itself"`
+		Allies         []int    `key:"allies" help:"the seats that learn, from 0 (none: the first ones, which partners leave)" min:"0"`
+		Partners       []string `key:"partners" help:"policies that play the other seats, as friends or adversaries"`
+		SamplePartners bool     `key:"sample_partners" help:"they draw actions with their own randomness"`
+	} `key:"team"`
+
 	Init        string `key:"init" help:"a policy file or run folder to start from" resume:"free"`
 	FreezeActor int64  `key:"freeze_actor" help:"updates during which the actor stays as it is, while critics warm up" min:"0"`
 
 	Validation struct {
 		Share float64  `key:"share" help:"share of the episodes to hold out" min:"0" below:"1"`
 		Data  []string `key:"data" help:"other datasets to validate on" resume:"free"`
+		Mask  string   `key:"mask" help:"the split to validate on, as data.mask is the one to train on" resume:"free"`
 	} `key:"validation"`
 
 	Eval struct {
-		Every    int64 `key:"every" help:"steps between evaluations and validations (0: only at the end)" min:"0"`
-		Episodes int   `key:"episodes" help:"episodes in an evaluation" min:"1"`
+		Every    int64   `key:"every" help:"steps between evaluations and validations (0: only at the end)" min:"0"`
+		Episodes int     `key:"episodes" help:"episodes in an evaluation" min:"1"`
+		Sample   bool    `key:"sample" help:"draw its actions with the policy's own randomness"`
+		Noise    float64 `key:"noise" help:"noise on its actions, in half-widths of the bounds; for discrete ones, the chance of a random one" min:"0" max:"1"`
+		Video    bool    `key:"video" help:"film the first episode of each, into the run's folder videos"`
 	} `key:"eval" resume:"free"`
 
 	Log struct {
@@ -106,6 +118,7 @@ func NewConfig(algorithm Algorithm) *Config {
 		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
 	}
 	c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = 1, 1, 1
+	c.CommonReward, c.Team.Shared, c.Team.SamplePartners = true, !algorithm.Team, true
 	c.Eval.Every, c.Eval.Episodes = 10_000, 10
 	c.Log.Every, c.Log.Console, c.Log.CSV, c.Log.TensorBoard, c.Log.WandB, c.Log.Project = 1000, true, true, true, "off", "forage"
 	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
@@ -122,9 +135,13 @@ func ParseSettings(pairs ...string) (Settings, error) { return config.ParseArgs(
 // Configure returns an algorithm's defaults with those tuned for the environment, and then the
 // settings, applied. It reads no data.
 func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
+	named, hasEnv := settings.Last("env")
+	if files, hasData := settings.Last("data"); algorithm.Playing != nil && hasEnv && (!hasData || len(files.Items()) == 0) {
+		algorithm = *algorithm.Playing
+	}
 	c := NewConfig(algorithm)
 	// The environment decides which keys there are under "env.".
-	if named, has := settings.Last("env"); has {
+	if hasEnv {
 		if err := named.Decode(&c.Env); err != nil {
 			return nil, err
 		}
@@ -183,6 +200,9 @@ func (c *Config) makeEnv() (envs.Env, error) {
 		newEnv = func() (envs.Env, error) { return registry.Make(c.Env, c.EnvOptions) }
 	}
 	env, err := newEnv()
+	if err == nil {
+		env, err = c.seat(env)
+	}
 	if err != nil || !c.Algorithm.Online {
 		return env, err
 	}
@@ -191,7 +211,7 @@ func (c *Config) makeEnv() (envs.Env, error) {
 
 // envSpec describes the environment as the learner sees it.
 func (c *Config) envSpec() (envs.Spec, error) {
-	if c.NewEnv == nil && c.Online.FrameStack == 1 {
+	if c.NewEnv == nil && c.Online.FrameStack == 1 && len(c.Team.Allies)+len(c.Team.Partners) == 0 {
 		return registry.Spec(c.Env, c.EnvOptions)
 	}
 	env, err := c.makeEnv()

@@ -19,6 +19,8 @@ type EvalOptions struct {
 	Seed uint64
 	// Sample draws actions with the policy's own randomness.
 	Sample bool
+	// Noise is as in [RecordOptions]. A little frees deterministic agents that block each other.
+	Noise float64
 	// Discount, unless 0, adds the mean discounted return to the result.
 	Discount float64
 	// Video, if set, is an .mp4 or .gif file to film the episodes to. It replaces one that is there.
@@ -28,7 +30,7 @@ type EvalOptions struct {
 }
 
 // Evaluation describes some episodes. Returns are sums of the environment's raw rewards, and
-// with several agents the mean of theirs.
+// with several agents the team's.
 type Evaluation struct {
 	Episodes   int       `json:"episodes"`
 	ReturnMean float64   `json:"return_mean"`
@@ -72,13 +74,9 @@ func (e Evaluation) Warning() string {
 	return fmt.Sprintf("the simulation blew up in %d of %d episodes, which ended there", e.Unstable, e.Episodes)
 }
 
-// Evaluate plays episodes with a policy, which every agent follows. It needs no libtorch.
+// Evaluate plays episodes with a policy: a team's, or one that every agent follows. It needs no libtorch.
 func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalOptions) (Evaluation, error) {
-	var rng *rand.Rand
-	if options.Sample {
-		rng = rand.New(rand.NewPCG(options.Seed, 0))
-	}
-	player, err := newPlayer(p, env, rng)
+	player, err := newPlayer(env, RecordOptions{Policy: p, Sample: options.Sample, Noise: options.Noise}, rand.New(rand.NewPCG(options.Seed, 0)))
 	if err != nil {
 		return Evaluation{}, err
 	}
@@ -152,14 +150,14 @@ func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 	}
 }
 
-// actorFor prepares a policy to act in an environment, if the two fit.
-func actorFor(p *policy.Policy, spec envs.Spec) (*policy.Actor, error) {
+// fits says why one network cannot act in an environment, or returns nil.
+func fits(p *policy.Policy, spec envs.Spec) error {
 	// A log may never show a task's last choices, so a policy may have fewer.
 	if p.Observation.Size != spec.Observation.Size() || p.Action.Size() != spec.Action.Size() ||
 		p.Action.Discrete() != spec.Action.IsDiscrete() || p.Action.Choices > spec.Action.N {
-		return nil, fmt.Errorf("the policy has observations of %d numbers and %s, but %s has %d and %s",
+		return fmt.Errorf("the policy has observations of %d numbers and %s, but %s has %d and %s",
 			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()),
 			spec.ID, spec.Observation.Size(), describeActions(spec.Action.N, spec.Action.Size()))
 	}
-	return p.NewActor()
+	return nil
 }

@@ -161,13 +161,17 @@ func (in *Inputs) probe(i, n int) []float32 {
 
 // checkActsLikeInit compares the two policies on some observations.
 func (a *Agent) checkActsLikeInit() error {
-	const probes, tolerance = 256, 1e-5
 	ours, err := a.Policy()
-	if err != nil {
-		return err
+	for seat := 0; err == nil && seat < ours.Seats(); seat++ {
+		err = a.checkActsAlike(ours.Seat(seat), a.setup.Init.Seat(seat))
 	}
+	return err
+}
+
+func (a *Agent) checkActsAlike(ours, init *policy.Policy) error {
+	const probes, tolerance = 256, 1e-5
 	now, errNow := ours.NewActor()
-	before, errBefore := a.setup.Init.NewActor()
+	before, errBefore := init.NewActor()
 	if err := errors.Join(errNow, errBefore); err != nil {
 		return err
 	}

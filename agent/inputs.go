@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,12 +23,15 @@ type Inputs struct {
 
 	train, heldOut *data.Dataset // online, both may be nil; offline, the second
 	chosen         *data.Dataset // the episodes of train that batches come from
-	task           *envs.Spec    // nil without an environment
-	observations   policy.ObservationSpace
-	actions        policy.ActionSpace
-	rewardScale    float64
-	heldOutHash    string
-	callbacks      Callbacks // the config's
+	// chosen and heldOut again, for each ally. In a team's run the others hold all allies' own episodes.
+	eachChosen, eachHeldOut []*data.Dataset
+	task                    *envs.Spec // nil without an environment
+	observations            policy.ObservationSpace
+	actions                 policy.ActionSpace
+	rewardScale             float64
+	dataReturn              *float64 // a team's log has none that compares with an evaluation's
+	heldOutHash             string
+	callbacks               Callbacks // the config's
 }
 
 // DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
@@ -54,7 +58,7 @@ func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
 func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
 	key := fmt.Sprintf("%q %#v", paths, options)
 	if task != nil {
-		key += fmt.Sprintf(" %s %#v %#v %d", task.ID, task.Observation, task.Action, task.MaxSteps)
+		key += fmt.Sprintf(" %s %s %d %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.MaxSteps)
 	}
 	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
 		return cache.recent[at], nil
@@ -97,6 +101,9 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 		}
 		in.task = &spec
 	}
+	if c.Algorithm.Team && c.Team.Shared {
+		return nil, fmt.Errorf("%s has networks for each ally, and cannot take team.shared=true", c.Algorithm.Name)
+	}
 	if c.Algorithm.Online {
 		if err := c.checkOnline(in.task); err != nil {
 			return nil, err
@@ -106,19 +113,28 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 		}
 	}
 
+	// A team's log has the partners' seats too.
+	logged := in.task
+	if len(c.Team.Partners) > 0 && logged != nil {
+		logged = new(*logged)
+		logged.Agents += len(c.Team.Partners)
+	}
 	var all *audited
 	switch {
 	case c.Dataset != nil:
-		all, err = audit(c.Dataset, in.task)
+		all, err = audit(c.Dataset, logged)
 	case len(c.Data) == 0:
 		err = fmt.Errorf("%s learns from logged data; name a dataset with --data", c.Algorithm.Name)
 	default:
-		all, err = cache.load(c.Data, c.DataOptions, in.task)
+		all, err = cache.load(c.Data, c.DataOptions, logged)
 	}
 	if err != nil {
 		return nil, err
 	}
-	in.train, in.observations, in.Warnings = all.dataset, observationSpace(all.dataset), slices.Clone(all.warnings)
+	if all.dataset.Rewards != nil && all.dataset.Agents <= 1 {
+		in.dataReturn = &all.returns.Mean
+	}
+	in.train, in.observations, in.Warnings = all.dataset, observationSpace(all.oneAgent().dataset), slices.Clone(all.warnings)
 	for _, source := range in.train.Sources {
 		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash})
 	}
@@ -128,17 +144,19 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if in.rewardScale, err = c.rewardScale(all.returns); err != nil {
 		return nil, err
 	}
-	if err := in.chooseActions(c, all); err != nil {
+	if err := in.chooseActions(c, all.oneAgent()); err != nil {
 		return nil, err
 	}
-	if err := in.holdOut(c, cache); err != nil {
+	if err := in.holdOut(c, cache, logged); err != nil {
 		return nil, err
 	}
 	in.chosen = in.train
 	if chooser, chooses := c.Learner.(Chooser); chooses {
-		in.chosen, err = chooser.Choose(in.train)
+		if in.chosen, err = chooser.Choose(in.train); err != nil {
+			return nil, err
+		}
 	}
-	return in, err
+	return in, in.seatData(c)
 }
 
 func (c *Config) hasData() bool { return c.Dataset != nil || len(c.Data) > 0 }
@@ -152,7 +170,9 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
 	case c.hasData() && c.Online.FrameStack > 1:
 		return errors.New("frame_stack cannot be used with --data, whose observations are single frames")
-	case c.Validation.Share > 0 || len(c.Validation.Data) > 0:
+	case !c.Team.Shared && !c.Algorithm.Team:
+		return fmt.Errorf("%s shares its networks between the agents; for one each, train maddpg, or offline", name)
+	case c.Validation.Share > 0 || len(c.Validation.Data) > 0 || c.Validation.Mask != "":
 		return fmt.Errorf("validation is for offline runs; %s is judged by playing", name)
 	case !c.hasData() && c.Reward.ReturnRange > 0:
 		return errors.New("reward.return_range needs the returns of a dataset; give --data, or use reward.scale")
@@ -191,18 +211,23 @@ func (c *Config) rewardScale(returns data.Summary) (float64, error) {
 	return c.Reward.Scale * c.Reward.ReturnRange / (returns.Max - returns.Min), nil
 }
 
-func (in *Inputs) holdOut(c *Config, cache *DataCache) (err error) {
-	v := c.Validation
+func (in *Inputs) holdOut(c *Config, cache *DataCache, task *envs.Spec) (err error) {
+	v, options := c.Validation, c.DataOptions
+	if options.Mask = cmp.Or(v.Mask, options.Mask); v.Mask != "" && len(v.Data) == 0 {
+		if v.Data = c.Data; c.DataOptions.Mask == "" || c.DataOptions.Mask == v.Mask {
+			return errors.New("validation.mask needs another split in data.mask, or it would be trained on too")
+		}
+	}
 	switch {
 	case v.Share > 0 && len(v.Data) > 0:
-		return errors.New("give validation.share or validation.data, not both")
+		return errors.New("give validation.share, or else validation.data or validation.mask")
 	case v.Share > 0:
 		// Every seed holds out the same episodes, so that runs on one dataset can be compared.
 		if in.train, in.heldOut, err = in.train.Split(v.Share, uint64(torch.SeedFor(0, "validation"))); err != nil {
 			return fmt.Errorf("validation.share: %w", err)
 		}
 	case len(v.Data) > 0:
-		other, err := cache.load(v.Data, c.DataOptions, in.task)
+		other, err := cache.load(v.Data, options, task)
 		if err != nil {
 			return err
 		}
@@ -220,7 +245,7 @@ func (in *Inputs) holdOut(c *Config, cache *DataCache) (err error) {
 
 func (in *Inputs) checkHeldOut() error {
 	d, v := in.train, in.heldOut
-	if v.ObservationSize != d.ObservationSize || v.ActionSize != d.ActionSize || (v.Choices > 0) != (d.Choices > 0) || v.Choices > in.actions.Choices {
+	if v.NumAgents() != d.NumAgents() || v.ObservationSize != d.ObservationSize || v.ActionSize != d.ActionSize || (v.Choices > 0) != (d.Choices > 0) || v.Choices > in.actions.Choices {
 		return fmt.Errorf("%s has observations of %d numbers and %s, but the training data has %d and %s", v.Sources[0].Path,
 			v.ObservationSize, describeActions(v.Choices, v.ActionSize), d.ObservationSize, describeActions(in.actions.Choices, d.ActionSize))
 	}

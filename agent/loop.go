@@ -12,10 +12,9 @@ import (
 
 // report is the newest evaluation and validation.
 type report struct {
-	Step     int64              `json:"step"`
-	Episodes int                `json:"episodes"`
-	HeldOut  string             `json:"held_out,omitempty"` // the hashes of validation.data
-	Values   map[string]float64 `json:"values"`             // under their names in the log
+	Step   int64              `json:"step"`
+	How    string             `json:"how"`    // the settings of the evaluation, and the hashes of validation.data
+	Values map[string]float64 `json:"values"` // under their names in the log
 }
 
 // due reports whether the steps last taken reached or crossed a multiple of every.
@@ -106,8 +105,8 @@ func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
 // update makes one, after whatever the learner must prepare for it, and brings the run to a step.
 func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) (err error) {
 	run := a.setup
-	if run.growing != nil {
-		s.With(func(*torch.Scope) { run.growing.Flush() })
+	for _, buffer := range run.growingBuffers {
+		s.With(func(*torch.Scope) { buffer.Flush() })
 	}
 	for more := run.Prepare != nil; more; {
 		s.With(func(*torch.Scope) { more, err = run.Prepare(a.updates) })
@@ -145,8 +144,9 @@ func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 // evaluate plays episodes and validates, unless that was done at this step. It draws on no
 // generator of the training.
 func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
-	c, heldOut := &a.config, a.inputs.heldOutHash
-	if r := a.reported; r.Step == a.step && r.Episodes == c.Eval.Episodes && r.HeldOut == heldOut {
+	e := a.config.Eval
+	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.heldOutHash)
+	if a.reported.Step == a.step && a.reported.How == how {
 		return nil
 	}
 	if _, err := a.finiteState(s); err != nil {
@@ -167,7 +167,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 		values["eval/"+name] = value
 	}
 	a.Log(values)
-	a.reported = report{a.step, c.Eval.Episodes, heldOut, values}
+	a.reported = report{a.step, how, values}
 	if figures == nil {
 		return nil
 	}
@@ -183,7 +183,13 @@ func (a *Agent) playEvaluation(ctx context.Context) (figures map[string]float64,
 	if err != nil {
 		return nil, err
 	}
-	played, err := Evaluate(ctx, p, a.env, EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation"))})
+	options := EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation")), Sample: c.Eval.Sample, Noise: c.Eval.Noise, VideoEpisodes: 1}
+	if c.Eval.Video && a.dir != nil {
+		if options.Video, err = a.dir.VideoPath(a.step); err != nil {
+			return nil, err
+		}
+	}
+	played, err := Evaluate(ctx, p, a.env, options)
 	if err != nil {
 		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)}
 	}

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 
@@ -11,14 +13,16 @@ import (
 	"github.com/forage-rl/forage/policy"
 )
 
-// player plays episodes with an actor for each agent.
+// player plays episodes with an actor for each agent, or else a controller, or else at random.
 type player struct {
-	env         envs.Env
-	spec        envs.Spec
-	actors      []*policy.Actor
-	rng         *rand.Rand // nil for deterministic actions
-	discount    float64
-	obs, action []float32
+	env          envs.Env
+	spec         envs.Spec
+	actors       []*policy.Actor
+	controller   envs.Scripted
+	rng, sampler *rand.Rand // the second is nil for deterministic actions
+	noise        float64
+	discount     float64
+	obs, action  []float32
 }
 
 // played is an episode so far.
@@ -30,27 +34,43 @@ type played struct {
 	judged            bool // some step said whether the task was achieved
 }
 
-func newPlayer(p *policy.Policy, env envs.Env, rng *rand.Rand) (*player, error) {
+func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err error) {
 	spec := env.Spec()
-	actor, err := actorFor(p, spec)
-	if err != nil {
-		return nil, err
+	if !(o.Noise >= 0) || math.IsInf(o.Noise, 0) || spec.Action.IsDiscrete() && o.Noise > 1 {
+		return nil, fmt.Errorf("cannot add noise of %g to actions in %v", o.Noise, spec.Action)
 	}
-	pl := &player{env: env, spec: spec, rng: rng, obs: make([]float32, spec.ObservationSize()), action: make([]float32, spec.ActionSize())}
-	for range spec.NumAgents() {
-		pl.actors = append(pl.actors, actor.Clone())
+	p := &player{env: env, spec: spec, rng: rng, noise: o.Noise, obs: make([]float32, spec.ObservationSize()), action: make([]float32, spec.ActionSize())}
+	if o.Sample {
+		p.sampler = rng
 	}
-	return pl, nil
+	switch controller, hasController := envs.As[envs.Scripted](env); {
+	case o.Policy != nil:
+		for seat := range o.Policy.Seats() {
+			err = cmp.Or(err, fits(o.Policy.Seat(seat), spec))
+		}
+		if err == nil {
+			p.actors, err = lineUp(o.Policy, spec.NumAgents())
+		}
+	case o.Scripted && !hasController:
+		err = fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
+	case o.Scripted:
+		p.controller = controller
+	}
+	return p, err
+}
+
+func (p *player) reset(seed uint64, episode int) error {
+	for _, actor := range p.actors {
+		actor.Reset()
+	}
+	return p.env.Reset(envs.EpisodeSeed(seed, 0, uint64(episode)), p.obs)
 }
 
 // play plays the episode of that number, and shows watch its start and every step.
 func (p *player) play(ctx context.Context, seed uint64, number int, watch func(played) error) (played, error) {
 	e := played{number: number, info: make([]float64, len(p.spec.Info))}
-	if err := p.env.Reset(envs.EpisodeSeed(seed, 0, uint64(number)), p.obs); err != nil {
+	if err := p.reset(seed, number); err != nil {
 		return e, err
-	}
-	for _, actor := range p.actors {
-		actor.Reset()
 	}
 	for weight := 1.0; ; weight *= p.discount {
 		details := envs.DetailsOf(p.env)
@@ -79,15 +99,43 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 }
 
 func (p *player) act(mask []bool) error {
-	observed, choices := p.spec.Observation.Size(), len(mask)/len(p.actors)
-	for i, actor := range p.actors {
-		action, err := actor.SampleMasked(p.obs[i*observed:][:observed], mask[i*choices:][:choices], p.rng)
-		if err != nil {
-			return err
+	observed, size, choices := p.spec.Observation.Size(), p.spec.Action.Size(), len(mask)/p.spec.NumAgents()
+	if p.controller != nil {
+		p.controller.ScriptedAction(p.action)
+	} else if p.actors == nil {
+		p.spec.SampleAction(p.rng, mask, p.action)
+	}
+	for i := range p.spec.NumAgents() {
+		own, allowed := p.action[i*size:][:size], mask[i*choices:][:choices]
+		if p.actors != nil {
+			action, err := p.actors[i].SampleMasked(p.obs[i*observed:][:observed], allowed, p.sampler)
+			if err != nil {
+				return err
+			}
+			copy(own, action)
 		}
-		copy(p.action[i*len(action):], action)
+		p.perturb(own, allowed)
 	}
 	return nil
+}
+
+// perturb adds noise to one agent's action.
+func (p *player) perturb(action []float32, mask []bool) {
+	switch space := p.spec.Action; {
+	case p.noise == 0:
+	case space.IsDiscrete():
+		if p.rng.Float64() < p.noise {
+			envs.Spec{Action: space}.SampleAction(p.rng, mask, action)
+		}
+	default:
+		for i, low := range space.Low {
+			half := float64(space.High[i]/2 - low/2)
+			if math.IsInf(half, 0) {
+				half = 1
+			}
+			action[i] = min(max(action[i]+float32(p.noise*half*p.rng.NormFloat64()), low), space.High[i])
+		}
+	}
 }
 
 // film writes a video of the episodes that shoot plays with the watcher that it is given.

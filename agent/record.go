@@ -3,8 +3,8 @@ package agent
 import (
 	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
@@ -29,37 +29,41 @@ type RecordOptions struct {
 
 // Record plays, and returns what happened with every next observation. The last episode is cut short.
 func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dataset, error) {
-	spec, rng := env.Spec(), rand.New(rand.NewPCG(options.Seed, 1))
-	if spec.NumAgents() > 1 {
-		return nil, fmt.Errorf("%s has %d agents, and a dataset holds the steps of one", spec.ID, spec.NumAgents())
-	}
-	choose, err := options.behaviour(env, rng)
+	p, err := newPlayer(env, options, rand.New(rand.NewPCG(options.Seed, 1)))
 	if err != nil {
 		return nil, err
 	}
-	c := data.Columns{ObservationSize: spec.Observation.Size(), ActionSize: spec.Action.Size(), Choices: spec.Action.N}
-	obs, action := make([]float32, c.ObservationSize), make([]float32, c.ActionSize)
-	var episodes uint64
-	for step, first := 0, true; step < options.Steps; step++ {
+	spec := p.spec
+	c := data.Columns{ObservationSize: spec.ObservationSize(), ActionSize: spec.ActionSize(), Choices: spec.Action.N, Agents: spec.Agents, Variant: spec.Variant}
+	for step, episodes, first := 0, 0, true; step < options.Steps; step++ {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		if first {
-			if err := env.Reset(envs.EpisodeSeed(options.Seed, 0, episodes), obs); err != nil {
+			if err := p.reset(options.Seed, episodes); err != nil {
 				return nil, err
 			}
 			episodes++
 		}
-		if err := choose(obs, first, action); err != nil {
+		details := envs.DetailsOf(env)
+		if !first && slices.Contains(details.Done, true) {
+			return nil, fmt.Errorf("an agent of %s leaves before the others, and a dataset holds only steps of the whole team", spec.ID)
+		}
+		if err := p.act(details.Mask); err != nil {
 			return nil, err
 		}
-		perturb(action, spec, envs.DetailsOf(env).Mask, options.Noise, rng)
-		c.Observations, c.Actions = append(c.Observations, obs...), append(c.Actions, action...)
-		outcome, err := env.Step(action, obs)
+		c.Observations, c.Actions = append(c.Observations, p.obs...), append(c.Actions, p.action...)
+		outcome, err := env.Step(p.action, p.obs)
 		if err != nil {
 			return nil, err
 		}
-		c.NextObservations, c.Rewards = append(c.NextObservations, obs...), append(c.Rewards, float32(outcome.Reward))
+		if c.NextObservations = append(c.NextObservations, p.obs...); spec.Agents <= 1 {
+			c.Rewards = append(c.Rewards, float32(outcome.Reward))
+		} else {
+			for _, reward := range envs.DetailsOf(env).Rewards {
+				c.AgentRewards = append(c.AgentRewards, float32(reward))
+			}
+		}
 		c.Terminated = append(c.Terminated, outcome.Terminated)
 		c.Truncated = append(c.Truncated, !outcome.Terminated && (outcome.Truncated || step == options.Steps-1))
 		first = outcome.Ended()
@@ -68,52 +72,4 @@ func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dat
 		}
 	}
 	return data.New(c)
-}
-
-func (o RecordOptions) behaviour(env envs.Env, rng *rand.Rand) (func(obs []float32, first bool, action []float32) error, error) {
-	spec := env.Spec()
-	if !(o.Noise >= 0) || math.IsInf(o.Noise, 0) || spec.Action.IsDiscrete() && o.Noise > 1 {
-		return nil, fmt.Errorf("cannot add noise of %g to actions in %v", o.Noise, spec.Action)
-	}
-	switch controller, hasController := envs.As[envs.Scripted](env); {
-	case o.Policy != nil:
-		actor, err := actorFor(o.Policy, spec)
-		if !o.Sample {
-			rng = nil
-		}
-		return func(obs []float32, first bool, action []float32) error {
-			if first {
-				actor.Reset()
-			}
-			chosen, err := actor.SampleMasked(obs, envs.DetailsOf(env).Mask, rng)
-			copy(action, chosen)
-			return err
-		}, err
-	case !o.Scripted:
-		return func(_ []float32, _ bool, action []float32) error {
-			spec.SampleAction(rng, envs.DetailsOf(env).Mask, action)
-			return nil
-		}, nil
-	case hasController:
-		return func(_ []float32, _ bool, action []float32) error { controller.ScriptedAction(action); return nil }, nil
-	}
-	return nil, fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
-}
-
-func perturb(action []float32, spec envs.Spec, mask []bool, noise float64, rng *rand.Rand) {
-	switch space := spec.Action; {
-	case noise == 0:
-	case space.IsDiscrete():
-		if rng.Float64() < noise {
-			spec.SampleAction(rng, mask, action)
-		}
-	default:
-		for i, low := range space.Low {
-			half := float64(space.High[i]/2 - low/2)
-			if math.IsInf(half, 0) {
-				half = 1
-			}
-			action[i] = min(max(action[i]+float32(noise*half*rng.NormFloat64()), low), space.High[i])
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/data"
@@ -35,6 +36,8 @@ type Setup struct {
 	Warn, Say func(message string)
 	// Data is the episodes that batches come from. Online it may be nil.
 	Data *data.Dataset
+	// Players has a setup for each ally, with its own Data, Init and buffer, if each has its own networks.
+	Players []*Setup
 	// Folder is the run's, or "". A learner may write there once training has begun.
 	Folder string
 	// Continues says that the new learner's state is about to be replaced by a checkpoint's.
@@ -52,6 +55,8 @@ type Setup struct {
 	// Close frees whatever is not a tensor. It may be called twice.
 	Close func() error
 
+	team       *Setup // of a player
+	prefix     string // of a player's statistics
 	scope      *torch.Scope
 	online     bool
 	seed       int64
@@ -118,7 +123,7 @@ func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
 
 // Log notes a number that the host knows, such as a rate. The next log row has the mean of those
 // under each name, as "train/NAME".
-func (run *Setup) Log(name string, value float64) { run.means.add("train/"+name, value) }
+func (run *Setup) Log(name string, value float64) { run.means.add("train/"+run.prefix+name, value) }
 
 // Sample draws a batch of the training data. Call it inside a step.
 func (run *Setup) Sample(n int) replay.Batch {
@@ -126,6 +131,18 @@ func (run *Setup) Sample(n int) replay.Batch {
 		return run.Draw(run.batches, n)
 	}
 	return run.buffer.Sample(run.batches, n)
+}
+
+// growingBuffers returns the run's or its players', by the prefix of their names in a checkpoint.
+func (run *Setup) growingBuffers(yield func(string, *replay.Growing) bool) {
+	if run.growing != nil && !yield("replay.", run.growing) {
+		return
+	}
+	for _, player := range run.Players {
+		if player.growing != nil && !yield("replay."+player.prefix, player.growing) {
+			return
+		}
+	}
 }
 
 // Buffer returns the real transitions. Online it is nil until [Setup.Replay] has been called.
@@ -140,8 +157,9 @@ type Stats map[string]torch.Tensor
 
 // Step returns a step whose statistics are logged. See [torch.Step] for what its body may do.
 func (run *Setup) Step(name string, body func(s *torch.Scope) Stats) *torch.Step {
-	step := run.scope.Step(name, func(s *torch.Scope) { run.stats.record(body(s)) })
-	run.steps = append(run.steps, step)
+	step := run.scope.Step(name, func(s *torch.Scope) { run.stats.record(run.prefix, body(s)) })
+	owner := cmp.Or(run.team, run)
+	owner.steps = append(owner.steps, step)
 	return step
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxStats = 32
+	maxStats = 128
 	// historyRows is the most updates between two reads of the statistics, each of which waits for a GPU.
 	historyRows = 256
 )
@@ -48,19 +48,19 @@ func newStatLog(s *torch.Scope) *statLog {
 }
 
 // record is called inside a step, so its order must not be the map's.
-func (l *statLog) record(stats Stats) {
+func (l *statLog) record(prefix string, stats Stats) {
 	names := make([]string, 0, maxStats)
 	for name := range stats {
 		names = append(names, name)
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		slot := slices.Index(l.Names, name)
+		slot := slices.Index(l.Names, prefix+name)
 		if slot < 0 {
 			if slot = len(l.Names); slot == maxStats {
 				panic(&torch.Error{Op: "Stats", Cause: fmt.Sprintf("a learner may have %d statistics at most", maxStats)})
 			}
-			l.Names, l.Sums, l.Counts = append(l.Names, name), append(l.Sums, 0), append(l.Counts, -l.unread)
+			l.Names, l.Sums, l.Counts = append(l.Names, prefix+name), append(l.Sums, 0), append(l.Counts, -l.unread)
 		}
 		l.slots[slot].Set(stats[name])
 	}

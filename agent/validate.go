@@ -12,8 +12,8 @@ import (
 // validator judges a learner without a simulator. With no held-out data it looks at the training
 // data, only to see whether the critic has run away.
 type validator struct {
-	buffer *replay.Buffer
-	warned bool
+	buffers []*replay.Buffer // for each member
+	warned  bool
 }
 
 // Validation draws the same rows every time, and enough of them for errors of about 1%.
@@ -24,26 +24,32 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 	if a.config.Algorithm.Online {
 		return map[string]float64{}, nil
 	}
-	valuer, hasCritic := a.learner.(Valuer)
-	batches := validationBatches
+	members := a.members()
+	batches := validationBatches * len(members)
 	if a.inputs.heldOut == nil {
-		batches = 1
+		batches = len(members)
 	}
 	figures := map[string]float64{}
 	s.With(func(s *torch.Scope) {
 		g := s.HostGenerator(torch.SeedFor(0, "validation"))
 		add := func(name string, x torch.Tensor) { figures["validation/"+name] += x.Mean().Item() / float64(batches) }
-		for range batches {
+		for i := range batches {
+			member := members[i%len(members)]
 			s.With(func(s *torch.Scope) {
 				s.NoGrad(func() {
-					b := a.validator.buffer.Sample(g, validationBatch)
-					action := a.learner.Actor().Act(b.Obs)
+					b := a.validator.buffers[i%len(members)].Sample(g, validationBatch)
+					action := member.Actor().Act(b.Obs)
+					if actor, has := member.Actor().(Likelihood); has {
+						if logProb := actor.ChoiceLogProb(b.Obs, b.Action); logProb.Defined() {
+							add("cross_entropy", logProb.Neg())
+						}
+					}
 					if a.setup.Transform.Actions.Discrete() {
 						add("action_error", s.Op("ne.Tensor", action, b.Action).To(torch.Float32))
 					} else {
 						add("action_error", action.Sub(b.Action).Square())
 					}
-					if hasCritic {
+					if valuer, hasCritic := member.(Valuer); hasCritic {
 						q, target := valuer.Values(b, g)
 						add("q_mean", q)
 						add("td_error", q.Sub(target).Square())
@@ -57,7 +63,7 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 			return nil, divergence{fmt.Sprintf("%s is %v at step %d", name, value, a.step)}
 		}
 	}
-	if hasCritic {
+	if valuer, hasCritic := members[0].(Valuer); hasCritic {
 		a.checkPossible(figures["validation/q_mean"], valuer.Discount())
 	}
 	if a.inputs.heldOut == nil {

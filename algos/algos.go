@@ -19,6 +19,7 @@ import (
 	"github.com/forage-rl/forage/algos/dqn"
 	"github.com/forage-rl/forage/algos/edac"
 	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/maddpg"
 	"github.com/forage-rl/forage/algos/mbpo"
 	"github.com/forage-rl/forage/algos/mobile"
 	"github.com/forage-rl/forage/algos/mopo"
@@ -53,6 +54,11 @@ var listed = []agent.Algorithm{
 	dqn.Algorithm,
 	iql.Online,
 	mbpo.Algorithm,
+
+	maddpg.Algorithm,
+	maddpg.REM,
+	*maddpg.Algorithm.Playing,
+	*maddpg.REM.Playing,
 }
 
 // Register adds a program's own algorithm. Call it before the command line runs. It panics if the name is taken.

@@ -87,14 +87,25 @@ func (a *audit) report(severity Severity, column string, rows []int, remedy, for
 // checkFit reports whether observations and actions are of the task's sizes and kind.
 func (a *audit) checkFit(task *envs.Spec) bool {
 	before, actions := len(a.problems), a.source.actions.name(actionsRole)
-	if size := task.Observation.Size(); a.ObservationSize != size {
+	agents := a.NumAgents()
+	if agents > 1 && agents != task.NumAgents() {
+		a.report(Error, "", nil, "", "has %d agents, but %s has %s; name the task that the data is from", agents, task.ID, describeAgents(task.Agents))
+		return false
+	}
+	if a.Variant != "" && task.Variant != "" && a.Variant != task.Variant {
+		a.report(Error, "", nil, "", "was recorded with %s, but %s has %s, under which the same actions earn nothing; set %[1]s", a.Variant, task.ID, task.Variant)
+	}
+	if from := a.source.task; a.source.Layout == trialsLayout && from != "" && from != task.ID {
+		a.report(Warning, "", nil, "", "was played in %s, and not only in %s; name that task, or choose trials with data.mask", from, task.ID)
+	}
+	if size := task.Observation.Size(); a.ObservationSize != agents*size {
 		a.report(Error, a.source.observations.name(observationsRole), nil, "",
 			"have %d numbers, but those of %s have %d; name the task that the data is from, or choose columns with data.observations",
-			a.ObservationSize, task.ID, size)
+			a.ObservationSize/agents, task.ID, size)
 	}
 	switch {
-	case a.ActionSize != task.Action.Size():
-		a.report(Error, actions, nil, "", "have %d numbers, but %s takes %s; name the task that the data is from", a.ActionSize, task.ID, task.Action)
+	case a.ActionSize != agents*task.Action.Size():
+		a.report(Error, actions, nil, "", "have %d numbers, but %s takes %s; name the task that the data is from", a.ActionSize/agents, task.ID, task.Action)
 	case task.Action.IsDiscrete() && a.Choices == 0:
 		a.report(Error, actions, nil, "data.action_type=discrete",
 			"are continuous, but %s takes %s; name the task that the data is from, or if they are indices set {remedy}", task.ID, task.Action)
@@ -102,7 +113,7 @@ func (a *audit) checkFit(task *envs.Spec) bool {
 		a.report(Error, actions, nil, "data.action_type=continuous",
 			"are discrete, but %s takes %s; name the task that the data is from, or if they are amounts set {remedy}", task.ID, task.Action)
 	}
-	return len(a.problems) == before
+	return a.problems[before:].Err() == nil
 }
 
 // checkUsable warns where most rows have no successor, as when a flag is inverted.

@@ -34,8 +34,14 @@ func (d *Dataset) move(row, j int) float32 {
 // leap, far beyond their usual step and the steps on either side. One number alone may be an angle
 // that wraps, and one that is mostly still may be a goal or a switch, so those do not count.
 func (d *Dataset) jumps(m motion) (rows []int) {
-	const beyondUsual, beyondNeighbours, leastSteps = 4, 4, 20
+	const beyondUsual, beyondNeighbours, leastSteps, gridSize = 4, 4, 20, 32
 	if !d.Sources[d.Episodes[0].source].flat || d.Len()-len(d.Episodes) < leastSteps {
+		return nil
+	}
+	// In a game on a grid, one move can change many counts and offsets by any amount.
+	if !slices.ContainsFunc(d.sample(0), func(row int) bool {
+		return slices.ContainsFunc(d.observation(row), func(x float32) bool { return x != float32(int32(x)) })
+	}) && slices.Max(m.spread) <= gridSize {
 		return nil
 	}
 	limits, moving := make([]float32, d.ObservationSize), 0
@@ -126,7 +132,7 @@ func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec) {
 		a.report(Warning, a.source.observations.name(observationsRole), jumps, remedy,
 			"jump as at a reset after {rows}: episodes seem joined with no flag; end them there with {remedy}, or by data.episode_length=N")
 	}
-	if task == nil || task.MaxSteps == 0 {
+	if task == nil || task.MaxSteps == 0 || a.source.Layout == trialsLayout {
 		return
 	}
 	var overdue []int

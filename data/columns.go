@@ -39,6 +39,7 @@ type finder struct {
 	group   string   // with its final slash, or empty for the root
 	names   []string // in the group
 	skipped []string // parts that were passed over as images or text
+	agents  int      // if above 1, a reward or a flag may have a number for each
 	err     error
 }
 
@@ -136,8 +137,9 @@ func (f *finder) single(r role, chosen string) *array {
 		f.unknown(r, name, f.names)
 	}
 	a := f.open(name)
-	if a != nil && (len(a.shape) == 0 || a.width() != 1) {
-		f.err = refusal(name, "has the shape %v, but should have one number a row; name another column with data.%s=NAME, or none", a.shape, r.key)
+	if a != nil && (len(a.shape) == 0 || a.width() != 1 && (a.width() != f.agents || r.key == episodeRole.key)) {
+		f.err = refusal(name, "has the shape %v, but should have one number a row; name another column with data.%s=NAME, or none; "+
+			"if its second axis is agents, set data.agents to their number", a.shape, r.key)
 		return nil
 	}
 	return a

@@ -22,7 +22,7 @@ import (
 // Columns is a table of N rows. Each slice is flat and row-major.
 type Columns struct {
 	ObservationSize int // O
-	ActionSize      int // A; 1 for discrete actions
+	ActionSize      int // A; a discrete action is one number
 	Choices         int // the number of discrete actions; 0 for continuous ones
 
 	Observations     []float32 // [N,O], before the action
@@ -35,6 +35,14 @@ type Columns struct {
 	// The names of the stretches of an observation and of an action, in order: a dictionary's
 	// keys or a CSV file's columns. They are nil for a plain array.
 	ObservationParts, ActionParts []Part
+
+	// Agents, if above 1, says that a row is one step of a team: its observation and its action are those
+	// of each agent in turn. AgentRewards is then [N,Agents], and Rewards their sum, which [New] makes.
+	Agents       int
+	AgentRewards []float32
+
+	// Variant is the [envs.Spec].Variant that it was recorded under, if that is known.
+	Variant string
 
 	// The bounds of the actions, where the file declares finite ones, and otherwise nil.
 	ActionLow, ActionHigh []float32
@@ -87,7 +95,10 @@ type Source struct {
 // which may be nil. An episode ends after each row with a flag, and after the last row.
 func New(c Columns) (*Dataset, error) {
 	if c.Choices > 0 {
-		c.ActionSize = cmp.Or(c.ActionSize, 1)
+		c.ActionSize = cmp.Or(c.ActionSize, c.NumAgents())
+	}
+	if c.Agents > 1 && c.AgentRewards != nil {
+		c.Rewards = make([]float32, len(c.AgentRewards)/c.Agents)
 	}
 	if err := c.validate(); err != nil {
 		return nil, err
@@ -102,6 +113,9 @@ func New(c Columns) (*Dataset, error) {
 		r.successors = stored
 	}
 	d := &Dataset{Columns: c, Sources: []Source{{Layout: "memory", record: r}}}
+	if c.AgentRewards != nil {
+		d.sumRewards(0, rows)
+	}
 	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
 	copy(d.Terminated, c.Terminated)
 	copy(d.Truncated, c.Truncated)
@@ -112,9 +126,13 @@ func New(c Columns) (*Dataset, error) {
 
 func (c *Columns) validate() error {
 	switch {
-	case c.ObservationSize < 1 || c.ActionSize < 1 || c.Choices < 0 || c.Choices > 0 && c.ActionSize > 1:
+	case c.ObservationSize < 1 || c.ActionSize < 1 || c.Choices < 0 || c.Choices > 0 && c.ActionSize != c.NumAgents():
 		return fmt.Errorf("ObservationSize is %d, ActionSize %d and Choices %d; the sizes must be positive, "+
 			"and a discrete action is one number", c.ObservationSize, c.ActionSize, c.Choices)
+	case c.ObservationSize%c.NumAgents()+c.ActionSize%c.NumAgents() > 0:
+		return fmt.Errorf("ObservationSize and ActionSize are %d and %d, which %d agents cannot share equally", c.ObservationSize, c.ActionSize, c.Agents)
+	case (c.Agents > 1 && c.Rewards != nil) != (c.AgentRewards != nil):
+		return errors.New("a team's rewards go in AgentRewards, and a single agent's in Rewards")
 	case len(c.Observations) == 0:
 		return errors.New("there are no observations")
 	case len(c.Observations)/c.ObservationSize > maxRows:
@@ -129,6 +147,7 @@ func (c *Columns) validate() error {
 		{"Observations", len(c.Observations), rows * c.ObservationSize, false},
 		{"Actions", len(c.Actions), rows * c.ActionSize, false},
 		{"Rewards", len(c.Rewards), rows, c.Rewards == nil},
+		{"AgentRewards", len(c.AgentRewards), rows * c.Agents, c.AgentRewards == nil},
 		{"NextObservations", len(c.NextObservations), rows * c.ObservationSize, c.NextObservations == nil},
 		{"Terminated", len(c.Terminated), rows, c.Terminated == nil},
 		{"Truncated", len(c.Truncated), rows, c.Truncated == nil},

@@ -17,6 +17,7 @@ type Info struct {
 	SHA256  *string  `json:"sha256"` // of the file itself, where [Describe] was given one
 	Bytes   *int64   `json:"bytes"`
 
+	Agents                int      `json:"agents"` // sizes, shapes and sums are of all together
 	Transitions           int      `json:"transitions"`
 	UsableTransitions     *int     `json:"usable_transitions"`
 	Episodes              int      `json:"episodes"`
@@ -57,7 +58,7 @@ func Describe(paths []string, options Options) (Info, error) {
 		return Info{}, err
 	}
 	info := d.Info()
-	if len(paths) > 1 {
+	if len(paths) > 1 || d.Sources[0].file == "" {
 		return info, nil
 	}
 	file, err := os.Open(d.Sources[0].file)
@@ -75,7 +76,7 @@ func Describe(paths []string, options Options) (Info, error) {
 func (d *Dataset) Info() Info {
 	first := d.Sources[0]
 	info := Info{
-		Sources: d.Sources, Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
+		Sources: d.Sources, Agents: d.NumAgents(), Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
 		Layout:           d.across(func(s Source) string { return s.Layout }),
 		NextObservations: d.across(func(s Source) string { return s.successors }),
 		ObservationSize:  d.ObservationSize, ObservationParts: d.ObservationParts, ActionSize: d.ActionSize, ActionParts: d.ActionParts,

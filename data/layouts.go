@@ -24,13 +24,20 @@ func (p *plan) recognize(o *Options) error {
 	episodes := numbered("episode_", root.names)
 	_, isNPZ := p.store.(*npzStore)
 	table, isCSV := p.store.(*csvStore)
+	ring, isRing := p.store.(*tableStore)
 	switch {
 	case root.err != nil:
 		return root.err
+	case isCSV && o.Observations == nil && actionTrials.in(table):
+		return p.trials(table, actionTrials, o)
+	case isCSV && o.Observations == nil && stateTrials.in(table):
+		return p.trials(table, stateTrials, o)
 	case demos != nil:
 		return p.robomimic(root, demos, o)
 	case o.Mask != "":
-		return errors.New("data.mask is for robomimic files, and this is not one")
+		return errors.New("data.mask is for robomimic files and Overcooked trials, and this is neither")
+	case isRing:
+		return p.ring(root, ring, o)
 	case isCSV:
 		return p.csv(root, table, o)
 	case episodes != nil && root.kind(episodes[0]) == hdf5.Group:
@@ -53,6 +60,10 @@ func (p *plan) recognize(o *Options) error {
 
 // table plans a flat layout, in which each column is one array.
 func (p *plan) table(root *finder, o *Options) error {
+	if count, declared := numberAfter("", root.text("", agentsAttribute)); declared {
+		p.agents = count
+	}
+	root.agents, p.variant = p.agents, cmp.Or(p.variant, root.text("", variantAttribute))
 	g := root.segment(o, root.usual(observationsRole))
 	g.episode = root.single(episodeRole, o.Episode)
 	if root.has("episode_terminals") {

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,20 +59,21 @@ func load(paths []string, o *Options, describing bool) (*Dataset, error) {
 }
 
 func open(path string, o *Options) (*plan, error) {
-	file, err := mainFile(path)
+	p := &plan{Source: Source{Path: path, record: &record{}}, agents: o.Agents}
+	var err error
+	if isRingFolder(path) {
+		p.store, err = openRing(path, o)
+	} else if p.file, err = mainFile(path); err == nil {
+		p.store, err = openStore(p.file, o)
+	}
 	if err != nil {
 		return nil, err
 	}
-	s, err := openStore(file, o)
-	if err != nil {
-		return nil, err
-	}
-	p := &plan{Source: Source{Path: path, record: &record{file: file}}, store: s}
 	if err = p.recognize(o); err == nil {
 		err = p.settle()
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, p.store.Close())
 	}
 	return p, nil
 }
@@ -94,6 +96,10 @@ func (p *plan) requireSteps() error {
 // agree refuses a source that cannot share a table with the first.
 func (p *plan) agree(first *plan) error {
 	switch {
+	case max(1, p.agents) != max(1, first.agents):
+		return refusal("", "has %s, but %s has %s; merge only logs of one task", describeAgents(p.agents), first.Path, describeAgents(first.agents))
+	case p.variant != "" && first.variant != "" && p.variant != first.variant:
+		return refusal("", "was recorded with %s, but %s with %s; merge only logs of one task", p.variant, first.Path, first.variant)
 	case !p.observations.agrees(first.observations):
 		return refusal("observations", "have %s, but those of %s have %s; merge only logs of one task, or fix the parts and their order with data.observations", p.observations, first.Path, first.observations)
 	case !p.actions.agrees(first.actions):
@@ -114,6 +120,7 @@ func allocate(plans []*plan) (*Dataset, error) {
 		ActionSize: first.actions.width(), ActionParts: first.actions.parts(),
 	}}
 	for _, p := range plans {
+		d.Variant = cmp.Or(d.Variant, p.variant)
 		if rows += p.rows(); p.successors != absent {
 			nextSize = d.ObservationSize
 		}
@@ -121,7 +128,7 @@ func allocate(plans []*plan) (*Dataset, error) {
 	if rows > maxRows {
 		return nil, fmt.Errorf("%d rows are more than the limit of %d; use a part of the data", rows, maxRows)
 	}
-	if err := requireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1)+2)); err != nil {
+	if err := requireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1+first.agents)+2)); err != nil {
 		return nil, fmt.Errorf("%d rows %w", rows, err)
 	}
 	d.Observations, d.Actions = newColumn(rows*d.ObservationSize), newColumn(rows*d.ActionSize)
@@ -131,6 +138,11 @@ func allocate(plans []*plan) (*Dataset, error) {
 	}
 	if first.rewards != nil {
 		d.Rewards = newColumn(rows)
+	}
+	if first.agents > 1 {
+		if d.Agents = first.agents; first.rewards != nil {
+			d.AgentRewards = newColumn(rows * d.Agents)
+		}
 	}
 	sameBounds := func(p *plan) bool {
 		return len(p.actionLow) == d.ActionSize && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)

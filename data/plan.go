@@ -22,7 +22,8 @@ type plan struct {
 	names    []string // at its root, for messages
 
 	actionType            string // as the file declares it, if it does
-	choices               int
+	choices, agents       int
+	variant               string
 	actionLow, actionHigh []float32
 }
 
@@ -151,6 +152,11 @@ func (p *plan) settle() error {
 		if err := g.checkShapes(); err != nil {
 			return err
 		}
+		if p.agents > 1 {
+			if err := g.checkAgents(p.agents); err != nil {
+				return err
+			}
+		}
 	}
 	if p.rows() > 0 {
 		p.segments = slices.DeleteFunc(p.segments, func(g segment) bool { return g.rows() == 0 })
@@ -179,9 +185,9 @@ func (p *plan) settle() error {
 	if first.name != "" {
 		p.place = placeInGroups(p.segments)
 	}
-	if len(first.actions[0].shape) > 2 {
+	if len(first.actions[0].shape) > 2 && p.agents <= 1 {
 		p.note(first.actions[0].name, "has the shape %v, which is read as %d rows of %d numbers; if its second axis is time, "+
-			"reshape the file to a row a step", first.actions[0].shape, first.rows(), first.actions[0].width())
+			"reshape the file to a row a step, and if it is agents, set data.agents", first.actions[0].shape, first.rows(), first.actions[0].width())
 	}
 	return nil
 }

@@ -51,7 +51,10 @@ func (r *reader) values(p *plan, g *segment) (err error) {
 	if err == nil {
 		p.sums.actions, err = r.fill(r.Actions, g.actions, p.sums.actions)
 	}
-	if err == nil && g.rewards != nil {
+	if err == nil && r.AgentRewards != nil {
+		p.sums.rewards, err = r.fill(r.AgentRewards, column{g.rewards}, p.sums.rewards)
+		r.sumRewards(r.row, r.row+g.rows())
+	} else if err == nil && g.rewards != nil {
 		p.sums.rewards, err = r.fill(r.Rewards, column{g.rewards}, p.sums.rewards)
 	}
 	return err
@@ -127,6 +130,9 @@ func (r *reader) byRow(a *array, visit func(row int, values []float32)) (float64
 func readFlags(a *array, flags []bool, r role) error {
 	if a == nil {
 		return nil
+	}
+	if a.width() > 1 {
+		return readTeamFlags(a, flags, r)
 	}
 	var problem error
 	err := a.each(func(row int, x float64) {

@@ -100,6 +100,7 @@ func (d *Dataset) dropBadRows() bool {
 	}
 	d.Observations, d.NextObservations = without(d.Observations, bad), without(d.NextObservations, bad)
 	d.Actions, d.Rewards = without(d.Actions, bad), without(d.Rewards, bad)
+	d.AgentRewards = without(d.AgentRewards, bad)
 	d.Terminated, d.Truncated = without(d.Terminated, bad), without(d.Truncated, bad)
 	return true
 }
@@ -140,10 +141,10 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 			kind = continuous
 		}
 	}
-	if kind == continuous || kind != discrete && d.ActionSize > 1 {
+	if kind == continuous || kind != discrete && d.ActionSize > d.NumAgents() {
 		return nil
 	}
-	if d.ActionSize > 1 {
+	if d.ActionSize > d.NumAgents() {
 		return about(plans[0].Path, refusal("actions", "have %d numbers a row, but a discrete action is one index; "+
 			"choose its column with data.actions, or set data.action_type=continuous", d.ActionSize))
 	}
@@ -242,6 +243,10 @@ func (d *Dataset) hash() string {
 		columns := [][]byte{
 			number.Bytes(d.Observations), number.Bytes(next), number.Bytes(d.Actions),
 			number.Bytes(d.Rewards), number.Bytes(d.Terminated), number.Bytes(d.Truncated),
+		}
+		if d.Agents > 1 {
+			fmt.Fprintln(total, "agents", d.Agents)
+			columns = append(columns, number.Bytes(d.AgentRewards))
 		}
 		var pieces [][]byte
 		for _, column := range columns {

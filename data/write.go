@@ -13,6 +13,8 @@ import (
 // Attributes that keep, in the files that we write, what the layouts have no place for.
 const (
 	choicesAttribute = "forage_action_choices_v1" // of the root; 0 for continuous actions
+	agentsAttribute  = "forage_agents_v1"         // of the root, in a team's log
+	variantAttribute = "forage_variant_v1"        // of the root
 	partsAttribute   = "forage_parts_v1"          // of an array; its parts as JSON
 )
 
@@ -32,16 +34,24 @@ func (d *Dataset) WriteD4RL(path string) error {
 		err := d.writeHDF5(temp, func(w *writer) {
 			w.parts("observations", d.gather(d.Observations, d.ObservationSize), d.ObservationSize, d.ObservationParts)
 			if d.NextObservations != nil {
-				put(w, "next_observations", d.gather(d.NextObservations, d.ObservationSize), d.ObservationSize)
+				put(w, "next_observations", d.gather(d.NextObservations, d.ObservationSize), d.shapeOf(d.ObservationSize)...)
 			}
 			w.actions("actions", d.gather(d.Actions, d.ActionSize))
-			if d.Rewards != nil {
+			if d.AgentRewards != nil {
+				put(w, "rewards", d.gather(d.AgentRewards, d.Agents), d.Agents)
+			} else if d.Rewards != nil {
 				put(w, "rewards", d.gather(d.Rewards, 1))
 			}
 			terminals, timeouts := d.endings(d.Episodes)
 			put(w, "terminals", terminals)
 			put(w, "timeouts", timeouts)
 			w.try(func() error { return w.file.SetText("", choicesAttribute, strconv.Itoa(d.Choices)) })
+			if d.Agents > 1 {
+				w.try(func() error { return w.file.SetText("", agentsAttribute, strconv.Itoa(d.Agents)) })
+			}
+			if d.Variant != "" {
+				w.try(func() error { return w.file.SetText("", variantAttribute, d.Variant) })
+			}
 		})
 		if err != nil {
 			return fmt.Errorf("%s: cannot be written: %w", path, err)
@@ -103,14 +113,23 @@ func (w *writer) try(write func() error) {
 	}
 }
 
-// put writes an array whose rows are single numbers, or have the one width that is given.
-func put[T bool | int64 | float32](w *writer, name string, values []T, width ...int) {
-	shape := append([]int{len(values) / max(1, cmp.Or(width...))}, width...)
+// shapeOf returns the stored shape of a row of that width. A team's has an axis for its agents.
+func (d *Dataset) shapeOf(width int) []int {
+	if d.Agents > 1 {
+		return []int{d.Agents, width / d.Agents}
+	}
+	return []int{width}
+}
+
+// put writes an array whose rows are single numbers, or have the shape that is given.
+func put[T bool | int64 | float32](w *writer, name string, values []T, row ...int) {
+	shape := append([]int{0}, row...)
+	shape[0] = len(values) / (&array{shape: shape}).width()
 	w.try(func() error { return hdf5.Write(w.file, name, values, shape...) })
 }
 
 func (w *writer) parts(name string, values []float32, width int, parts []Part) {
-	put(w, name, values, width)
+	put(w, name, values, w.shapeOf(width)...)
 	w.label(name, parts)
 }
 
@@ -135,6 +154,7 @@ func (w *writer) actions(name string, values []float32) {
 			w.err = fmt.Errorf("the action %v is not one of the %d choices", x, w.Choices)
 		}
 	}
-	put(w, name, indices)
+	shape := w.shapeOf(w.ActionSize)
+	put(w, name, indices, shape[:len(shape)-1]...)
 	w.label(name, w.ActionParts)
 }

@@ -29,6 +29,9 @@ func (d *Dataset) WriteMinari(dir string) error {
 }
 
 func (d *Dataset) writeMinari(dir string) (err error) {
+	if d.Agents > 1 {
+		return errors.New("the data is a team's, and Minari holds one agent; write the d4rl layout")
+	}
 	if d.Rewards == nil {
 		return errors.New("the data has no rewards, which Minari needs; write the d4rl layout")
 	}

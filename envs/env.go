@@ -50,7 +50,7 @@ type Env interface {
 
 // Outcome is what a step earned, and whether it was the last. Both ends can fall on one step.
 type Outcome struct {
-	Reward     float64 // with several agents, the mean of theirs
+	Reward     float64 // with several agents, the mean of theirs, unless [Spec].TeamScore
 	Terminated bool    // the task ended: the next observation has no value
 	Truncated  bool    // the episode was cut short: the next observation still has one
 
@@ -118,10 +118,16 @@ type Spec struct {
 	MaxSteps    int        // an episode is truncated at this step; 0 if there is no limit
 	Reference   ScoreRange // zero where the task has no published range
 
+	// Variant is a setting, such as "env.dynamics=old", under which a policy or a log from another is useless.
+	Variant string
+
 	Agents int       // 0 means 1: see [Spec.NumAgents]
 	State  Space     // what a critic may see in place of the observations; of size 0 if there is none
 	Masked bool      // some choices are forbidden at times: see [Details]
 	Info   []InfoKey // the values that it reports beside the reward
+
+	// TeamScore says that an outcome's reward is the team's score, and not the mean of what its agents learn from.
+	TeamScore bool
 
 	// Ending, if known, says from an observation alone whether an episode has terminated, as imagined ones need.
 	Ending *Ending

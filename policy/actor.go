@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -34,7 +35,7 @@ type step func(a *Actor, x []float32) []float32
 // NewActor checks the policy and prepares it for acting. The actor has a copy of all that it
 // needs, so later changes to p do not reach it.
 func (p *Policy) NewActor() (*Actor, error) {
-	if err := p.Validate(); err != nil {
+	if err := cmp.Or(p.Single(), p.Validate()); err != nil {
 		return nil, err
 	}
 	prog := &program{

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/forage-rl/forage/internal/atomicfile"
@@ -27,11 +28,11 @@ const (
 	manifestKey   = "forage.policy"
 	formatVersion = 1
 	kindSingle    = "single"
-	networkPrefix = "0."
+	kindTeam      = "team" // a network for each seat
 )
 
 // manifest is the JSON in the file's metadata. The tensors of network i are named "i.…".
-// Kind says how the networks work together, which leaves room for a network per agent or per
+// Kind says how the networks work together, which leaves room for others, such as one per
 // level: a reader that does not know a kind refuses it, and never runs one network alone.
 type manifest struct {
 	Version    int               `json:"version"`
@@ -48,12 +49,24 @@ func (p *Policy) Save(path string) error { return atomicfile.Write(path, p.Write
 
 // Write writes the bytes of a policy file.
 func (p *Policy) Write(w io.Writer) error {
-	probes, err := takeProbes(p)
-	if err != nil {
+	if err := p.Validate(); err != nil {
 		return fmt.Errorf("invalid policy: %w", err)
 	}
-	tensors := gather(networkPrefix, append(p.slots(), probes.slots(p)...))
-	text, err := json.Marshal(manifest{formatVersion, kindSingle, p.Env, p.EnvOptions, p.Origin, []*Policy{p}, digest(tensors)})
+	m := manifest{Version: formatVersion, Kind: kindSingle, Env: p.Env, EnvOptions: p.EnvOptions, Origin: p.Origin}
+	if p.Teammates != nil {
+		m.Kind = kindTeam
+	}
+	var tensors []tensorfile.Tensor
+	for i := range p.Seats() {
+		network := p.Seat(i)
+		probes, err := takeProbes(network)
+		if err != nil {
+			return fmt.Errorf("invalid policy: %w", err)
+		}
+		m.Networks, tensors = append(m.Networks, network), append(tensors, gather(fmt.Sprint(i, "."), append(network.slots(), probes.slots(network)...))...)
+	}
+	m.DataSHA256 = digest(tensors)
+	text, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
@@ -72,7 +85,11 @@ func digest(tensors []tensorfile.Tensor) string {
 }
 
 // Load reads a policy file, or the policy of a run folder, and checks that it acts as it did when saved.
+// PATH#N stands for seat N of a team.
 func Load(path string) (*Policy, error) {
+	if p, isSeat, err := loadSeat(path); isSeat {
+		return p, err
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		dir := path
 		path = filepath.Join(dir, FileName)
@@ -109,13 +126,27 @@ func Read(r io.Reader) (*Policy, error) {
 	if digest(tensors) != m.DataSHA256 {
 		return nil, errors.New("the weights do not match their checksum; the file is damaged, so copy or save it again")
 	}
-	p, probes := m.Networks[0], new(probes)
-	p.Env, p.EnvOptions, p.Origin = m.Env, m.EnvOptions, m.Origin
-	if err := fill(networkPrefix, append(p.slots(), probes.slots(p)...), tensors); err != nil {
-		return nil, err
+	own := make([][]tensorfile.Tensor, len(m.Networks))
+	for _, t := range tensors {
+		number, _, _ := strings.Cut(t.Name, ".")
+		i, err := strconv.Atoi(number)
+		if err != nil || i < 0 || i >= len(own) {
+			i = 0 // which refuses it by name
+		}
+		own[i] = append(own[i], t)
 	}
-	if err := probes.check(p); err != nil {
-		return nil, err
+	for i, network := range m.Networks {
+		probes := new(probes)
+		if err := fill(fmt.Sprint(i, "."), append(network.slots(), probes.slots(network)...), own[i]); err != nil {
+			return nil, err
+		}
+		if err := probes.check(network); err != nil {
+			return nil, err
+		}
+	}
+	p := m.Networks[0]
+	if p.Env, p.EnvOptions, p.Origin = m.Env, m.EnvOptions, m.Origin; m.Kind == kindTeam {
+		p.Teammates = m.Networks[1:]
 	}
 	return p, nil
 }
@@ -131,7 +162,7 @@ func parseManifest(text string) (*manifest, error) {
 		return nil, fmt.Errorf("damaged description: %w", err)
 	case front.Version != formatVersion:
 		return nil, fmt.Errorf("the policy format has version %d, and this Forage reads version %d; update Forage", front.Version, formatVersion)
-	case front.Kind != kindSingle:
+	case front.Kind != kindSingle && front.Kind != kindTeam:
 		return nil, fmt.Errorf("the policy is of the kind %q, which this Forage cannot run; update Forage", front.Kind)
 	}
 	var m manifest
@@ -140,8 +171,8 @@ func parseManifest(text string) (*manifest, error) {
 	if err := decoder.Decode(&m); err != nil {
 		return nil, fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
 	}
-	if len(m.Networks) != 1 || m.Networks[0] == nil {
-		return nil, errors.New("damaged description: it must have one network")
+	if n := len(m.Networks); n == 0 || (n > 1) != (m.Kind == kindTeam) || slices.Contains(m.Networks, nil) {
+		return nil, errors.New("damaged description: it must have one network, or a team one for each seat")
 	}
 	return &m, nil
 }

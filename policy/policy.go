@@ -28,6 +28,10 @@ type Policy struct {
 	Layers      []Layer          `json:"layers"`
 	Head        Head             `json:"head"`
 
+	// Teammates, if there are any, play seats 1, 2 and so on, and the rest of this policy only seat 0.
+	// Without them it plays every seat. See [Policy.Seat].
+	Teammates []*Policy `json:"-"`
+
 	// Env is the id of the environment that the policy was trained for, if any.
 	Env string `json:"-"`
 	// EnvOptions are that environment's settings, as they are typed after "env." on the command line.
@@ -83,7 +87,7 @@ type Normalizer struct {
 
 // Stochastic reports whether [Actor.Sample] can differ from [Actor.Act].
 func (p *Policy) Stochastic() bool {
-	return p.Head.Output == Softmax || p.Head.LogStd != nil || p.Head.LogStdOutput
+	return p.Head.Output == Softmax || p.Head.LogStd != nil || p.Head.LogStdOutput || slices.ContainsFunc(p.Teammates, (*Policy).Stochastic)
 }
 
 // Recurrent reports whether the policy remembers earlier observations.
@@ -102,6 +106,14 @@ func (p *Policy) Outputs() int {
 
 // Validate checks that the pieces fit together and that every weight is finite.
 func (p *Policy) Validate() error {
+	for i, mate := range p.Teammates {
+		if mate == nil || mate.Teammates != nil {
+			return fmt.Errorf("seat %d needs one network", i+1)
+		}
+		if err := mate.Validate(); err != nil {
+			return fmt.Errorf("seat %d: %w", i+1, err)
+		}
+	}
 	if err := p.Observation.validate(); err != nil {
 		return fmt.Errorf("observation: %w", err)
 	}

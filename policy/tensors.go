@@ -9,7 +9,7 @@ import (
 )
 
 // StateDict returns a copy of the policy's numbers, under names such as "normalizer.shift",
-// "layers.0.weight" and "action.low". Its JSON encoding holds the rest of how it acts.
+// "layers.0.weight" and "action.low". Its JSON encoding holds the rest of how it acts. Of a team, both hold seat 0.
 func (p *Policy) StateDict() []tensorfile.Tensor { return gather("", p.slots()) }
 
 // LoadStateDict is the reverse of [Policy.StateDict], for a policy decoded from JSON.

@@ -20,6 +20,7 @@ const (
 	policyFile    = "policy.safetensors"
 	checkpointDir = "checkpoints"
 	policyDir     = "policies"
+	videoDir      = "videos"
 
 	stepName = "step-%09d.safetensors"
 )
@@ -50,6 +51,12 @@ func (d *Dir) KeepPolicy(step int64, keep int, save func(path string) error) err
 		return err
 	}
 	return saveStep(filepath.Join(d.path, policyDir), step, keep, save)
+}
+
+// VideoPath returns where to film the evaluation of a step, and makes its folder.
+func (d *Dir) VideoPath(step int64) (string, error) {
+	dir := filepath.Join(d.path, videoDir)
+	return filepath.Join(dir, fmt.Sprintf("step-%09d.mp4", step)), cmp.Or(d.writable(), os.MkdirAll(dir, 0o777))
 }
 
 // saveStep adds a file to dir, and only then removes all but the newest keep.

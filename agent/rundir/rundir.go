@@ -256,6 +256,12 @@ func (d *Dir) removeRun() error {
 	if err != nil {
 		return err
 	}
+	videos, _ := os.ReadDir(filepath.Join(d.path, videoDir)) // most runs have none
+	for _, video := range videos {
+		if _, ours := numberIn(video.Name(), "step-%09d"+filepath.Ext(video.Name())); ours {
+			events = append(events, filepath.Join(videoDir, video.Name()))
+		}
+	}
 	for _, name := range slices.Concat([]string{policyFile, metricsFile, rowsFile, configFile, BestFile, ModelFile}, events) {
 		if err := remove(filepath.Join(d.path, name)); err != nil {
 			return err

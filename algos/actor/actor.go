@@ -167,6 +167,14 @@ func (a *Actor) Explore(obs torch.Tensor, g *torch.Generator) (action torch.Tens
 	return action
 }
 
+// ChoiceLogProb implements [agent.Likelihood].
+func (a *Actor) ChoiceLogProb(obs, action torch.Tensor) torch.Tensor {
+	if a.head.Output != policy.Softmax {
+		return torch.Tensor{}
+	}
+	return a.Forward(obs).LogProb(action)
+}
+
 // Forward returns the policy at a batch of observations, recording gradients.
 func (a *Actor) Forward(obs torch.Tensor) Distribution {
 	return NewDistribution(&a.head, a.Net.Forward(obs), a.logStd.Tensor)

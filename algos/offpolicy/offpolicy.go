@@ -2,7 +2,8 @@
 // replay buffer, and asks for updates at a steady ratio to the steps. The learner itself is written
 // as an offline one is, and never knows where its batches come from.
 //
-// With several agents, all share the learner, and each one's step is a transition of its own.
+// With several agents, all share the learner, and each one's step is a transition of its own,
+// unless the learner is an [agent.Team].
 package offpolicy
 
 import (
@@ -59,22 +60,37 @@ func Noisy(run *agent.Setup, policy agent.Actor, deviation float64) Behaviour {
 
 type player struct {
 	agent.Learner
-	cfg    Config
-	scope  *torch.Scope
-	run    *agent.Setup
-	behave Behaviour
-	buffer *replay.Growing
-	rng    *rand.Rand
-	obs    []float32
+	cfg     Config
+	scope   *torch.Scope
+	run     *agent.Setup
+	behave  Behaviour
+	buffers []*replay.Growing // one, or one for each player
+	rng     *rand.Rand
+	obs     []float32
 }
 
 // Play returns the learner as an [agent.OnlineLearner], owned by s.
 func (c Config) Play(s *torch.Scope, run *agent.Setup, learner agent.Learner, behave Behaviour) (agent.Learner, error) {
-	buffer, err := run.Replay(c.BufferSize)
-	if err != nil {
-		return nil, err
+	p, owners := &player{Learner: learner, cfg: c, scope: s, run: run, behave: behave, rng: run.Rand("first actions")}, run.Players
+	if owners == nil {
+		owners = []*agent.Setup{run}
 	}
-	return &player{Learner: learner, cfg: c, scope: s, run: run, behave: behave, buffer: buffer, rng: run.Rand("first actions")}, nil
+	for _, owner := range owners {
+		buffer, err := owner.Replay(c.BufferSize)
+		if err != nil {
+			return nil, err
+		}
+		p.buffers = append(p.buffers, buffer)
+	}
+	return p, nil
+}
+
+// Members implements [agent.Team].
+func (p *player) Members() []agent.Member {
+	if team, is := p.Learner.(agent.Team); is {
+		return team.Members()
+	}
+	return []agent.Member{p.Learner}
 }
 
 func (p *player) Choose(v *envs.Vector, actions []float32) {
@@ -108,8 +124,8 @@ func (p *player) chooseAtRandom(v *envs.Vector, actions []float32) {
 func (p *player) Observe(actions []float32, t envs.Transitions) (updates int) {
 	rows := p.run.Rows()
 	for i, active := range t.Active {
-		if active {
-			p.buffer.Add(replay.Transition{
+		if active || len(p.buffers) > 1 { // players' buffers keep in step
+			p.buffers[i%len(p.buffers)].Add(replay.Transition{
 				Obs: row(t.Obs, rows, i), Action: row(actions, rows, i), Reward: t.Rewards[i],
 				NextObs: row(t.Next, rows, i), Terminated: t.Terminated[i], NextMask: row(t.NextMasks, rows, i),
 			})

@@ -1,6 +1,9 @@
 package ppo
 
-import "github.com/forage-rl/forage/agent"
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/envs/overcooked"
+)
 
 // Algorithm is "ppo". Its defaults are Stable-Baselines3's, with observations and values normalised.
 var Algorithm = agent.Algorithm{
@@ -89,13 +92,25 @@ func defaults() *Config {
 
 var locomotion = []string{"num_envs=8", "rollout_steps=256", "batch_size=128", "log_std=-0.5", "rate_schedule=linear", "learning_rate=5e-4"}
 
+var kitchen = []string{
+	"steps=2_000_000", "num_envs=16", "rollout_steps=200", "batch_size=1600", "epochs=6", "activation=relu", "learning_rate=1e-3", "rate_schedule=linear",
+	"entropy_weight=0.05", "env.shaping=1", "eval.sample=true",
+}
+
+func init() {
+	for _, name := range overcooked.Layouts() {
+		tuned[overcooked.Prefix+name] = kitchen
+	}
+}
+
 var tuned = map[string][]string{
-	"CartPole-v1":       {"steps=100_000", "num_envs=8", "rollout_steps=64", "batch_size=256", "discount=0.98", "gae_lambda=0.8", "learning_rate=1e-3", "rate_schedule=linear"},
-	"Acrobot-v1":        {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=256", "learning_rate=1e-3", "rate_schedule=linear"},
-	"Pendulum-v1":       {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=256", "discount=0.9", "learning_rate=2e-3", "rate_schedule=linear"},
-	"Ant-v5":            locomotion,
-	"HalfCheetah-v5":    locomotion,
-	"Hopper-v5":         locomotion,
-	"Walker2d-v5":       locomotion,
-	"MPE/simple_spread": {"steps=2_000_000", "num_envs=100", "rollout_steps=25", "batch_size=1500", "epochs=5", "activation=relu", "learning_rate=1e-3", "rate_schedule=linear", "entropy_weight=0.01", "discount=0.95"},
+	"CartPole-v1":              {"steps=100_000", "num_envs=8", "rollout_steps=64", "batch_size=256", "discount=0.98", "gae_lambda=0.8", "learning_rate=1e-3", "rate_schedule=linear"},
+	"Acrobot-v1":               {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=256", "learning_rate=1e-3", "rate_schedule=linear"},
+	"Pendulum-v1":              {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=128", "discount=0.95", "learning_rate=1e-3", "rate_schedule=linear"},
+	"MountainCarContinuous-v0": {"steps=200_000", "num_envs=8", "rollout_steps=256", "batch_size=256", "log_std=1", "discount=0.999", "learning_rate=1e-3", "rate_schedule=linear"},
+	"Ant-v5":                   locomotion,
+	"HalfCheetah-v5":           locomotion,
+	"Hopper-v5":                locomotion,
+	"Walker2d-v5":              locomotion,
+	"MPE/simple_spread":        {"steps=2_000_000", "common_reward=false", "num_envs=100", "rollout_steps=25", "batch_size=1500", "epochs=5", "activation=relu", "learning_rate=1e-3", "rate_schedule=linear", "entropy_weight=0.01", "discount=0.95"},
 }

@@ -48,6 +48,9 @@ func printDataInfo(w io.Writer, info data.Info) {
 	if info.Task != nil {
 		line("task", "%q", *info.Task)
 	}
+	if info.Agents > 1 {
+		line("agents", "%d, side by side in each row", info.Agents)
+	}
 	line("transitions", "%d (usable: %s)", info.Transitions, orNone(info.UsableTransitions))
 	line("episodes", "%d (terminals: %s, timeouts: %s)", info.Episodes, orNone(info.Terminals), orNone(info.Timeouts))
 	if info.Transitions == 0 {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,8 @@ func init() { commands = append(commands, evalCommand) }
 func evalCommand() *cobra.Command {
 	options := agent.EvalOptions{Episodes: 10, VideoEpisodes: 3}
 	var envID string
+	var partners []string
+	var swap bool
 	cmd := &cobra.Command{
 		Use:     "eval POLICY [env.key=value]...",
 		Short:   "Play episodes with a policy",
@@ -33,6 +36,9 @@ func evalCommand() *cobra.Command {
 				return err
 			}
 			defer env.Close()
+			if p, err = pair(p, env.Spec().NumAgents(), partners, swap); err != nil {
+				return err
+			}
 			if options.Sample && !p.Stochastic() {
 				warner(cmd)(args[0] + " is deterministic, so --sample changes nothing")
 			}
@@ -75,10 +81,53 @@ func evalCommand() *cobra.Command {
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
 	flags.Var(config.Var(&options.Discount), "discount", "also give the return discounted by `G`, as select estimates it")
 	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")
+	flags.Var(config.Var(&options.Noise), "noise", "noise of deviation `X` on the actions, as collect adds it")
+	flags.StringArrayVar(&partners, "partner", nil, "another `POLICY` takes the next of the last seats; may be repeated")
+	flags.BoolVar(&swap, "swap", false, "partners take the first seats instead; with none, a team's networks play in reverse order")
 	flags.StringVar(&options.Video, "video", "", "film the episodes to `FILE`, an .mp4 or a .gif")
 	flags.Var(config.Var(&options.VideoEpisodes), "video-episodes", "film only the first `N`; 0 films all")
 	flags.Bool("force", false, "replace the video if it exists")
 	return cmd
+}
+
+// pair returns one policy with a network for every seat.
+func pair(p *policy.Policy, agents int, paths []string, swap bool) (*policy.Policy, error) {
+	own := agents - len(paths)
+	switch {
+	case paths == nil && !swap:
+		return p, nil
+	case own < 1 || agents == 1:
+		return nil, fmt.Errorf("--partner and --swap need more seats than the %d that this task has", agents)
+	case p.Teammates != nil && p.Seats() != own && p.Seats() != agents:
+		return nil, fmt.Errorf("the policy has %d seats, but %d are left for it", p.Seats(), own)
+	}
+	players := slices.Repeat([]*policy.Policy{p}, own)
+	for _, path := range paths {
+		partner, err := policy.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		if partner.Teammates != nil && partner.Seats() != agents {
+			return nil, fmt.Errorf("%s: %w", path, partner.Single())
+		}
+		players = append(players, partner)
+	}
+	if swap {
+		players = slices.Concat(players[own:], players[:own])
+	}
+	// A whole team gives the network of the seat that it is put in.
+	for seat, player := range players {
+		switch {
+		case paths == nil:
+			players[seat] = player.Seat(agents - 1 - seat)
+		case swap && player.Seats() < agents:
+			players[seat] = player.Seat(max(0, seat-len(paths)))
+		default:
+			players[seat] = player.Seat(seat)
+		}
+	}
+	players[0].Teammates = players[1:]
+	return players[0], nil
 }
 
 func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {

@@ -53,7 +53,7 @@ func checkDetails(spec envs.Spec, before, d envs.Details, outcome envs.Outcome) 
 	for _, reward := range d.Rewards {
 		mean, size = mean+reward/float64(len(d.Rewards)), max(size, math.Abs(reward))
 	}
-	if len(d.Rewards) > 0 && math.Abs(mean-outcome.Reward) > 1e-9*size {
+	if len(d.Rewards) > 0 && !spec.TeamScore && math.Abs(mean-outcome.Reward) > 1e-9*size {
 		return fmt.Errorf("the reward %v is not the mean of %v", outcome.Reward, d.Rewards)
 	}
 	for agent, was := range before.Done {

@@ -19,6 +19,7 @@ import (
 	"github.com/forage-rl/forage/envs/gym"
 	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
+	"github.com/forage-rl/forage/envs/overcooked"
 	"github.com/forage-rl/forage/envs/pointmass"
 	"github.com/forage-rl/forage/internal/suggest"
 )
@@ -36,6 +37,9 @@ func init() {
 	Register("Walker2d-v5", mujoco.DefaultWalker2d)
 
 	Register("MPE/simple_spread", mpe.DefaultSpread)
+	for _, name := range overcooked.Layouts() {
+		Register(overcooked.Prefix+name, func() overcooked.Options { return overcooked.Default(name) })
+	}
 }
 
 // Maker is a struct of options that can make its environment. If making one is costly, it may

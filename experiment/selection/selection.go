@@ -96,6 +96,9 @@ func (r *Result) rivals() (n int) {
 
 // Fits says why a policy cannot act on a dataset's observations, or returns nil.
 func Fits(p *policy.Policy, d *data.Dataset) error {
+	if d.Agents > 1 || p.Teammates != nil {
+		return errors.New("only single agents can be ranked, on a log of one")
+	}
 	if p.Observation.Size != d.ObservationSize*max(1, p.Observation.Frames) || p.Action.Size() != d.ActionSize || p.Action.Discrete() != (d.Choices > 0) {
 		return fmt.Errorf("it has observations of %d numbers and actions of %d (%d choices), but %s has %d and %d (%d choices)",
 			p.Observation.Size, p.Action.Size(), p.Action.Choices, d.Sources[0].Path, d.ObservationSize, d.ActionSize, d.Choices)

@@ -14,7 +14,7 @@ import (
 )
 
 // pathKeys are the settings, beside a task's data, that name files.
-var pathKeys = []string{"init", "validation.data", "model.from"}
+var pathKeys = []string{"init", "validation.data", "model.from", "env.layout", "team.partners"}
 
 // planned is a run as the file describes it.
 type planned struct {
@@ -67,7 +67,7 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 	for _, setting := range settings {
 		given[setting.Key] = r.values[setting.Key]
 	}
-	r.Algo, r.Seed, r.Steps = algorithm.Name, uint64(c.Seed), c.Steps
+	r.Algo, r.Seed, r.Steps = c.Algorithm.Name, uint64(c.Seed), c.Steps
 	r.Config, r.Threads, r.Device = string(given.YAML()), c.Threads, c.Device
 	return nil
 }

@@ -24,6 +24,9 @@ func Torch(w io.Writer, p *policy.Policy) error {
 }
 
 func describe(p *policy.Policy) (string, error) {
+	if err := p.Single(); err != nil {
+		return "", err
+	}
 	if err := p.Validate(); err != nil {
 		return "", fmt.Errorf("invalid policy: %w", err)
 	}

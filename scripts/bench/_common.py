@@ -1,6 +1,7 @@
 """What the benchmarks share: running Forage, and the data that defines the offline work."""
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -10,7 +11,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-FORAGE = str(Path(__file__).resolve().parents[2] / "bin" / "forage")
+ROOT = Path(__file__).resolve().parents[2]
+FORAGE = str(ROOT / "bin" / "forage")
 OBSERVATIONS, ACTIONS, BATCH, ROWS = 17, 6, 256, 100_000
 
 
@@ -31,6 +33,12 @@ def output_of(*command: object, cores: Iterable[int] = ()) -> str:
 def forage(*args: object, cores: Iterable[int] = ()) -> dict[str, Any]:
     result: dict[str, Any] = json.loads(output_of(FORAGE, *args, "--json", cores=cores))
     return result
+
+
+def go_nanoseconds(package: str, benchmark: str) -> float:
+    """Runs one of the repository's Go benchmarks, and returns its time for an operation."""
+    printed = output_of("go", "test", "-C", ROOT / package, "-run=^$", f"-bench=^Benchmark{benchmark}$")
+    return float(re.findall(r"([\d.]+) ns/op", printed)[0])
 
 
 def write_data(path: Path, rows: int = ROWS) -> int:

@@ -1,0 +1,221 @@
+package agent
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/policy"
+)
+
+// Seating says who plays a task of several agents.
+type Seating struct {
+	// Allies are the seats that are left to play, rising.
+	Allies []int
+	// Partners play the other seats in order, as friends or as adversaries. A team's policy gives the
+	// network of that seat. They draw actions with their own randomness if Sample is set.
+	Partners []*policy.Policy
+	Sample   bool
+	// CommonReward gives every ally the sum of the allies' rewards.
+	CommonReward bool
+}
+
+// Seat returns the task as its allies see it, with the partners as a part of it. The result owns env,
+// and closes it on an error.
+func Seat(env envs.Env, seating Seating) (envs.Env, error) {
+	inner := env.Spec()
+	agents := inner.NumAgents()
+	if len(seating.Allies)+len(seating.Partners) != agents {
+		return nil, errors.Join(fmt.Errorf("%s has %d seats, but there are %d allies and %d partners", inner.ID, agents, len(seating.Allies), len(seating.Partners)), env.Close())
+	}
+	if agents == 1 || len(seating.Partners) == 0 && !seating.CommonReward {
+		return env, nil
+	}
+	t := &table{
+		Env: env, Seating: seating, inner: inner, spec: inner, partners: make([]*policy.Actor, agents),
+		obs: make([]float32, inner.ObservationSize()), action: make([]float32, inner.ActionSize()), mask: make([]bool, agents*inner.Action.N),
+	}
+	t.spec.Agents, t.spec.TeamScore, t.rng = len(seating.Allies), true, rand.New(&t.source)
+	rest := seating.Partners
+	for seat := range agents {
+		if slices.Contains(seating.Allies, seat) {
+			continue
+		}
+		var err error
+		if t.partners[seat], err = partnerFor(rest, seat, inner); err != nil {
+			return nil, errors.Join(fmt.Errorf("the partner in seat %d: %w", seat, err), env.Close())
+		}
+		t.spec.Unsaved, rest = t.spec.Unsaved || rest[0].Recurrent(), rest[1:]
+	}
+	if controller, has := envs.As[envs.Scripted](env); has {
+		return scriptedTable{t, controller}, nil
+	}
+	return t, nil
+}
+
+// scriptedTable narrows the task's controller to the allies.
+type scriptedTable struct {
+	*table
+	controller envs.Scripted
+}
+
+func (t scriptedTable) ScriptedAction(action []float32) {
+	t.controller.ScriptedAction(t.action)
+	ofAllies(t.table, action[:0], t.action)
+}
+
+func partnerFor(partners []*policy.Policy, seat int, spec envs.Spec) (*policy.Actor, error) {
+	if len(partners) == 0 || partners[0].Teammates != nil && seat >= partners[0].Seats() {
+		return nil, errors.New("there is no network for it")
+	}
+	if err := fits(partners[0].Seat(seat), spec); err != nil {
+		return nil, err
+	}
+	return partners[0].Seat(seat).NewActor()
+}
+
+// table is a task with some of its seats taken.
+type table struct {
+	envs.Env
+	Seating
+	inner, spec envs.Spec
+	partners    []*policy.Actor // by seat; nil for an ally
+	source      rand.PCG
+	rng         *rand.Rand
+
+	obs, action []float32 // of every seat
+	mask        []bool
+	details     envs.Details // the allies'
+}
+
+func (t *table) Spec() envs.Spec       { return t.spec }
+func (t *table) Unwrap() envs.Env      { return t.Env }
+func (t *table) Details() envs.Details { return t.details }
+
+// ofAllies appends the allies' rows of values that have one for each seat.
+func ofAllies[T any](t *table, into, values []T) []T {
+	size := len(values) / len(t.partners)
+	for _, seat := range t.Allies {
+		into = append(into, values[seat*size:][:size]...)
+	}
+	return into
+}
+
+func (t *table) show(obs []float32) {
+	all, d := envs.DetailsOf(t.Env), &t.details
+	ofAllies(t, obs[:0], t.obs)
+	copy(t.mask, all.Mask)
+	d.Rewards, d.Done, d.Mask = ofAllies(t, d.Rewards[:0], all.Rewards), ofAllies(t, d.Done[:0], all.Done), ofAllies(t, d.Mask[:0], all.Mask)
+	d.State, d.Info = all.State, all.Info
+	total := 0.0
+	for _, reward := range d.Rewards {
+		total += reward
+	}
+	for i := 0; t.CommonReward && i < len(d.Rewards); i++ {
+		d.Rewards[i] = total
+	}
+}
+
+func (t *table) checkRoom(obs []float32) error {
+	if len(obs) != t.spec.ObservationSize() {
+		return fmt.Errorf("%s: the allies observe %d values, but the slice for them has %d", t.spec.ID, t.spec.ObservationSize(), len(obs))
+	}
+	return nil
+}
+
+func (t *table) Reset(seed uint64, obs []float32) error {
+	if err := errors.Join(t.checkRoom(obs), t.Env.Reset(seed, t.obs)); err != nil {
+		return err
+	}
+	t.source.Seed(seed, 2)
+	for _, partner := range t.partners {
+		if partner != nil {
+			partner.Reset()
+		}
+	}
+	t.show(obs)
+	return nil
+}
+
+func (t *table) Step(action, obs []float32) (envs.Outcome, error) {
+	if err := errors.Join(t.checkRoom(obs), t.spec.CheckAction(action)); err != nil {
+		return envs.Outcome{}, err
+	}
+	observed, size, choices, rng := t.inner.Observation.Size(), t.inner.Action.Size(), 0, t.rng
+	if t.inner.Masked {
+		choices = t.inner.Action.N
+	}
+	if !t.Sample {
+		rng = nil
+	}
+	for seat, partner := range t.partners {
+		var chosen []float32
+		var err error
+		if partner == nil {
+			chosen, action = action[:size], action[size:]
+		} else if chosen, err = partner.SampleMasked(t.obs[seat*observed:][:observed], t.mask[seat*choices:][:choices], rng); err != nil {
+			return envs.Outcome{}, fmt.Errorf("the partner in seat %d: %w", seat, err)
+		}
+		copy(t.action[seat*size:], chosen)
+	}
+	outcome, err := t.Env.Step(t.action, t.obs)
+	if err != nil {
+		return outcome, err
+	}
+	// Where each plays for itself, the allies are judged by their own rewards and not by their adversaries'.
+	if rewards := envs.DetailsOf(t.Env).Rewards; !t.inner.TeamScore && len(t.Partners) > 0 {
+		outcome.Reward = 0
+		for _, seat := range t.Allies {
+			outcome.Reward += rewards[seat] / float64(len(t.Allies))
+		}
+	}
+	t.show(obs)
+	return outcome, nil
+}
+
+// A table's state is what the partners will answer, their generator, and then the inner state.
+func (t *table) SaveState() ([]byte, error) {
+	inner, errInner := t.Env.SaveState()
+	state, errObs := binary.Append(nil, binary.LittleEndian, t.obs)
+	state, errMask := binary.Append(state, binary.LittleEndian, t.mask)
+	state, errSource := t.source.AppendBinary(state)
+	return append(state, inner...), errors.Join(errInner, errObs, errMask, errSource)
+}
+
+func (t *table) RestoreState(state []byte) error {
+	const sourceBytes = 20
+	seen := 4*len(t.obs) + len(t.mask)
+	var source rand.PCG
+	if len(state) < seen+sourceBytes || source.UnmarshalBinary(state[seen:][:sourceBytes]) != nil {
+		return fmt.Errorf("%s: the saved state is damaged, or from another seating", t.spec.ID)
+	}
+	if err := t.Env.RestoreState(state[seen+sourceBytes:]); err != nil {
+		return err
+	}
+	t.source = source
+	n, errObs := binary.Decode(state, binary.LittleEndian, t.obs)
+	_, errMask := binary.Decode(state[n:seen], binary.LittleEndian, t.mask)
+	return errors.Join(errObs, errMask)
+}
+
+// seat applies the run's keys under "team." to its environment.
+func (c *Config) seat(env envs.Env) (_ envs.Env, err error) {
+	seating := Seating{Sample: c.Team.SamplePartners, CommonReward: c.CommonReward}
+	if seating.Allies, err = c.allies(env.Spec().NumAgents()); err != nil {
+		return nil, errors.Join(err, env.Close())
+	}
+	for _, path := range c.Team.Partners {
+		p, err := policy.Load(path)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("team.partners: %w", err), env.Close())
+		}
+		seating.Partners = append(seating.Partners, p)
+	}
+	if env, err = Seat(env, seating); err != nil {
+		return nil, fmt.Errorf("team.partners: %w", err)
+	}
+	return env, nil
+}

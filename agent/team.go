@@ -1,0 +1,194 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+// Team is a [Learner] with networks of its own for each of [Setup].Players. Its Actor is the first one's.
+type Team interface {
+	// Members returns them in the players' order. One that is a [Valuer] is validated as such.
+	Members() []Member
+}
+
+// Member is what acts for one player.
+type Member interface{ Actor() Actor }
+
+func (a *Agent) members() []Member {
+	if team, is := a.learner.(Team); is {
+		return team.Members()
+	}
+	return []Member{a.learner}
+}
+
+// allies returns the seats that learn, of so many.
+func (c *Config) allies(agents int) ([]int, error) {
+	seats := c.Team.Allies
+	for i := 0; len(c.Team.Allies) == 0 && i < max(1, agents-len(c.Team.Partners)); i++ {
+		seats = append(seats, i)
+	}
+	if !slices.IsSorted(seats) || len(slices.Compact(slices.Clone(seats))) < len(seats) || seats[len(seats)-1] >= agents {
+		return nil, fmt.Errorf("team.allies is %v, and must be rising seats from 0 to %d", seats, agents-1)
+	}
+	return seats, nil
+}
+
+// separate reports whether each ally has networks of its own.
+func (c *Config) separate() bool { return c.Algorithm.Team || !c.Team.Shared }
+
+// seatData turns a team's logs into its allies' own, and leaves a single agent's as they are.
+func (in *Inputs) seatData(c *Config) error {
+	if in.train.Agents <= 1 {
+		if c.Algorithm.Online && c.Algorithm.Team && in.task.NumAgents() > 1 {
+			return fmt.Errorf("%s is a log of single agents, but %s needs the steps of the whole team", in.Files[0].Path, c.Algorithm.Name)
+		}
+		in.eachChosen, in.eachHeldOut = []*data.Dataset{in.chosen}, []*data.Dataset{in.heldOut}
+		return nil
+	}
+	seats, err := c.allies(in.train.Agents)
+	if err != nil {
+		return err
+	}
+	whole := in.chosen == in.train
+	if in.train, in.eachChosen = in.train.Seats(seats, c.CommonReward); whole {
+		in.chosen = in.train
+	} else {
+		in.chosen, in.eachChosen = in.chosen.Seats(seats, c.CommonReward)
+	}
+	if in.eachHeldOut = make([]*data.Dataset, len(seats)); in.heldOut != nil {
+		in.heldOut, in.eachHeldOut = in.heldOut.Seats(seats, c.CommonReward)
+	}
+	return nil
+}
+
+// oneAgent describes a team's log by the sizes and the range of actions of any one agent.
+func (a *audited) oneAgent() *audited {
+	d, n := a.dataset, a.dataset.NumAgents()
+	if n == 1 {
+		return a
+	}
+	size := d.ActionSize / n
+	one := &audited{
+		dataset: &data.Dataset{Columns: data.Columns{ObservationSize: d.ObservationSize / n, ActionSize: size, Choices: d.Choices}},
+		low:     slices.Clone(a.low[:size]), high: slices.Clone(a.high[:size]),
+	}
+	for i := range a.low {
+		one.low[i%size], one.high[i%size] = min(one.low[i%size], a.low[i]), max(one.high[i%size], a.high[i])
+	}
+	return one
+}
+
+// addPlayers gives the run a setup for each ally.
+func (a *Agent) addPlayers() error {
+	run, n := a.setup, len(a.inputs.eachChosen)
+	if a.config.Algorithm.Online {
+		n = run.Task.NumAgents()
+	}
+	if init := run.Init; init != nil && init.Teammates != nil && init.Seats() != n {
+		return fmt.Errorf("init: the policy has %d seats, but %d learn; name one, as in POLICY#0", init.Seats(), n)
+	}
+	var players []*Setup
+	for i := range n {
+		player := *run
+		if player.team = run; n > 1 {
+			player.prefix = fmt.Sprintf("player%d/", i)
+		}
+		if run.Init != nil {
+			player.Init = run.Init.Seat(i)
+		}
+		if a.inputs.eachChosen != nil {
+			player.Data = a.inputs.eachChosen[i]
+		}
+		players = append(players, &player)
+	}
+	run.Players = players
+	return nil
+}
+
+// SampleTeam draws the same n moments from the buffer of each player. Call it inside a step.
+func (run *Setup) SampleTeam(n int) (batches []replay.Batch) {
+	moments := run.batches.Ints(1<<62, n)
+	for _, player := range run.Players {
+		batches = append(batches, player.buffer.Rows(moments))
+	}
+	return batches
+}
+
+// independents is an algorithm for one agent, once for each player.
+type independents []Learner
+
+func newIndependents(s *torch.Scope, run *Setup, config LearnerConfig) (Learner, error) {
+	var learners independents
+	for _, player := range run.Players {
+		l, err := config.NewLearner(s, player)
+		if err != nil {
+			return nil, err
+		}
+		if player.Prepare != nil {
+			return nil, errors.New("team.shared=false is not supported for algorithms that fit a model")
+		}
+		learners = append(learners, l)
+	}
+	return learners, nil
+}
+
+func (ls independents) Update(number int64) {
+	for _, l := range ls {
+		l.Update(number)
+	}
+}
+
+func (ls independents) Actor() Actor { return ls[0].Actor() }
+
+func (ls independents) Members() (members []Member) {
+	for _, l := range ls {
+		members = append(members, l)
+	}
+	return members
+}
+
+func (ls independents) State() State {
+	var states []State
+	for _, l := range ls {
+		states = append(states, l.State())
+	}
+	return JoinStates(states)
+}
+
+// JoinStates returns the state of a [Team], given each member's: "actor" becomes "actor.player0".
+func JoinStates(members []State) State {
+	all := State{Networks: nn.Group{}, Rest: nn.Group{}, Host: map[string]any{}}
+	for i, state := range members {
+		suffix := fmt.Sprint(".player", i)
+		for name, part := range state.Networks {
+			all.Networks[name+suffix] = part
+		}
+		for name, part := range state.Rest {
+			all.Rest[name+suffix] = part
+		}
+		for name, value := range state.Host {
+			all.Host[name+suffix] = value
+		}
+	}
+	return all
+}
+
+// lineUp returns an actor for each of so many agents, from a team's policy or one that plays every seat.
+func lineUp(p *policy.Policy, agents int) (actors []*policy.Actor, err error) {
+	if p.Teammates != nil && p.Seats() != agents {
+		return nil, fmt.Errorf("the policy has %d seats, but the task has %d to fill; name one, as in POLICY#0", p.Seats(), agents)
+	}
+	for seat := range agents {
+		actor, failed := p.Seat(seat).NewActor()
+		actors, err = append(actors, actor), cmp.Or(err, failed)
+	}
+	return actors, err
+}

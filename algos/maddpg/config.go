@@ -1,0 +1,90 @@
+package maddpg
+
+import (
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/offpolicy"
+	"github.com/forage-rl/forage/torch"
+)
+
+// Algorithm is "maddpg", and REM is "rem". Given an environment and no data, each learns by playing,
+// as "maddpg-online" and "rem-online" always do.
+var (
+	Algorithm = describe("maddpg", "multi-agent DDPG, with central critics", 1, "policy")
+	REM       = describe("rem", "multi-agent DDPG with random mixtures of critic heads", 100, "data")
+)
+
+func describe(name, summary string, heads int, partners string) agent.Algorithm {
+	defaults := Config{
+		Hidden: []int{64, 64}, BatchSize: 256, LearningRate: 1e-3, ActorRateShare: 0.1, Discount: 0.95, TargetRate: 0.01,
+		MaxGradientNorm: 0.5, OutputPenalty: 1e-3, Critic: "central", Heads: heads, PartnerActions: partners,
+	}
+	offline := agent.Algorithm{
+		Name: name, Summary: summary, Continuous: true, Discrete: true, Team: true,
+		Defaults: func(run *agent.Config) agent.LearnerConfig {
+			c := defaults
+			run.Steps, run.Eval.Every, c.Hidden = 40_000, 1000, []int{64, 64}
+			return &c
+		},
+		Small: []string{"actor_rate_share=1"}, SmallLearning: []string{"steps=1500", "output_penalty=0.01", "discount=0.3"},
+	}
+	online := offline
+	online.Name, online.Summary, online.Online, online.Replays = name+"-online", "the same, by playing", true, true
+	online.Defaults = func(run *agent.Config) agent.LearnerConfig {
+		c := &OnlineConfig{Config: *offline.Defaults(run).(*Config), ExplorationNoise: 0.2, playConfig: offpolicy.DefaultConfig()}
+		run.Steps, run.Eval.Every, c.LearningStarts, c.BufferSize = 500_000, 10_000, 10_000, 200_000
+		return c
+	}
+	online.SmallLearning = []string{"steps=3500", "learning_starts=3000", "updates_per_step=4", "output_penalty=0.03", "discount=0.1"}
+	offline.Playing = &online
+	return offline
+}
+
+// Config holds the settings of the update.
+type Config struct {
+	Hidden          []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize       int     `key:"batch_size" help:"steps of the whole team in an update" min:"1"`
+	LearningRate    float64 `key:"learning_rate" help:"Adam's step size for the critics" above:"0"`
+	ActorRateShare  float64 `key:"actor_rate_share" help:"the actors' step size, as a share of that" above:"0"`
+	Discount        float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate      float64 `key:"target_rate" help:"share of the way that the targets move in an update" above:"0" max:"1"`
+	MaxGradientNorm float64 `key:"max_gradient_norm" help:"longer gradients are scaled down to this" above:"0"`
+	OutputPenalty   float64 `key:"output_penalty" help:"weight of the mean square of an actor's last layer" min:"0"`
+	Critic          string  `key:"critic" help:"a critic sees every ally, or only its own" choices:"central|independent"`
+	Heads           int     `key:"heads" help:"outputs of a critic, which each update mixes at random" min:"1"`
+	PartnerActions  string  `key:"partner_actions" help:"what the others do in an actor's loss: what they would now, or what they did" choices:"policy|data"`
+}
+
+type playConfig = offpolicy.Config
+
+// OnlineConfig adds the settings of play.
+type OnlineConfig struct {
+	Config
+	ExplorationNoise float64 `key:"exploration_noise" help:"deviation of the noise on continuous actions, in half-widths of the bounds; discrete ones are sampled" min:"0"`
+	playConfig
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *OnlineConfig) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	l, err := c.newLearner(s, run)
+	if err != nil {
+		return nil, err
+	}
+	g, agents := run.Generator("exploration"), len(l.players)
+	return c.Play(s, run, l, func(obs torch.Tensor, masks []bool) []float32 {
+		obs = obs.Reshape(run.NumEnvs, agents, -1)
+		var actions []torch.Tensor
+		for i, p := range l.players {
+			if !l.discrete {
+				action := p.policy.Act(obs.Select(1, i))
+				actions = append(actions, action.AddScaled(c.ExplorationNoise, g.Normal(action.Shape()...)).Clamp(-1, 1))
+				continue
+			}
+			logits := p.policy.Net.Eval(obs.Select(1, i))
+			if len(masks) > 0 {
+				logits = logits.Add(torch.From(obs.Scope(), masks, run.NumEnvs, agents, l.choices).Select(1, i).To(torch.Float32).Log())
+			}
+			actions = append(actions, logits.Add(gumbel(g, logits)).ArgMax(-1).To(torch.Float32))
+		}
+		return torch.Stack(1, actions[0], actions[1:]...).Floats()
+	})
+}

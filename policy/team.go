@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Seats returns the number of networks: one for each seat of a team, or the one that plays them all.
+func (p *Policy) Seats() int { return 1 + len(p.Teammates) }
+
+// Seat returns the policy of one seat, counted from 0, as a single network that shares p's weights.
+// A team has only those below [Policy.Seats].
+func (p *Policy) Seat(seat int) *Policy {
+	one := *p
+	if seat > 0 && p.Teammates != nil {
+		one = *p.Teammates[seat-1]
+	}
+	one.Teammates, one.Env, one.EnvOptions, one.Origin = nil, p.Env, p.EnvOptions, p.Origin
+	return &one
+}
+
+// Single returns an error for a team, to be used where only one network will do.
+func (p *Policy) Single() error {
+	if p.Teammates != nil {
+		return fmt.Errorf("the policy has a network for each of %d seats; name one, as in POLICY#0", p.Seats())
+	}
+	return nil
+}
+
+// loadSeat loads PATH#N, and reports whether the path is of that form and no file's own.
+func loadSeat(path string) (_ *Policy, isSeat bool, err error) {
+	at := strings.LastIndexByte(path, '#')
+	seat, notNumber := strconv.ParseUint(path[at+1:], 10, 16)
+	if _, absent := os.Stat(path); at < 0 || notNumber != nil || absent == nil {
+		return nil, false, nil
+	}
+	p, err := Load(path[:at])
+	if err != nil {
+		return nil, true, err
+	}
+	if p.Teammates != nil && int(seat) >= p.Seats() {
+		return nil, true, fmt.Errorf("%s: the last seat is %d", path, p.Seats()-1)
+	}
+	return p.Seat(int(seat)), true, nil
+}

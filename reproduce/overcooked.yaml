@@ -1,0 +1,34 @@
+x-claim:
+  says: >-
+    On Overcooked data that is mostly a hasty cook's worthless soups, offline learning serves 50 points more than
+    cloning. Returns are the team's sparse score. MADDPG and REM are reported, and MAPPO online.
+  prepare:
+    - forage collect scripted --env Overcooked/asymmetric_advantages --steps 24000 --noise 0.2 --seed 1 --out good.hdf5 --force env.shaping=0.1
+    - forage collect scripted --env Overcooked/asymmetric_advantages --steps 56000 --noise 0.2 --seed 2 --out hasty.hdf5 --force env.shaping=0.1 env.hasty=true
+  checks:
+    - {task: mixed, group: bcq, min: 150}
+    - {task: mixed, group: bcq, minus: bc, min: 50}
+    - {task: mixed, group: bcq, minus: bc-sampled, min: 50}
+    - {task: mixed, group: cql}
+    - {task: mixed, group: iql}
+    - {task: mixed, group: maddpg}
+    - {task: mixed, group: rem}
+    - {task: online, group: mappo}
+
+seeds: [0, 1, 2]
+x-values: &values {discount: 0.99}
+tasks:
+  - name: mixed
+    data: [good.hdf5, hasty.hdf5]
+    env: Overcooked/asymmetric_advantages
+    steps: 20000
+    set: {hidden: [64, 64], learning_rate: 1e-3, eval.every: 0, eval.episodes: 50, eval.noise: 0.05}
+    algos:
+      bc: {}
+      bc-sampled: {algo: bc, eval.sample: true}
+      iql: *values
+      cql: *values
+      bcq: *values
+      maddpg: *values
+      rem: *values
+  - {name: online, env: Overcooked/cramped_room, algos: [mappo]}
