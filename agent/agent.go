@@ -177,7 +177,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	run := newSetup(s, c.Seed)
 	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
 	run.Init, run.FrozenSteps, run.Warn, run.Say = init, c.FreezeActor, a.warn, a.say
-	run.Folder, run.Continues = c.Out, continues
+	run.Folder, run.Continues, run.NewEnv = c.Out, continues, c.makeEnv
 	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
 	if in.task != nil {
 		run.Task = *in.task

@@ -9,6 +9,7 @@ package agent
 import (
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -37,6 +38,10 @@ type Algorithm struct {
 	// Tuned holds settings, such as "discount=0.98", by the id of the environment that they suit.
 	// [Configure] applies them before the user's.
 	Tuned map[string][]string
+	// Presets holds settings by the name that the key "preset" takes. One takes the place of the tuned ones.
+	Presets map[string][]string
+	// Goals says that it needs a task with [envs.Goals].
+	Goals bool
 	// Small holds any settings, such as "members=3", that it needs to pass package suite's quick checks.
 	// SmallLearning follows them, in the check that it learns; it may raise "steps".
 	Small, SmallLearning []string
@@ -51,6 +56,17 @@ type LearnerConfig interface {
 // Chooser is a [LearnerConfig] that learns from only some episodes of the training data.
 type Chooser interface {
 	Choose(d *data.Dataset) (*data.Dataset, error)
+}
+
+// TaskChecker is a [LearnerConfig] that can say, before any work, why it does not suit a task.
+type TaskChecker interface {
+	CheckTask(task envs.Spec) error
+}
+
+// Deriver is a [LearnerConfig] from which, given the task, other settings follow, such as the steps
+// from a number of episodes. [Configure] applies those that the user has not given.
+type Deriver interface {
+	Derive(task envs.Spec) []string
 }
 
 // Learner is an algorithm at work. Its methods are called inside a scope that ends with the call.

@@ -1,7 +1,10 @@
 package agent
 
 import (
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/forage-rl/forage/agent/logger"
@@ -9,6 +12,7 @@ import (
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/suggest"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -30,6 +34,8 @@ type Config struct {
 	Env   string   `key:"env" help:"the environment to play in; offline, only for evaluation"`
 	Steps int64    `key:"steps" help:"updates, or online the environment's steps, counting those already made" min:"0" max:"1e15" resume:"free"`
 	Seed  int64    `key:"seed" help:"decides the first weights, the batches and all noise" min:"0"`
+
+	Preset string `key:"preset" help:"a named set of settings, in place of those tuned for the environment"`
 
 	ScheduleSteps int64 `key:"schedule_steps" help:"steps over which rates decay (0: the steps of the first start)" min:"0"`
 
@@ -149,12 +155,23 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	if err := c.resolveEnv(); err != nil {
 		return nil, err
 	}
-	tuned, err := ParseSettings(algorithm.Tuned[c.Env]...)
-	if err != nil {
+	pairs := algorithm.Tuned[c.Env]
+	if name, has := settings.Last("preset"); has && name.Text() != "" {
+		if pairs, has = algorithm.Presets[name.Text()]; !has {
+			return nil, fmt.Errorf("%s: %w", name.Place, suggest.Unknown("preset", name.Text(), slices.Sorted(maps.Keys(algorithm.Presets))))
+		}
+	}
+	if err := c.apply(pairs, settings); err != nil {
 		return nil, err
 	}
-	if err := c.schema().Apply(append(tuned, settings...)); err != nil {
-		return nil, err
+	if deriver, derives := c.Learner.(Deriver); derives && c.Env != "" {
+		task, err := c.envSpec()
+		if err != nil {
+			return nil, err
+		}
+		if err := c.apply(append(deriver.Derive(task), pairs...), settings); err != nil {
+			return nil, err
+		}
 	}
 	// Here a mistake among the callbacks still has its line.
 	if list, has := settings.Last("callbacks"); has {
@@ -164,6 +181,14 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	}
 	c.Steps = c.wholeSteps(c.Steps)
 	return c, torch.Device(c.Device).Validate()
+}
+
+func (c *Config) apply(pairs []string, settings Settings) error {
+	first, err := ParseSettings(pairs...)
+	if err != nil {
+		return err
+	}
+	return c.schema().Apply(append(first, settings...))
 }
 
 // Make returns an agent for an algorithm with settings as they are typed on the command line, such as

@@ -166,6 +166,9 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 	switch {
 	case task == nil:
 		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
+	case c.Algorithm.Goals && task.Goals == nil:
+		return fmt.Errorf("%s needs a task with goals, and %s has none; `forage list` shows those under Goal/. One from Gymnasium needs achieved_goal and "+
+			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance; frame_stack must be 1", name, task.ID)
 	case c.hasData() && !c.Algorithm.Replays:
 		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
 	case c.hasData() && c.Online.FrameStack > 1:
@@ -176,6 +179,11 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 		return fmt.Errorf("validation is for offline runs; %s is judged by playing", name)
 	case !c.hasData() && c.Reward.ReturnRange > 0:
 		return errors.New("reward.return_range needs the returns of a dataset; give --data, or use reward.scale")
+	}
+	if checker, checks := c.Learner.(TaskChecker); checks {
+		if err := checker.CheckTask(*task); err != nil {
+			return err
+		}
 	}
 	return c.Algorithm.checkActions(task.ID, task.Action.IsDiscrete())
 }

@@ -27,6 +27,8 @@ type Setup struct {
 	// Task describes the environment, frames stacked, if there is one. Online, NumEnvs copies of it are played.
 	Task    envs.Spec
 	NumEnvs int
+	// NewEnv makes one more copy, which the learner must close.
+	NewEnv func() (envs.Env, error)
 	// NormalizeObservations is the key of that name, for a learner that is [Normalizing].
 	NormalizeObservations bool
 

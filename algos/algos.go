@@ -18,6 +18,7 @@ import (
 	"github.com/forage-rl/forage/algos/ddpg"
 	"github.com/forage-rl/forage/algos/dqn"
 	"github.com/forage-rl/forage/algos/edac"
+	"github.com/forage-rl/forage/algos/her"
 	"github.com/forage-rl/forage/algos/iql"
 	"github.com/forage-rl/forage/algos/maddpg"
 	"github.com/forage-rl/forage/algos/mbpo"
@@ -54,6 +55,9 @@ var listed = []agent.Algorithm{
 	dqn.Algorithm,
 	iql.Online,
 	mbpo.Algorithm,
+
+	her.Algorithm,
+	her.MapGo,
 
 	maddpg.Algorithm,
 	maddpg.REM,

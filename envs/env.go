@@ -129,6 +129,9 @@ type Spec struct {
 	// TeamScore says that an outcome's reward is the team's score, and not the mean of what its agents learn from.
 	TeamScore bool
 
+	// Goals is the rule of a task that names a goal in each observation, and otherwise nil.
+	Goals *Goals
+
 	// Ending, if known, says from an observation alone whether an episode has terminated, as imagined ones need.
 	Ending *Ending
 

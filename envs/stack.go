@@ -21,6 +21,7 @@ func StackFrames(env Env, frames int) (Env, error) {
 		return nil, errors.Join(fmt.Errorf("%s: only a box of numbers can be stacked, not %v", inner.ID, inner.Observation), env.Close())
 	}
 	spec := inner
+	spec.Goals = nil // a stack holds the goal several times
 	spec.Observation = Box(slices.Repeat(inner.Observation.Low, frames), slices.Repeat(inner.Observation.High, frames))
 	if inner.Ending != nil {
 		spec.Ending = &Ending{Limits: slices.Clone(inner.Ending.Limits), Goal: inner.Ending.Goal}

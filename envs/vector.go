@@ -166,6 +166,11 @@ func (v *Vector) Active() []bool { return v.active }
 // Starting reports whether a copy's next step is the first of an episode.
 func (v *Vector) Starting(index int) bool { return v.tallies[index].Length == 0 }
 
+// EpisodeSeed returns the seed of a copy's present episode, or of one so many ahead of it.
+func (v *Vector) EpisodeSeed(index, ahead int) uint64 {
+	return EpisodeSeed(v.seed, index, v.tallies[index].Started-1+uint64(ahead))
+}
+
 func row[T any](values []T, size, index int) []T {
 	return values[index*size : (index+1)*size : (index+1)*size]
 }

@@ -39,7 +39,7 @@ const (
 
 // leading are the figures that come first, in this order. As many losses follow as there is room for.
 var leading = []string{
-	"eval/return_mean", "eval/normalized_score", "eval/success_rate", "test/return_mean", "episode/return", "episode/length",
+	"epoch", "cycle", "eval/return_mean", "eval/normalized_score", "eval/success_rate", "test/return_mean", "episode/return", "episode/length",
 	"episode/success_rate", "validation/action_error", "validation/td_error", "validation/q_mean", "model/holdout_error",
 }
 

@@ -1,6 +1,8 @@
 package actor
 
 import (
+	"math"
+
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
@@ -12,6 +14,16 @@ type Init func(layers []nn.Layer, g *torch.Generator)
 func (f Init) Apply(s *torch.Scope, net *nn.MLP, g *torch.Generator) {
 	if f != nil {
 		s.With(func(*torch.Scope) { f(net.Layers(), g) })
+	}
+}
+
+// Xavier draws weights uniformly within ±√(6 / (inputs + outputs)), and starts biases at zero.
+func Xavier(layers []nn.Layer, g *torch.Generator) {
+	for _, layer := range layers {
+		shape := layer.Weight.Shape()
+		bound := math.Sqrt(6 / float64(shape[len(shape)-1]+shape[len(shape)-2]))
+		layer.Weight.Set(g.Uniform(-bound, bound, shape...))
+		layer.Bias.Fill(0)
 	}
 }
 

@@ -228,3 +228,28 @@ func TestARowThatWasTrainedOnIsNeverHeldOutLater(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstBoundsOfTheLogVariance(t *testing.T) {
+	a, err := idle(t, func(*agent.Config, *Config) {})
+	require.NoError(t, err)
+	inspect(t, a, func(s *torch.Scope, w *World) {
+		last := w.Model.net.Layers()[2]
+		last.Weight.Fill(0)
+		for raw, want := range map[float64]float64{0: -0.474, -100: -10, 100: 0.50003} {
+			last.Bias.Fill(raw)
+			assert.InDelta(t, want, w.Model.Predict(s.Zeros(1, 1), s.Zeros(1, 1)).LogVar.Mean().Item(), 1e-5)
+		}
+	})
+}
+
+func TestAFitThatNeverImprovesStopsAfterItsPatience(t *testing.T) {
+	inspect(t, fitted(t, func(_ *agent.Config, c *Config) {
+		c.Model.MaxEpochs, c.Model.Patience, c.Model.LearningRate = 0, 6, 1e-30
+	}), func(s *torch.Scope, w *World) {
+		m := w.Model
+		assert.EqualValues(t, 7, m.progress.Epoch)
+		m.weights().Select(0, int(m.ranked()[3])).Fill(math.NaN())
+		next, _, _ := m.Sample(m.Predict(s.Zeros(100, 1), s.Zeros(100, 1)), s.Zeros(100, 1), s.Generator(1))
+		assert.False(t, math.IsNaN(next.Sum().Item()), "a member that is no elite must not reach a sample")
+	})
+}

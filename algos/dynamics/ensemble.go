@@ -39,13 +39,14 @@ func DefaultModel() ModelConfig {
 	return ModelConfig{Members: 7, Elites: 5, Hidden: []int{200, 200, 200, 200}, BatchSize: 256, LearningRate: 1e-3, WeightDecay: 1e-4, Holdout: 1000, Patience: 5}
 }
 
-// Ensemble is E probabilistic networks. With O values in an observation, each predicts D = O + 1:
-// their changes, and then the reward. It may also predict the chance that the episode terminates.
+// Ensemble is E probabilistic networks. With O values in an observation, each predicts D: their
+// changes, and then perhaps the reward. It may also predict the chance that the episode terminates.
 type Ensemble struct {
-	cfg        ModelConfig
-	run        *agent.Setup
-	seed       int64
-	learnsEnds bool
+	cfg  ModelConfig
+	run  *agent.Setup
+	seed int64
+	Subject
+	predicted int // D
 
 	net                  *nn.MLP
 	shift, scale         torch.Tensor // of the joined observation and action
@@ -57,18 +58,32 @@ type Ensemble struct {
 	fitter
 }
 
+// Subject says what an ensemble models.
+type Subject struct {
+	// StateSize is O. State, if set, makes it from a batch's observations, which it otherwise is.
+	StateSize int
+	State     func(obs torch.Tensor) torch.Tensor
+	// Whether it predicts rewards and termination.
+	Rewards, Ends bool
+	// BoundsWeight is that of the penalty which draws the bounds on the log variance together.
+	BoundsWeight float64
+}
+
 // NewEnsemble returns an unfitted ensemble, owned by s, of the run's real transitions.
-func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, learnsEnds bool) (*Ensemble, error) {
+func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, subject Subject) (*Ensemble, error) {
 	if c.Elites > c.Members {
 		return nil, fmt.Errorf("model.elites is %d, more than the %d of model.members", c.Elites, c.Members)
 	}
-	m := &Ensemble{cfg: c, run: run, seed: run.Seed(), learnsEnds: learnsEnds}
+	m := &Ensemble{cfg: c, run: run, seed: run.Seed(), Subject: subject, predicted: subject.StateSize}
+	if m.Rewards {
+		m.predicted++
+	}
 	if c.Seed != nil {
 		m.seed = *c.Seed
 	}
-	inputs, d := run.ObsSize+run.Transform.Actions.Size(), run.ObsSize+1
+	inputs, d := m.StateSize+run.Transform.Actions.Size(), m.predicted
 	shape := nn.MLPConfig{Inputs: inputs, Hidden: c.Hidden, Outputs: 2 * d, Members: c.Members, Activation: nn.SiLU}
-	if learnsEnds {
+	if m.Ends {
 		shape.Outputs++
 	}
 	g := s.HostGenerator(torch.SeedFor(m.seed, "model weights"))
@@ -107,11 +122,11 @@ func (p Prediction) Std() torch.Tensor { return p.LogVar.Times(0.5).Exp() }
 
 // Predict takes B observations and actions, or [E,B,·] to give each member its own. It records gradients.
 func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
-	out, d := m.net.Forward(torch.Cat(-1, obs, action).Sub(m.shift).Div(m.scale)), m.run.ObsSize+1
+	out, d := m.net.Forward(torch.Cat(-1, obs, action).Sub(m.shift).Div(m.scale)), m.predicted
 	// The bounds are soft and learned, so that a member cannot claim any certainty far from its data.
 	logVar := m.maxLogVar.Sub(m.maxLogVar.Sub(out.Narrow(-1, d, d)).Softplus())
 	p.Mean, p.LogVar = out.Narrow(-1, 0, d), m.minLogVar.Add(logVar.Sub(m.minLogVar.Tensor).Softplus())
-	if m.learnsEnds {
+	if m.Ends {
 		p.EndLogit = out.Select(-1, 2*d)
 	}
 	return p
@@ -121,29 +136,44 @@ func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
 func (m *Ensemble) Elites() torch.Tensor { return m.elites }
 
 // Sample draws one step for each of the B observations that p was made for, each from a random elite.
-// It returns the next observations, the rewards and, if termination is learned, the bools of that.
+// It returns the next observations, and whichever it predicts of the rewards and the bools of termination.
 func (m *Ensemble) Sample(p Prediction, obs torch.Tensor, g *torch.Generator) (next, reward, ended torch.Tensor) {
-	s, rows, o := obs.Scope(), obs.Shape()[0], m.run.ObsSize
+	s, rows, o := obs.Scope(), obs.Shape()[0], m.StateSize
 	member := m.elites.Rows(g.Ints(int64(m.cfg.Elites), rows))
 	own := func(x torch.Tensor) torch.Tensor {
-		return s.Op("gather", x, 0, member.Reshape(1, rows, 1).Expand(1, rows, o+1)).Squeeze(0)
+		return s.Op("gather", x, 0, member.Reshape(1, rows, 1).Expand(1, rows, m.predicted)).Squeeze(0)
 	}
-	drawn := own(p.Mean).AddProduct(1, own(p.LogVar).Times(0.5).Exp(), g.Normal(rows, o+1))
-	if m.learnsEnds {
+	drawn := own(p.Mean).AddProduct(1, own(p.LogVar).Times(0.5).Exp(), g.Normal(rows, m.predicted))
+	if m.Ends {
 		ended = p.EndLogit.Transpose(0, 1).Pick(member).Sigmoid().Sub(g.Uniform(0, 1, rows)).Above(0)
 	}
-	return obs.Add(drawn.Narrow(1, 0, o)), drawn.Select(1, o), ended
+	if m.Rewards {
+		reward = drawn.Select(1, o)
+	}
+	return obs.Add(drawn.Narrow(1, 0, o)), reward, ended
+}
+
+// transitions returns some of the run's real ones, as the model sees them.
+func (m *Ensemble) transitions(indices torch.Tensor) replay.Batch {
+	b := m.run.Buffer().Rows(indices)
+	if m.State != nil {
+		b.Obs, b.NextObs = m.State(b.Obs), m.State(b.NextObs)
+	}
+	return b
 }
 
 // targets returns what the members should have predicted, [B,D], and 1 for each value that is known.
 // Where a log stores no successors, a terminal row tells of its reward and its ending, and of no more.
 func (m *Ensemble) targets(b replay.Batch) (target, known torch.Tensor) {
 	s, change := b.Obs.Scope(), b.NextObs.Sub(b.Obs)
-	target, known = torch.Cat(1, change, b.Reward.Unsqueeze(1)), s.Op("ones_like", change)
+	known = s.Op("ones_like", change)
 	if d := m.run.Data; d != nil && d.NextObservations == nil {
 		known = known.Sub(b.Terminated.Unsqueeze(1))
 	}
-	return target, torch.Cat(1, known, s.Op("ones_like", b.Reward).Unsqueeze(1))
+	if !m.Rewards {
+		return change, known
+	}
+	return torch.Cat(1, change, b.Reward.Unsqueeze(1)), torch.Cat(1, known, s.Op("ones_like", b.Reward).Unsqueeze(1))
 }
 
 // learn takes one step down the negative log-likelihood. Each member has its own stretch of the batch.
@@ -153,8 +183,8 @@ func (m *Ensemble) learn(b replay.Batch) {
 	p := m.Predict(split(b.Obs), split(b.Action))
 	target, known := m.targets(b)
 	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
-	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(0.01, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
-	if m.learnsEnds {
+	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
+	if m.Ends {
 		loss = loss.AddScaled(members, s.Op("binary_cross_entropy_with_logits", p.EndLogit, split(b.Terminated).Squeeze(-1)))
 	}
 	gradients := torch.Grad(loss, m.optimizer.Parameters()...)

@@ -52,7 +52,7 @@ func (m *Ensemble) identity() string {
 	rows, _ := m.run.Data.Usable()
 	settings := m.cfg
 	settings.Seed = &m.seed
-	return digest(fileVersion, hashes, rows, m.units(), settings, m.learnsEnds)
+	return digest(fileVersion, hashes, rows, m.units(), settings, m.Ends)
 }
 
 // Save writes the fitted ensemble as safetensors.

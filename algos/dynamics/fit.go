@@ -34,7 +34,7 @@ func (m *Ensemble) newFitter(s *torch.Scope) fitter {
 	return fitter{
 		scope: s, rows: rows, errors: make([]float64, m.cfg.Members),
 		best: s.Make(func(*torch.Scope) torch.Tensor { return m.weights().Clone() }),
-		step: s.Step("model", func(*torch.Scope) { m.learn(m.run.Buffer().Rows(rows)) }),
+		step: s.Step("model", func(*torch.Scope) { m.learn(m.transitions(rows)) }),
 	}
 }
 
@@ -109,7 +109,7 @@ func (m *Ensemble) begin(s *torch.Scope) {
 	for at := 0; at < buffer.Len(); at += rowsAtATime {
 		s.With(func(s *torch.Scope) {
 			n := min(rowsAtATime, buffer.Len()-at)
-			b := buffer.Rows(all.Narrow(0, at, n))
+			b := m.transitions(all.Narrow(0, at, n))
 			moments.Absorb(torch.Cat(1, b.Obs, b.Action), s.Full(1, n))
 		})
 	}
@@ -140,12 +140,12 @@ func (m *Ensemble) drawRows(held holdout) []int64 {
 // heldOutErrors returns each member's mean squared error, plus that of its chance of termination.
 func (m *Ensemble) heldOutErrors(s *torch.Scope, held holdout) (errors []float32) {
 	s.NoGrad(func() {
-		b := m.run.Buffer().Rows(torch.From(s, held.rows()))
+		b := m.transitions(torch.From(s, held.rows()))
 		p := m.Predict(b.Obs, b.Action)
 		target, known := m.targets(b)
 		mean := p.Mean.Sub(target).Square().Mul(known).Sum(1, 2).Div(known.Sum())
-		if m.learnsEnds {
-			mean = mean.AddScaled(1/float64(m.run.ObsSize+1), p.EndLogit.Sigmoid().Sub(b.Terminated).Square().Mean(1))
+		if m.Ends {
+			mean = mean.AddScaled(1/float64(m.predicted), p.EndLogit.Sigmoid().Sub(b.Terminated).Square().Mean(1))
 		}
 		errors = mean.Floats()
 	})
@@ -187,4 +187,12 @@ func (m *Ensemble) HoldoutError() (mean float64) {
 		mean += m.errors[member] / float64(m.cfg.Elites)
 	}
 	return mean
+}
+
+// Figures returns that error under its name in the log, unless no fit has ended or one is under way.
+func (m *Ensemble) Figures() map[string]float64 {
+	if p := m.progress; p.Fits == 0 || p.Rows != 0 {
+		return map[string]float64{}
+	}
+	return map[string]float64{"model/holdout_error": m.HoldoutError()}
 }

@@ -75,7 +75,7 @@ func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_
 	if rule != nil {
 		w.rule = new(newBounds(s, run, rule))
 	}
-	if w.Model, err = NewEnsemble(s, run, c.Model, rule == nil); err != nil {
+	if w.Model, err = NewEnsemble(s, run, c.Model, Subject{StateSize: run.ObsSize, Rewards: true, Ends: rule == nil, BoundsWeight: 0.01}); err != nil {
 		return nil, err
 	}
 	if w.source.model = w.Model; c.Reuse.Cache != "" {
@@ -100,7 +100,7 @@ func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_
 		w.alive.Fill(1)
 	})
 	w.advance = s.Step("rollout", func(s *torch.Scope) { s.NoGrad(func() { w.imagine(s) }) })
-	run.Prepare, run.Draw, run.Figures, run.Close = w.prepare, w.draw, w.figures, w.source.close
+	run.Prepare, run.Draw, run.Figures, run.Close = w.prepare, w.draw, w.Model.Figures, w.source.close
 	return w, nil
 }
 
@@ -182,13 +182,6 @@ func (w *World) draw(g *torch.Generator, n int) replay.Batch {
 	default:
 		return w.run.Buffer().Sample(g, logged).Join(w.imagined.Sample(g, n-logged))
 	}
-}
-
-func (w *World) figures() map[string]float64 {
-	if p := w.Model.progress; p.Fits == 0 || p.Rows != 0 {
-		return nil
-	}
-	return map[string]float64{"model/holdout_error": w.Model.HoldoutError()}
 }
 
 // AddState returns a learner's state with the world's added.

@@ -34,7 +34,7 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 		run.Steps, run.Eval.Every, c.LearningStarts, c.BufferSize = 500_000, 10_000, 10_000, 200_000
 		return c
 	}
-	online.SmallLearning = []string{"steps=3500", "learning_starts=3000", "updates_per_step=4", "output_penalty=0.03", "discount=0.1"}
+	online.SmallLearning = []string{"steps=3500", "learning_starts=3000", "updates_per_step=4", "output_penalty=0.03", "discount=0.3", "hidden=[64,64]", "learning_rate=1e-3"}
 	offline.Playing = &online
 	return offline
 }

@@ -167,7 +167,7 @@ func checkLearning(c Case) error {
 		if err != nil {
 			return err
 		}
-		played, err := agent.Evaluate(context.Background(), p, &homing{discrete: c.Discrete}, agent.EvalOptions{Episodes: 200, Seed: 1})
+		played, err := agent.Evaluate(context.Background(), p, &homing{discrete: c.Discrete, goals: c.Algorithm.Goals}, agent.EvalOptions{Episodes: 200, Seed: 1})
 		if err != nil {
 			return err
 		}

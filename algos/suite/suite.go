@@ -103,7 +103,7 @@ func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 		config.Action.Low, config.Action.High = actionLow, actionHigh
 	}
 	if c.Algorithm.Online {
-		config.NewEnv = func() (envs.Env, error) { return &homing{discrete: c.Discrete}, nil }
+		config.NewEnv = func() (envs.Env, error) { return &homing{discrete: c.Discrete, goals: c.Algorithm.Goals}, nil }
 	}
 	if !c.Algorithm.Online || c.WithData {
 		config.Dataset, err = homingLog(c.Discrete)

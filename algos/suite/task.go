@@ -16,6 +16,7 @@ import (
 // on purpose, so that nothing learns it unless they are scaled in and out.
 type homing struct {
 	discrete bool
+	goals    bool // the observation ends with the origin, as its goal
 	state    struct {
 		Position [2]float64
 		Steps    int
@@ -35,6 +36,9 @@ var (
 
 func (h *homing) Spec() envs.Spec {
 	spec := envs.Spec{ID: "Suite/homing", Observation: envs.Unbounded(2), Action: envs.Box(actionLow, actionHigh), MaxSteps: homingSteps}
+	if h.goals {
+		spec.Observation, spec.Goals = envs.Unbounded(4), &envs.Goals{Desired: 2, Size: 2, Threshold: 0.2}
+	}
 	if h.discrete {
 		spec.Action = envs.Discrete(len(moves))
 	}
@@ -42,6 +46,7 @@ func (h *homing) Spec() envs.Spec {
 }
 
 func (h *homing) observe(obs []float32) {
+	clear(obs)
 	obs[0], obs[1] = float32(h.state.Position[0]), float32(h.state.Position[1])
 }
 

@@ -42,11 +42,20 @@ and does only what is missing, and --cuda alone adds CUDA to it. --route and --t
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
 			var printing sync.Mutex
-			err := native.Setup(ctx, choice, func(line string) {
+			log := func(line string) {
 				printing.Lock()
 				defer printing.Unlock()
 				fmt.Fprintln(cmd.ErrOrStderr(), line)
-			})
+			}
+			err := native.Setup(ctx, choice, log)
+			if err == nil {
+				// Few tasks need these, so set-up does not fail without them.
+				if missing := native.Robotics.Setup(ctx, log); ctx.Err() != nil {
+					err = missing
+				} else if missing != nil {
+					warner(cmd)(fmt.Sprintf("going on without %s: %v", native.Robotics.Title, missing))
+				}
+			}
 			if err != nil && ctx.Err() != nil {
 				return fmt.Errorf("%w; run the same command to finish", context.Cause(ctx))
 			} else if err != nil {

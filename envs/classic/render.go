@@ -65,9 +65,10 @@ func (Acrobot) draw(s state) *canvas.Canvas {
 	return c
 }
 
+func road(x float64) complex128 { return complex(x, 0.55+0.45*math.Sin(3*x)) }
+
 func (MountainCar) draw(s state) *canvas.Canvas {
 	c := canvas.New(600, 400, -0.3+0.62i, 2)
-	road := func(x float64) complex128 { return complex(x, 0.55+0.45*math.Sin(3*x)) }
 	var hill []complex128
 	for x := -1.32; x < 0.73; x += 0.02 {
 		hill = append(hill, road(x))

@@ -103,12 +103,13 @@ func (o Options) parseSpec(reply []byte) (envs.Spec, error) {
 		Observation, Action flatSpace
 		Choices, MaxSteps   int
 		Masked              bool
+		Goals               *envs.Goals
 	}
 	if err := json.Unmarshal(reply, &made); err != nil {
 		return envs.Spec{}, err
 	}
 	spec := envs.Spec{
-		ID: Prefix + o.ID, MaxSteps: made.MaxSteps, Masked: made.Masked, Unsaved: true,
+		ID: Prefix + o.ID, MaxSteps: made.MaxSteps, Masked: made.Masked, Goals: made.Goals, Unsaved: true,
 		Observation: made.Observation.box(), ObservationParts: made.Observation.Parts,
 		Action: made.Action.box(), ActionParts: made.Action.Parts,
 	}

@@ -110,6 +110,32 @@ def unflatten(space, values):
     return x.astype(space.dtype).reshape(space.shape)
 
 
+def goal_rule(env, parts):
+    """Finds the distance within which a goal environment's own reward says that a goal is reached.
+
+    Returns None unless that reward is one value inside a ball around the goal, and a lower one outside.
+    """
+    starts = {part["Name"]: (part["Start"], part["Size"]) for part in parts or []}
+    if not {"achieved_goal", "desired_goal"} <= starts.keys() or not hasattr(env.unwrapped, "compute_reward"):
+        return None
+    goal, size = np.asarray(env.reset(seed=0)[0]["desired_goal"], np.float64), starts["desired_goal"][1]
+
+    def reward(offset):
+        return float(env.unwrapped.compute_reward(goal + offset.reshape(goal.shape), goal, {}))
+
+    directions = [*np.eye(size), *-np.eye(size), np.ones(size) / size**0.5]
+    try:
+        inside, outside, low, high = reward(np.zeros(size)), reward(1e4 * directions[0]), 0.0, 1e4
+        for _ in range(50):
+            middle = (low + high) / 2
+            low, high = (middle, high) if reward(middle * directions[0]) == inside else (low, middle)
+        is_ball = all(reward(0.99 * low * d) == inside > outside == reward(1.01 * low * d) for d in directions)
+    except Exception:  # noqa: BLE001 (a reward that needs more than the two goals is no such rule)
+        return None
+    rule = {"Achieved": starts["achieved_goal"][0], "Desired": starts["desired_goal"][0], "Size": size, "Threshold": low}
+    return rule if is_ball else None
+
+
 class Copy:
     """One environment, seen as flat numbers."""
 
@@ -125,6 +151,7 @@ class Copy:
             "Choices": self.choices,
             "MaxSteps": getattr(self.env.spec, "max_episode_steps", None) or 0,
         }
+        self.spec["Goals"] = goal_rule(self.env, self.spec["Observation"]["Parts"])
         self.size = spaces.flatdim(self.observations)
         self.action = struct.Struct(f"<{1 if self.choices else spaces.flatdim(self.actions)}f")
         self.masked = self.spec["Masked"] = self.choices > 0 and "action_mask" in self.env.reset(seed=0)[1]

@@ -23,7 +23,7 @@ func (t task) open() (envs.Env, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	s, err := newSim(t.model, t.XMLFile)
+	s, err := newSim(model{name: t.model, userFile: t.XMLFile})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", t.id, err)
 	}

@@ -31,11 +31,15 @@ func (e *env) Render() (*image.RGBA, error) {
 	case e.camera == nil:
 		return nil, e.fail(errors.New("call StartRendering before Render"))
 	}
-	geoms, err := e.sim.geoms()
+	solids, err := e.sim.solids()
 	if err != nil {
 		return nil, e.fail(err)
 	}
-	var solids []scene.Solid
+	return e.camera.Draw(solids), nil
+}
+
+func (s *sim) solids() (solids []scene.Solid, err error) {
+	geoms, err := s.geoms()
 	for g := range slices.Chunk(geoms, geomSize) {
 		if g[0] == geomPlane || g[0] == geomHeightField {
 			continue // The scene has a ground of its own.
@@ -46,5 +50,5 @@ func (e *env) Render() (*image.RGBA, error) {
 			Rotation: [3]scene.Vec{vec(8), vec(11), vec(14)}, Colour: vec(17),
 		})
 	}
-	return e.camera.Draw(solids), nil
+	return solids, err
 }

@@ -65,7 +65,7 @@ func (t task) check() error {
 // describe returns the spec. Only a user's own model has to be loaded for that.
 func (t task) describe() (envs.Spec, error) {
 	if t.XMLFile == "" {
-		return t.spec(t.size, envs.Symmetric(slices.Repeat([]float32{1}, t.size.motors)...)), t.check()
+		return t.spec(t.size, motors(t.size.motors)), t.check()
 	}
 	env, err := t.open()
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package mujoco holds Gymnasium's locomotion tasks on the MuJoCo simulator: Hopper-v5, Walker2d-v5,
-// HalfCheetah-v5 and Ant-v5.
+// HalfCheetah-v5 and Ant-v5. It also holds the tasks of package goal that need MuJoCo.
 //
 // All four pay for forward speed and charge for effort. All but the cheetah also pay for staying
 // healthy, and end when the body falls. Each has a struct of options under Gymnasium's names, with

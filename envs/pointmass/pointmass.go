@@ -20,19 +20,17 @@ import (
 // ID is the environment's name.
 const ID = "Toy/PointMass"
 
-const (
-	wall     = 2
-	duration = 50
-)
+const wall, duration = 2, 50
 
 // Options are the environment's settings.
 type Options struct {
-	Goal     []float64 `key:"goal" help:"where the scripted controller heads; the reward is highest at [0,0] whatever this is" min:"-2" max:"2"`
-	Discrete bool      `key:"discrete" help:"choose among 9 pushes: 3 (x + 1) + (y + 1), for x and y in {-1, 0, 1}"`
+	MaxEpisodeSteps int       `key:"max_episode_steps" min:"1" help:"the step at which an episode is truncated"`
+	Goal            []float64 `key:"goal" help:"where the scripted controller heads; the reward is highest at [0,0] whatever this is" min:"-2" max:"2"`
+	Discrete        bool      `key:"discrete" help:"choose among 9 pushes: 3 (x + 1) + (y + 1), for x and y in {-1, 0, 1}"`
 }
 
 // Default returns continuous actions, and a controller that earns the most.
-func Default() Options { return Options{Goal: []float64{0, 0}} }
+func Default() Options { return Options{MaxEpisodeSteps: duration, Goal: []float64{0, 0}} }
 
 // New makes the environment, which is also [envs.Scripted] and [envs.Rendered].
 func (o Options) New() (envs.Env, error) {
@@ -40,8 +38,10 @@ func (o Options) New() (envs.Env, error) {
 		return nil, fmt.Errorf("%s: env.goal has %d numbers; give [x,y]", ID, len(o.Goal))
 	}
 	spec := envs.Spec{
-		ID: ID, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: duration, Ending: &envs.Ending{},
-		Reference: envs.ScoreRange{Min: 6.8, Max: 42.6}, // uniform random pushes, and the controller
+		ID: ID, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: o.MaxEpisodeSteps, Ending: &envs.Ending{},
+	}
+	if o.MaxEpisodeSteps == duration {
+		spec.Reference = envs.ScoreRange{Min: 6.8, Max: 42.6} // uniform random pushes, and the controller
 	}
 	if o.Discrete {
 		spec.Action = envs.Discrete(9)

@@ -42,20 +42,20 @@ func TestChanceScoresZeroAndTheControllerAHundred(t *testing.T) {
 	assert.InDelta(t, 0, score, 1.5)
 	score, _ = play(t, pointmass.Default(), true)
 	assert.InDelta(t, 100, score, 1)
-	score, _ = play(t, pointmass.Options{Goal: []float64{0, 0}, Discrete: true}, true)
+	score, _ = play(t, pointmass.Options{MaxEpisodeSteps: 50, Goal: []float64{0, 0}, Discrete: true}, true)
 	assert.Greater(t, score, 80.0)
 }
 
 func TestTheGoalMovesTheControllerAndNotTheReward(t *testing.T) {
-	score, obs := play(t, pointmass.Options{Goal: []float64{1, -1}}, true)
+	score, obs := play(t, pointmass.Options{MaxEpisodeSteps: 50, Goal: []float64{1, -1}}, true)
 	assert.InDeltaSlice(t, []float32{1, -1, 0, 0}, obs, 1e-3)
 	assert.Negative(t, score)
-	_, err := pointmass.Options{Goal: []float64{1}}.New()
+	_, err := pointmass.Options{MaxEpisodeSteps: 50, Goal: []float64{1}}.New()
 	assert.ErrorContains(t, err, "give [x,y]")
 }
 
 func TestADiscretePushIsAContinuousOne(t *testing.T) {
-	discrete := pointmass.Options{Goal: []float64{0, 0}, Discrete: true}
+	discrete := pointmass.Options{MaxEpisodeSteps: 50, Goal: []float64{0, 0}, Discrete: true}
 	require.NoError(t, envtest.Check(discrete.New))
 	for _, c := range []struct {
 		options pointmass.Options

@@ -16,6 +16,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/classic"
+	"github.com/forage-rl/forage/envs/goal"
 	"github.com/forage-rl/forage/envs/gym"
 	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
@@ -35,6 +36,16 @@ func init() {
 	Register("HalfCheetah-v5", mujoco.DefaultHalfCheetah)
 	Register("Hopper-v5", mujoco.DefaultHopper)
 	Register("Walker2d-v5", mujoco.DefaultWalker2d)
+
+	Register("Goal/World2D", goal.DefaultWorld2D)
+	Register("Goal/MountainCar", classic.DefaultGoalMountainCar)
+	Register("Goal/Pendulum", classic.DefaultGoalPendulum)
+	Register("Goal/Reacher", mujoco.DefaultReacher)
+	Register("Goal/HalfCheetah", mujoco.DefaultGoalCheetah)
+	Register("Goal/AntFixed", func() mujoco.GoalAnt { return mujoco.DefaultGoalAnt(false) })
+	Register("Goal/AntDiverse", func() mujoco.GoalAnt { return mujoco.DefaultGoalAnt(true) })
+	Register("Goal/FetchReach", func() mujoco.Fetch { return mujoco.DefaultFetch(false) })
+	Register("Goal/FetchPush", func() mujoco.Fetch { return mujoco.DefaultFetch(true) })
 
 	Register("MPE/simple_spread", mpe.DefaultSpread)
 	for _, name := range overcooked.Layouts() {

@@ -4,6 +4,9 @@
 // exits on an error. Here an error jumps back to the call that met it, and warnings are read from
 // the counters in mjData.
 
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <libgen.h>
 #include <mujoco/mujoco.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -43,9 +46,34 @@ static int unguard(int status) {
   return status;
 }
 
-int forage_mj_load(const char* path, mjModel** model, char* message) {
+// The readers of mesh files are plugins, which a wheel keeps beside the library and conda under bin.
+static void load_plugins(void) {
+  static int done;
+  Dl_info library;
+  char path[4096], folder[4200];
+  if (done++ || !dladdr((void*)mj_step, &library)) return;
+  snprintf(path, sizeof path, "%s", library.dli_fname);
+  const char* beside = dirname(path);
+  const char* places[] = {"plugin", "../bin/mujoco_plugin"};
+  for (int i = 0; i < 2; i++) {
+    snprintf(folder, sizeof folder, "%s/%s", beside, places[i]);
+    mj_loadAllPluginLibraries(folder, NULL);
+  }
+}
+
+static mjModel* compile(const char* text, char* message) {
+  mjSpec* spec = mj_parseXMLString(text, NULL, message, MESSAGE_SIZE);
+  mjModel* model = spec ? mj_compile(spec, NULL) : NULL;
+  if (spec && !model) snprintf(message, MESSAGE_SIZE, "%s", mjs_getError(spec));
+  if (spec) mj_deleteSpec(spec);
+  return model;
+}
+
+// The source is a path, or else a model's own text. Go makes one such call at a time.
+int forage_mj_load(const char* source, int is_text, mjModel** model, char* message) {
   GUARD(message);
-  *model = mj_loadXML(path, NULL, message, MESSAGE_SIZE);
+  load_plugins();
+  *model = is_text ? compile(source, message) : mj_loadXML(source, NULL, message, MESSAGE_SIZE);
   if (!*model) return unguard(FAILED);
 #if mjVERSION_HEADER >= 3006000
   // The solver looks for islands of bodies to solve apart. One body tree is one island, so the
@@ -78,11 +106,18 @@ const mjtNum* forage_mj_array(const mjModel* m, const mjData* d, const char* nam
   } arrays[] = {
       {"timestep", &m->opt.timestep, 1},
       {"actuator_ctrlrange", m->actuator_ctrlrange, 2 * m->nu},
+      {"actuator_gear", m->actuator_gear, 6 * m->nu},
+      {"eq_data", m->eq_data, mjNEQDATA * m->neq},
       {"qpos0", m->qpos0, m->nq},
       {"qpos", d->qpos, m->nq},
       {"qvel", d->qvel, m->nv},
       {"ctrl", d->ctrl, m->nu},
       {"xpos", d->xpos, 3 * m->nbody},
+      {"xquat", d->xquat, 4 * m->nbody},
+      {"mocap_pos", d->mocap_pos, 3 * m->nmocap},
+      {"mocap_quat", d->mocap_quat, 4 * m->nmocap},
+      {"site_xpos", d->site_xpos, 3 * m->nsite},
+      {"site_xmat", d->site_xmat, 9 * m->nsite},
       {"cfrc_ext", d->cfrc_ext, 6 * m->nbody},
   };
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
@@ -93,6 +128,11 @@ const mjtNum* forage_mj_array(const mjModel* m, const mjData* d, const char* nam
   }
   return NULL;
 }
+
+int forage_mj_find(const mjModel* m, int kind, const char* name) { return mj_name2id(m, kind, name); }
+
+// Writes a site's angular and then its linear velocity, in the world's frame.
+void forage_mj_site_speed(const mjModel* m, const mjData* d, int site, mjtNum* out) { mj_objectVelocity(m, d, mjOBJ_SITE, site, out, 0); }
 
 static int any_bad(const mjtNum* values, int length) {
   for (int i = 0; i < length; i++) {
@@ -128,9 +168,11 @@ int forage_mj_reset(const mjModel* m, mjData* d, const mjtNum* pose, char* messa
 }
 
 // Simulates some frames under the controls in d. cfrc_ext is computed only if it is wanted.
+// With no frames, it only brings all that is derived from the state up to date.
 int forage_mj_step(const mjModel* m, mjData* d, int frames, int forces, char* message) {
   GUARD(message);
   for (int i = 0; i < frames; i++) mj_step(m, d);
+  if (!frames) mj_forward(m, d);
   if (forces) mj_rnePostConstraint(m, d);
   return unguard(verdict(m, d, message));
 }
@@ -163,7 +205,7 @@ int forage_mj_geoms(const mjModel* m, const mjData* d, mjData* scratch, mjtNum* 
     const int unpainted = rgba[0] == 0.5f && rgba[1] == 0.5f && rgba[2] == 0.5f && rgba[3] == 1;
     if (unpainted && m->geom_matid[g] >= 0) rgba = m->mat_rgba + 4 * m->geom_matid[g];
     // MuJoCo's viewer too shows the first three groups.
-    if (rgba[3] == 0 || m->geom_group[g] > 2 || count++ >= room) continue;
+    if (rgba[3] == 0 || m->body_mocapid[m->geom_bodyid[g]] >= 0 || m->geom_group[g] > 2 || count++ >= room) continue;
     out[0] = m->geom_type[g];
     out[1] = m->body_rootid[m->geom_bodyid[g]] == 1;
     mju_copy3(out + 2, m->geom_aabb + 6 * g + 3);

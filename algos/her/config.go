@@ -1,0 +1,121 @@
+package her
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/dynamics"
+	"github.com/forage-rl/forage/algos/hindsight"
+	"github.com/forage-rl/forage/envs"
+)
+
+// Algorithm is "her": a round of updates after each episode. MapGo is "mapgo": a round after each step,
+// with FGI and UMPO. They differ only in those settings. Their defaults suit a laptop, and the preset
+// "published" has the sizes of MapGo's code.
+var (
+	Algorithm = describe("her", "DDPG with hindsight experience replay", func(*Config) {}, nil)
+	MapGo     = describe("mapgo", "HER with goals and rollouts from a learned model", func(c *Config) {
+		c.Round, c.Updates, c.UseFGI, c.UseUMPO, c.Epochs = "step", 5, true, true, 2
+	}, []string{"updates=10"})
+)
+
+func describe(name, summary string, adjust func(*Config), published []string) agent.Algorithm {
+	return agent.Algorithm{
+		Name: name, Summary: summary, Continuous: true, Online: true, Goals: true,
+		Defaults: func(run *agent.Config) agent.LearnerConfig {
+			run.Eval.Episodes = 100
+			c := defaults()
+			adjust(c)
+			return c
+		},
+		Tuned: map[string][]string{"Goal/FetchReach": {"hgg.jitter=0.05"}, "Goal/FetchPush": {"hgg.jitter=0.05"}},
+		Presets: map[string][]string{"published": slices.Concat([]string{
+			"epochs=20", "cycles=15", "episodes=50", "learning_starts=10000", "hidden=[256,256,256]", "batch_size=256",
+			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1",
+			"umpo.branches=10000", "umpo.episodes=120000",
+		}, published)},
+		Small: []string{
+			"num_envs=1", "round=step", "updates=2", "episodes=2", "hgg=true", "hgg.pool=5", "fgi.length=2", "umpo.branches=20", "umpo.episodes=50", "umpo.length=2",
+			"model.members=3", "model.elites=2", "model.hidden=[16]", "model.batch_size=16", "model.max_epochs=1", "model.every=2",
+		},
+		SmallLearning: []string{"steps=1200", "learning_starts=300", "hgg=false", "action_penalty=0.1", "model.max_epochs=10", "model.every=50", "umpo.episodes=2000"},
+	}
+}
+
+// Config holds the settings of both.
+type Config struct {
+	Hidden        []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize     int     `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate  float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
+	Discount      float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" below:"1"`
+	TargetRate    float64 `key:"target_rate" help:"share of the way that the targets move after each round" above:"0" max:"1"`
+	ActionPenalty float64 `key:"action_penalty" help:"weight of the mean square of the actor's actions" min:"0"`
+	RandomShare   float64 `key:"random_share" help:"ε: the chance of a uniform action in exploration" min:"0" max:"1"`
+	Noise         float64 `key:"exploration_noise" help:"deviation of the noise on the others, in half-widths of the bounds" min:"0"`
+
+	Epochs         int    `key:"epochs" help:"unless --steps is given, train for this many" min:"1" resume:"free"`
+	Cycles         int    `key:"cycles" help:"cycles in an epoch; unless eval.every is given, a test ends each" min:"1"`
+	Episodes       int    `key:"episodes" help:"episodes in a cycle, which is also how many goals HGG chooses at once" min:"1" max:"1e4"`
+	LearningStarts int64  `key:"learning_starts" help:"steps of finished episodes before the first update; they are random, unless init= gives a policy" min:"0"`
+	Round          string `key:"round" help:"what a round of updates follows" choices:"episode|step"`
+	Updates        int    `key:"updates" help:"updates in a round" min:"1" max:"1e5"`
+	BufferEpisodes int    `key:"buffer_episodes" help:"the latest real episodes to keep" min:"1" max:"1e7"`
+
+	HER    hindsight.HER `key:"her"`
+	Energy bool          `key:"energy" help:"draw episodes in proportion to the energy that they gave the object"`
+	UseHGG bool          `key:"hgg" help:"explore toward goals that old episodes reached"`
+	HGG    hindsight.HGG `key:"hgg"`
+	UseFGI bool          `key:"fgi" help:"relabel real rows with goals that a model expects the policy to reach"`
+	FGI    hindsight.FGI `key:"fgi"`
+
+	UseUMPO bool `key:"umpo" help:"fill most of each batch from short rollouts in a model"`
+	UMPO    struct {
+		RealShare float64 `key:"real_share" help:"the share of a batch that stays real" min:"0" max:"1"`
+		Branches  int     `key:"branches" help:"rollouts after each real episode" min:"1" max:"1e7"`
+		Length    int     `key:"length" help:"steps in each" min:"1"`
+		Episodes  int     `key:"episodes" help:"the latest of them to keep" min:"1" max:"1e8"`
+	} `key:"umpo"`
+	Model struct {
+		dynamics.ModelConfig
+		Every int64 `key:"every" help:"episodes between fits of the model" min:"1"`
+	} `key:"model"`
+}
+
+func defaults() *Config {
+	c := &Config{
+		Hidden: []int{128, 128, 128}, BatchSize: 128, LearningRate: 1e-3, Discount: 0.98, TargetRate: 0.05, ActionPenalty: 1, RandomShare: 0.3, Noise: 0.2,
+		Epochs: 10, Cycles: 10, Episodes: 20, LearningStarts: 1000, Round: "episode", Updates: 20, BufferEpisodes: 10_000,
+		HER: hindsight.HER{Strategy: "future", Ratio: 0.8},
+		HGG: hindsight.HGG{StartWeight: 3, Lipschitz: 5, Pool: 1000},
+		FGI: hindsight.FGI{Length: 10, Share: 1, Steering: "hindsight"},
+	}
+	c.UMPO.RealShare, c.UMPO.Branches, c.UMPO.Length, c.UMPO.Episodes = 0.05, 2000, 3, 24_000
+	m := &c.Model
+	m.ModelConfig, m.Every = dynamics.DefaultModel(), 5
+	m.Members, m.Elites, m.Hidden, m.Holdout, m.Patience, m.MaxEpochs = 4, 2, []int{64, 64, 64}, 5000, 6, 6
+	return c
+}
+
+// Derive implements [agent.Deriver].
+func (c *Config) Derive(task envs.Spec) []string {
+	cycle := c.Episodes * task.MaxSteps
+	return []string{fmt.Sprint("steps=", c.Epochs*c.Cycles*cycle), fmt.Sprint("eval.every=", cycle), fmt.Sprint("log.every=", cycle)}
+}
+
+// CheckTask implements [agent.TaskChecker].
+func (c *Config) CheckTask(task envs.Spec) error {
+	switch {
+	case task.MaxSteps == 0:
+		return fmt.Errorf("%s has no time limit, which a buffer of whole episodes needs; set env.max_episode_steps", task.ID)
+	case task.NumAgents() > 1:
+		return fmt.Errorf("%s has several agents, and goals are learned by one", task.ID)
+	case c.UseFGI && c.FGI.Length > task.MaxSteps:
+		return fmt.Errorf("fgi.length is %d, more than the %d steps in an episode of %s", c.FGI.Length, task.MaxSteps, task.ID)
+	case c.UseUMPO && c.UMPO.Length > task.MaxSteps:
+		return fmt.Errorf("umpo.length is %d, more than the %d steps in an episode of %s", c.UMPO.Length, task.MaxSteps, task.ID)
+	case c.Energy && task.Goals.Size != 3:
+		return fmt.Errorf("energy needs goals that are an object's place in space, and those of %s have %d values", task.ID, task.Goals.Size)
+	}
+	return nil
+}

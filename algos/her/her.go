@@ -1,0 +1,148 @@
+// Package her is goal-conditioned DDPG with hindsight experience replay (Andrychowicz et al.,
+// arXiv:1707.01495), and MapGo (Zhu et al., arXiv:2105.06350), which adds a learned model to it twice:
+// to infer goals (FGI) and to imagine most of each batch (UMPO). Those two and HGG are switches.
+//
+// This file has the update, batches.go where its rows come from, and play.go the exploration. Package
+// hindsight has the ways to choose goals.
+package her
+
+import (
+	"math/rand/v2"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/critic"
+	"github.com/forage-rl/forage/algos/dynamics"
+	"github.com/forage-rl/forage/algos/hindsight"
+	"github.com/forage-rl/forage/algos/running"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+type learner struct {
+	cfg   Config
+	run   *agent.Setup
+	scope *torch.Scope
+	shape hindsight.Shape
+
+	policy, policyTarget *actor.Actor
+	critic               *critic.Critic
+	moments              *running.Moments
+	clip                 float32
+	learn                *torch.Step
+
+	real, imagined *hindsight.Episodes
+	model          *dynamics.Ensemble // nil without FGI and UMPO
+	transitions    *replay.Growing    // which it is fitted to
+	batches, next  torch.Tensor       // [K,B,·], and the index of the one to learn from
+	sampling       *rand.Rand
+	explorer
+
+	counts struct {
+		Episodes, Steps    int64 // finished, and their steps
+		FittedAt, Branched int64 // the count of episodes then
+		Left               int64 // of the batches
+	}
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
+	l := &learner{cfg: *c, run: run, scope: s, moments: running.New(s, 0.01*0.01, run.ObsSize), clip: 5, sampling: run.Rand("relabelling")}
+	l.shape = hindsight.Shape{Goals: run.Task.Goals, ObsSize: run.ObsSize, ActionSize: run.Transform.Actions.Size(), Horizon: run.Task.MaxSteps}
+	if l.policy, err = actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: c.LearningRate, Init: actor.Xavier}); err != nil {
+		return nil, err
+	}
+	l.policyTarget, l.critic = l.policy.Target(s), critic.New(s, run, critic.Config{Hidden: c.Hidden, Members: 1, Rate: c.LearningRate, Init: actor.Xavier})
+	if !run.NormalizeObservations {
+		l.clip = 0
+	}
+	// A policy that is taken over keeps its normaliser as it is.
+	if run.Init != nil {
+		n := run.Init.Normalizer
+		if l.clip = n.Clip; n.Shift != nil {
+			s.With(func(s *torch.Scope) { l.moments.Shift.Set(s.Floats(n.Shift)); l.moments.Scale.Set(s.Floats(n.Scale)) })
+		}
+	}
+	// Goals are compared in the environment's units, so the buffers keep to those.
+	run.Transform.Observations = policy.Normalizer{}
+	if err := l.makeBuffers(s); err != nil {
+		return nil, err
+	}
+	l.makeExplorer()
+	l.learn = run.Step("her", l.update)
+	run.Prepare, run.Figures, run.Close = l.prepare, l.figures, l.closeSpare
+	return l, nil
+}
+
+func (l *learner) Update(number int64) {
+	l.policy.Schedule(number)
+	l.counts.Left--
+	l.next.Fill(float64(l.counts.Left))
+	l.learn.Run()
+	if (number+1)%int64(l.cfg.Updates) == 0 {
+		l.policyTarget.MoveToward(l.policy, l.cfg.TargetRate)
+		l.critic.MoveTarget(l.cfg.TargetRate)
+	}
+}
+
+// update takes the actor's step first, so that both losses are those of the weights before either.
+func (l *learner) update(*torch.Scope) agent.Stats {
+	rows, o := l.batches.Rows(l.next).Squeeze(0), l.shape.ObsSize
+	obs, nextObs := l.normalize(rows.Narrow(1, 0, o)), l.normalize(rows.Narrow(1, o, o))
+	logged, reward := rows.Narrow(1, 2*o, l.shape.ActionSize), rows.Select(1, -1)
+
+	action := l.policy.Forward(obs).Mode()
+	q, size := l.critic.Q(obs, action).Mean(), action.Square().Mean()
+	l.policy.Minimize(q.Neg().AddScaled(l.cfg.ActionPenalty, size))
+
+	y := target(reward, l.critic.TargetQ(nextObs, l.policyTarget.Act(nextObs)).Squeeze(0), l.cfg.Discount)
+	return agent.Stats{"critic_loss": l.critic.Regress(obs, logged, y), "q_mean": q, "action_square": size}
+}
+
+// target is r + γ Q', with Q' kept to what rewards of -1 and 0 can add up to. No step is terminal.
+func target(reward, next torch.Tensor, discount float64) torch.Tensor {
+	return reward.AddScaled(discount, possible(next, discount))
+}
+
+func possible(q torch.Tensor, discount float64) torch.Tensor { return q.Clamp(-1/(1-discount), 0) }
+
+func (l *learner) normalize(obs torch.Tensor) torch.Tensor {
+	if obs = l.moments.Normalize(obs); l.clip > 0 {
+		return obs.Clamp(-float64(l.clip), float64(l.clip))
+	}
+	return obs
+}
+
+// Normalizer implements [agent.Normalizing].
+func (l *learner) Normalizer() policy.Normalizer {
+	return policy.Normalizer{Shift: l.moments.Shift.Floats(), Scale: l.moments.Scale.Floats(), Clip: l.clip}
+}
+
+// figures counts the cycles from 1 within each epoch, as of the last one that has ended.
+func (l *learner) figures() map[string]float64 {
+	figures, ended := map[string]float64{}, max(1, l.counts.Episodes/int64(l.cfg.Episodes))-1
+	if l.model != nil {
+		figures = l.model.Figures()
+	}
+	figures["epoch"], figures["cycle"], figures["episodes"] = float64(1+ended/int64(l.cfg.Cycles)), float64(1+ended%int64(l.cfg.Cycles)), float64(l.counts.Episodes)
+	return figures
+}
+
+func (l *learner) Actor() agent.Actor { return l.policy }
+
+func (l *learner) State() agent.State {
+	state := agent.State{
+		Networks: nn.Group{"actor": l.policy, "actor_target": l.policyTarget, "actor_normalizer": l.moments, "critic": l.critic.Net, "critic_target": l.critic.Target},
+		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer, "batches": nn.StateDict{"": l.batches}},
+		Host:     map[string]any{"counts": &l.counts},
+	}
+	l.real.AddState(state.Host, "replay.real")
+	l.imagined.AddState(state.Host, "replay.imagined")
+	l.explorer.addState(state.Host)
+	if l.model != nil {
+		l.model.AddState(&state)
+	}
+	return state
+}

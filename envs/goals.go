@@ -1,0 +1,39 @@
+package envs
+
+import "math"
+
+// Goals is a rule for rewards, stated as data so that they can be worked out again for any goal. An
+// observation holds the goal that is desired and the one that is achieved. Nothing but the reward
+// depends on the first.
+type Goals struct {
+	Achieved, Desired int // where each starts in an observation
+	Size              int
+	Threshold         float64 // a goal is reached within this distance
+}
+
+// AchievedIn returns the part of an observation that says where it stands.
+func (g *Goals) AchievedIn(obs []float32) []float32 { return obs[g.Achieved:][:g.Size] }
+
+// DesiredIn returns the part of an observation that is its goal.
+func (g *Goals) DesiredIn(obs []float32) []float32 { return obs[g.Desired:][:g.Size] }
+
+// Distance returns how far an observation is from its goal.
+func (g *Goals) Distance(obs []float32) float64 { return Distance(g.AchievedIn(obs), g.DesiredIn(obs)) }
+
+// Reward returns that of the step which led to an observation: 0 at its goal, and otherwise -1.
+func (g *Goals) Reward(obs []float32) float32 {
+	if g.Distance(obs) <= g.Threshold {
+		return 0
+	}
+	return -1
+}
+
+// Distance is the Euclidean one.
+func Distance(a, b []float32) float64 {
+	squares := 0.0
+	for i, x := range a {
+		gap := float64(x) - float64(b[i])
+		squares += gap * gap
+	}
+	return math.Sqrt(squares)
+}
