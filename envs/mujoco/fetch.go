@@ -50,7 +50,7 @@ type fetchBody struct {
 
 // New makes the environment. It needs the models that `forage setup` installs.
 func (f Fetch) New() (envs.Env, error) {
-	b := &fetchBody{Fetch: f, simBody: simBody{frames: 20, turn: 60, tilt: 25, followAll: true, marker: func(g []float32) scene.Solid {
+	b := &fetchBody{Fetch: f, simBody: simBody{frames: 20, turn: 110, tilt: 25, followAll: true, marker: func(g []float32) scene.Solid {
 		return ball(float64(g[0]), float64(g[1]), float64(g[2]), 0.025)
 	}}}
 	err := b.open(model{name: map[bool]string{false: "fetch/reach.xml", true: "fetch/push.xml"}[f.Push], robotics: true, adjust: func(s *sim) {
