@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -37,6 +38,7 @@ func Seat(env envs.Env, seating Seating) (envs.Env, error) {
 	t := &table{
 		Env: env, Seating: seating, inner: inner, spec: inner, partners: make([]*policy.Actor, agents),
 		obs: make([]float32, inner.ObservationSize()), action: make([]float32, inner.ActionSize()), mask: make([]bool, agents*inner.Action.N),
+		out: make([]bool, len(seating.Allies)),
 	}
 	t.spec.Agents, t.spec.TeamScore, t.rng = len(seating.Allies), true, rand.New(&t.source)
 	rest := seating.Partners
@@ -88,6 +90,7 @@ type table struct {
 
 	obs, action []float32 // of every seat
 	mask        []bool
+	out         []bool       // the allies whose part is over, so that what they are paid means nothing
 	details     envs.Details // the allies'
 }
 
@@ -111,9 +114,12 @@ func (t *table) show(obs []float32) {
 	d.Rewards, d.Done, d.Mask = ofAllies(t, d.Rewards[:0], all.Rewards), ofAllies(t, d.Done[:0], all.Done), ofAllies(t, d.Mask[:0], all.Mask)
 	d.State, d.Info = all.State, all.Info
 	total := 0.0
-	for _, reward := range d.Rewards {
-		total += reward
+	for i, reward := range d.Rewards {
+		if !t.out[i] {
+			total += reward
+		}
 	}
+	copy(t.out, d.Done)
 	for i := 0; t.CommonReward && i < len(d.Rewards); i++ {
 		d.Rewards[i] = total
 	}
@@ -137,6 +143,7 @@ func (t *table) Reset(seed uint64, obs []float32) error {
 		}
 	}
 	t.show(obs)
+	clear(t.out)
 	return nil
 }
 
@@ -176,18 +183,18 @@ func (t *table) Step(action, obs []float32) (envs.Outcome, error) {
 	return outcome, nil
 }
 
-// A table's state is what the partners will answer, their generator, and then the inner state.
+// A table's state is what the partners will answer, who is out, the generator, and then the inner state.
 func (t *table) SaveState() ([]byte, error) {
 	inner, errInner := t.Env.SaveState()
 	state, errObs := binary.Append(nil, binary.LittleEndian, t.obs)
-	state, errMask := binary.Append(state, binary.LittleEndian, t.mask)
+	state, errMask := binary.Append(state, binary.LittleEndian, slices.Concat(t.mask, t.out))
 	state, errSource := t.source.AppendBinary(state)
 	return append(state, inner...), errors.Join(errInner, errObs, errMask, errSource)
 }
 
 func (t *table) RestoreState(state []byte) error {
 	const sourceBytes = 20
-	seen := 4*len(t.obs) + len(t.mask)
+	seen := 4*len(t.obs) + len(t.mask) + len(t.out)
 	var source rand.PCG
 	if len(state) < seen+sourceBytes || source.UnmarshalBinary(state[seen:][:sourceBytes]) != nil {
 		return fmt.Errorf("%s: the saved state is damaged, or from another seating", t.spec.ID)
@@ -196,9 +203,8 @@ func (t *table) RestoreState(state []byte) error {
 		return err
 	}
 	t.source = source
-	n, errObs := binary.Decode(state, binary.LittleEndian, t.obs)
-	_, errMask := binary.Decode(state[n:seen], binary.LittleEndian, t.mask)
-	return errors.Join(errObs, errMask)
+	saved := bytes.NewReader(state)
+	return errors.Join(binary.Read(saved, binary.LittleEndian, t.obs), binary.Read(saved, binary.LittleEndian, t.mask), binary.Read(saved, binary.LittleEndian, t.out))
 }
 
 // seat applies the run's keys under "team." to its environment.

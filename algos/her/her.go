@@ -140,7 +140,7 @@ func (l *learner) State() agent.State {
 	}
 	l.real.AddState(state.Host, "replay.real")
 	l.imagined.AddState(state.Host, "replay.imagined")
-	l.explorer.addState(state.Host)
+	l.addState(state.Host)
 	if l.model != nil {
 		l.model.AddState(&state)
 	}

@@ -141,7 +141,7 @@ func (b *builder) overrideOutput() {
 
 // actionSize returns the number of choices or of continuous values.
 func (b *builder) actionSize() int {
-	if b.p.Head.LogStdOutput {
+	if b.p.Head.LogStdOutput || b.p.Head.Output == policy.Constrained {
 		return b.p.Outputs() / 2
 	}
 	return b.p.Outputs()

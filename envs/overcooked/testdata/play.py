@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-np.Inf = np.inf  # noqa: NPY201
+np.Inf = np.inf
 
 from overcooked_ai_py.mdp.actions import Action
 from overcooked_ai_py.mdp.overcooked_mdp import OvercookedGridworld
