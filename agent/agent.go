@@ -179,7 +179,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	run.Init, run.FrozenSteps, run.Warn, run.Say = init, c.FreezeActor, a.warn, a.say
 	run.Folder, run.Continues, run.NewEnv = c.Out, continues, c.makeEnv
 	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
-	if in.task != nil {
+	if run.HeldOut = in.heldOut; in.task != nil {
 		run.Task = *in.task
 	}
 	run.online, a.setup = c.Algorithm.Online, run
@@ -275,6 +275,7 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations,
 		Env: c.Env, EnvOptions: map[string]string{}, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
+	_, p.WithoutPlanner = c.planning()
 	for key, value := range c.Values() {
 		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
 			p.EnvOptions[option] = config.Argument(value)
@@ -291,6 +292,9 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 				p.Teammates = append(p.Teammates, network)
 			}
 			network.Layers, network.Head = member.Actor().Describe()
+			if upper, has := member.Actor().(TwoLevel); has {
+				network.Skills = upper.Skills()
+			}
 		}
 	}); err != nil {
 		return nil, err

@@ -40,6 +40,10 @@ type Algorithm struct {
 	Tuned map[string][]string
 	// Presets holds settings by the name that the key "preset" takes. One takes the place of the tuned ones.
 	Presets map[string][]string
+	// Aliases maps other names for keys, such as a paper's, to the keys.
+	Aliases map[string]string
+	// Follows, if set, is the algorithm whose policy a run must start from.
+	Follows *Algorithm
 	// Goals says that it needs a task with [envs.Goals].
 	Goals bool
 	// Small holds any settings, such as "members=3", that it needs to pass package suite's quick checks.
@@ -101,6 +105,12 @@ type Actor interface {
 	Explore(obs torch.Tensor, g *torch.Generator) torch.Tensor
 	// Describe returns a copy of the present weights, for a policy file.
 	Describe() ([]policy.Layer, policy.Head)
+}
+
+// TwoLevel is an actor whose layers follow skills.
+type TwoLevel interface {
+	// Skills returns a copy of the level that chooses them, or nil if there is none.
+	Skills() *policy.Skills
 }
 
 // Likelihood is an actor whose cross-entropy validation can measure.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/suggest"
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -107,6 +109,8 @@ type Config struct {
 	Force bool
 	// Dataset, if set, is learned from instead of the files in Data.
 	Dataset *data.Dataset
+	// InitPolicy, if set, is started from instead of the file in Init.
+	InitPolicy *policy.Policy
 	// NewEnv, if set, makes the environment instead of the registry. Env is then only a name.
 	NewEnv func() (envs.Env, error)
 	// Progress, if set, is shown a progress bar and warnings.
@@ -146,6 +150,11 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 		algorithm = *algorithm.Playing
 	}
 	c := NewConfig(algorithm)
+	settings = algorithm.Resolve(settings)
+	// A default share gives way to held-out data that is named.
+	if slices.ContainsFunc(settings, func(s config.Setting) bool { return s.Key == "validation.data" || s.Key == "validation.mask" }) {
+		c.Validation.Share = 0
+	}
 	// The environment decides which keys there are under "env.".
 	if hasEnv {
 		if err := named.Decode(&c.Env); err != nil {
@@ -181,6 +190,15 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	}
 	c.Steps = c.wholeSteps(c.Steps)
 	return c, torch.Device(c.Device).Validate()
+}
+
+// Resolve returns the settings with each of the algorithm's aliases replaced by its key.
+func (a Algorithm) Resolve(settings Settings) Settings {
+	settings = slices.Clone(settings)
+	for i, s := range settings {
+		settings[i].Key = cmp.Or(a.Aliases[s.Key], s.Key)
+	}
+	return settings
 }
 
 func (c *Config) apply(pairs []string, settings Settings) error {
@@ -264,7 +282,13 @@ func (c *Config) schema() *config.Schema {
 }
 
 // Help lists every key with its present value and its meaning.
-func (c *Config) Help() string { return c.schema().Help() }
+func (c *Config) Help() string {
+	help := c.schema().Help()
+	for _, alias := range slices.Sorted(maps.Keys(c.Algorithm.Aliases)) {
+		help += fmt.Sprintf("  %s is another name for %s\n", alias, c.Algorithm.Aliases[alias])
+	}
+	return help
+}
 
 // Values returns the present value of every key.
 func (c *Config) Values() map[string]any { return c.schema().Values() }

@@ -27,6 +27,8 @@ type EvalOptions struct {
 	Video string
 	// VideoEpisodes limits the film to the first few; 0 films all.
 	VideoEpisodes int
+
+	planner Planner
 }
 
 // Evaluation describes some episodes. Returns are sums of the environment's raw rewards, and
@@ -47,6 +49,8 @@ type Evaluation struct {
 	SuccessRate *float64 `json:"success_rate,omitempty"`
 	// Info holds the mean over the episodes of each value that the environment reports.
 	Info map[string]float64 `json:"info,omitempty"`
+	// Planned says that a run's planner chose, and not its policy alone.
+	Planned bool `json:"planned,omitempty"`
 	// Video is the file that was filmed. Without ffmpeg it is a GIF, whatever was asked for.
 	Video string `json:"video,omitempty"`
 }
@@ -86,7 +90,10 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 	if !(options.Discount >= 0 && options.Discount <= 1) {
 		return Evaluation{}, fmt.Errorf("the discount is %g, and must be from 0 to 1", options.Discount)
 	}
-	player.discount = options.Discount
+	if options.planner != nil && player.spec.NumAgents() > 1 {
+		return Evaluation{}, fmt.Errorf("a planner acts for one agent, and %s has %d", player.spec.ID, player.spec.NumAgents())
+	}
+	player.discount, player.planner = options.Discount, options.planner
 	var episodes []played
 	playUpTo := func(count int, watch func(played) error) error {
 		for len(episodes) < count {
@@ -98,7 +105,7 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 		}
 		return nil
 	}
-	e := Evaluation{Episodes: options.Episodes}
+	e := Evaluation{Episodes: options.Episodes, Planned: options.planner != nil}
 	if options.Video != "" {
 		if e.Video, _, err = video.Target(options.Video); err != nil {
 			return e, err

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,15 +30,12 @@ func policyBytes(p *policy.Policy) ([]byte, error) {
 // its checkpoint, so the file may have moved or gone; but it may not have become another policy.
 func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
 	c := &a.config
-	if from == nil && c.Init == "" {
-		return nil, nil
-	}
 	if from == nil {
-		return a.inputs.loadInit(c.Init)
+		return a.inputs.loadInit(c)
 	}
 	saved, began := findTensor(from.Tensors, initName)
-	same := began == (c.Init != "")
-	if now, err := policy.Load(c.Init); same && began && err == nil {
+	same := began == c.hasInit()
+	if now, err := c.readInit(); same && began && err == nil {
 		file, err := policyBytes(now)
 		same = err == nil && bytes.Equal(file, saved.Data)
 	}
@@ -56,8 +54,21 @@ func savedInit(from *rundir.Checkpoint) (p *policy.Policy, err error) {
 	return p, err
 }
 
-func (in *Inputs) loadInit(path string) (*policy.Policy, error) {
-	p, err := policy.Load(path)
+func (c *Config) hasInit() bool { return c.Init != "" || c.InitPolicy != nil }
+
+func (c *Config) readInit() (*policy.Policy, error) {
+	if c.InitPolicy != nil {
+		return c.InitPolicy, c.InitPolicy.Validate()
+	}
+	return policy.Load(c.Init)
+}
+
+func (in *Inputs) loadInit(c *Config) (*policy.Policy, error) {
+	if !c.hasInit() {
+		return nil, nil
+	}
+	path := cmp.Or(c.Init, "the policy")
+	p, err := c.readInit()
 	if err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
@@ -134,8 +145,9 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 	if err != nil {
 		return nil, ""
 	}
+	_, hasValues := info.Settings["discount"]
 	for _, change := range config.Diff(info.Settings, c.Values()) {
-		if change.Old != "" && (change.Key == "discount" || strings.HasPrefix(change.Key, "reward.")) {
+		if hasValues && change.Old != "" && (change.Key == "discount" || strings.HasPrefix(change.Key, "reward.")) {
 			return nil, "its values are on another scale: " + change.String()
 		}
 	}

@@ -101,6 +101,9 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 		}
 		in.task = &spec
 	}
+	if first := c.Algorithm.Follows; first != nil && !c.hasInit() {
+		return nil, fmt.Errorf("%s builds on a run of `forage train %s`; name it with %[2]s=RUN", c.Algorithm.Name, first.Name)
+	}
 	if c.Algorithm.Team && c.Team.Shared {
 		return nil, fmt.Errorf("%s has networks for each ally, and cannot take team.shared=true", c.Algorithm.Name)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
 )
 
 // report is the newest evaluation and validation.
@@ -159,7 +160,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	if a.setup.Figures != nil {
 		maps.Copy(values, a.setup.Figures())
 	}
-	figures, err := a.playEvaluation(ctx)
+	figures, err := a.playEvaluation(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -174,7 +175,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	return a.tell(ctx, Event{Moment: Evaluated, Values: figures})
 }
 
-func (a *Agent) playEvaluation(ctx context.Context) (figures map[string]float64, err error) {
+func (a *Agent) playEvaluation(ctx context.Context, s *torch.Scope) (figures map[string]float64, err error) {
 	c := &a.config
 	if a.env == nil {
 		return figures, nil
@@ -189,7 +190,11 @@ func (a *Agent) playEvaluation(ctx context.Context) (figures map[string]float64,
 			return nil, err
 		}
 	}
-	played, err := Evaluate(ctx, p, a.env, options)
+	now := Trained{Step: a.step, Policy: p}
+	if p.WithoutPlanner {
+		now.Networks = nn.Save(s, a.learner.State().Networks)
+	}
+	played, err := c.evaluateWith(ctx, s, now, a.env, options)
 	if err != nil {
 		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)}
 	}

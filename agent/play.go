@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
@@ -19,6 +20,9 @@ type player struct {
 	spec         envs.Spec
 	actors       []*policy.Actor
 	controller   envs.Scripted
+	policy       *policy.Policy
+	planner      Planner    // overrules the policy's upper level
+	steps        int        // of the episode
 	rng, sampler *rand.Rand // the second is nil for deterministic actions
 	noise        float64
 	discount     float64
@@ -39,7 +43,7 @@ func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err er
 	if !(o.Noise >= 0) || math.IsInf(o.Noise, 0) || spec.Action.IsDiscrete() && o.Noise > 1 {
 		return nil, fmt.Errorf("cannot add noise of %g to actions in %v", o.Noise, spec.Action)
 	}
-	p := &player{env: env, spec: spec, rng: rng, noise: o.Noise, obs: make([]float32, spec.ObservationSize()), action: make([]float32, spec.ActionSize())}
+	p := &player{env: env, spec: spec, policy: o.Policy, rng: rng, noise: o.Noise, obs: make([]float32, spec.ObservationSize()), action: make([]float32, spec.ActionSize())}
 	if o.Sample {
 		p.sampler = rng
 	}
@@ -55,6 +59,9 @@ func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err er
 		err = fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
 	case o.Scripted:
 		p.controller = controller
+		if roaming, roams := envs.As[envs.Roaming](env); roams {
+			roaming.StartRoaming()
+		}
 	}
 	return p, err
 }
@@ -62,6 +69,9 @@ func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err er
 func (p *player) reset(seed uint64, episode int) error {
 	for _, actor := range p.actors {
 		actor.Reset()
+	}
+	if p.steps = 0; p.planner != nil {
+		p.planner.Reset()
 	}
 	return p.env.Reset(envs.EpisodeSeed(seed, 0, uint64(episode)), p.obs)
 }
@@ -98,7 +108,27 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 	}
 }
 
+// plan consults the planner where a choice is due, and reports whether that settles the action.
+func (p *player) plan() bool {
+	skills := p.policy.Skills
+	if p.steps++; skills != nil {
+		if (p.steps-1)%skills.Steps == 0 {
+			p.actors[0].Follow(p.planner.Plan(p.obs))
+		}
+		return false
+	}
+	middle, half := replay.Middle(p.policy.Action)
+	for i, x := range p.planner.Plan(p.obs) {
+		p.action[i] = middle[i] + half[i]*x
+	}
+	return true
+}
+
 func (p *player) act(mask []bool) error {
+	if p.planner != nil && p.plan() {
+		p.perturb(p.action, nil)
+		return nil
+	}
 	observed, size, choices := p.spec.Observation.Size(), p.spec.Action.Size(), len(mask)/p.spec.NumAgents()
 	if p.controller != nil {
 		p.controller.ScriptedAction(p.action)
@@ -166,6 +196,9 @@ func (p *player) caption(e played) string {
 	}
 	for i, key := range p.spec.Info {
 		fmt.Fprintf(&text, "\n%s %.4g", key.Name, e.info[i])
+	}
+	if p.actors != nil && p.policy.Skills != nil {
+		fmt.Fprintf(&text, "\nskill %+.1f", p.actors[0].Skill())
 	}
 	return text.String()
 }

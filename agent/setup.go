@@ -38,6 +38,8 @@ type Setup struct {
 	Warn, Say func(message string)
 	// Data is the episodes that batches come from. Online it may be nil.
 	Data *data.Dataset
+	// HeldOut is those for validation, or nil.
+	HeldOut *data.Dataset
 	// Players has a setup for each ally, with its own Data, Init and buffer, if each has its own networks.
 	Players []*Setup
 	// Folder is the run's, or "". A learner may write there once training has begun.

@@ -61,7 +61,7 @@ func (in *Inputs) chooseActions(c *Config, all *audited) error {
 			outside = i
 		}
 	}
-	if guessed && c.Init == "" {
+	if guessed && !c.hasInit() {
 		in.Warnings = append(in.Warnings, fmt.Sprintf("the policy will keep to the range of the logged actions, %.4g to %.4g; "+
 			"action.low and action.high give the true bounds", low, high))
 	}

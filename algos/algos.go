@@ -28,6 +28,8 @@ import (
 	"github.com/forage-rl/forage/algos/rebrac"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/sacn"
+	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/algos/skimo"
 	"github.com/forage-rl/forage/algos/td3"
 	"github.com/forage-rl/forage/algos/td3bc"
 	"github.com/forage-rl/forage/internal/suggest"
@@ -58,6 +60,10 @@ var listed = []agent.Algorithm{
 
 	her.Algorithm,
 	her.MapGo,
+
+	skills.Algorithm,
+	skimo.Algorithm,
+	skimo.Flat,
 
 	maddpg.Algorithm,
 	maddpg.REM,

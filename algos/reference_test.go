@@ -31,8 +31,8 @@ const referenceUpdates = 4
 func TestUpdatesMatchPyTorch(t *testing.T) {
 	dir, ours := t.TempDir(), map[string][]tensorfile.Tensor{}
 	for _, algorithm := range algos.All() {
-		if algorithm.Online && !algorithm.Replays || algorithm.Team {
-			continue // it draws no single agent's batches, and its own package compares it
+		if algorithm.Online && !algorithm.Replays || algorithm.Team || algorithm.Name == "skills" {
+			continue // it draws no single agent's transitions, and its own package compares it
 		}
 		source, err := os.ReadFile(filepath.Join("testdata", "reference", algorithm.Name+".py"))
 		require.NoError(t, err)

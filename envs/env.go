@@ -72,6 +72,12 @@ type Scripted interface {
 	ScriptedAction(action []float32)
 }
 
+// Roaming is a [Scripted] environment whose controller plays about rather than solves the task.
+type Roaming interface {
+	// StartRoaming comes before the Reset of the first episode that the controller plays.
+	StartRoaming()
+}
+
 // Rendered is an environment that can be filmed.
 type Rendered interface {
 	// StartRendering comes before the Reset of the first episode to be drawn. It returns the number

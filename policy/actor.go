@@ -16,6 +16,10 @@ type Actor struct {
 	x, y, spare []float32
 	state       []float32
 	action      []float32
+
+	chooser *Actor // of a two-level policy
+	skill   []float32
+	left    int // its steps
 }
 
 // program is the part of an actor that never changes, and that its clones share.
@@ -27,6 +31,7 @@ type program struct {
 	steps      []step
 	widest     int
 	stateSize  int
+	skillSteps int
 }
 
 // step runs a layer on x, which is in a.x, and leaves its result there.
@@ -48,10 +53,18 @@ func (p *Policy) NewActor() (*Actor, error) {
 	prog.head.LogStd = slices.Clone(p.Head.LogStd)
 	for _, l := range p.Layers {
 		prog.steps = append(prog.steps, l.compile(prog.stateSize))
-		prog.widest = max(prog.widest, gates[l.Kind]*l.Out)
+		prog.widest = max(prog.widest, l.Out, gates[l.Kind]*l.Out)
 		prog.stateSize += l.StateSize()
 	}
-	return (&Actor{program: prog}).Clone(), nil
+	first := &Actor{program: prog}
+	if p.Skills != nil {
+		chooser, err := p.Chooser().NewActor()
+		if err != nil {
+			return nil, err
+		}
+		first.chooser, prog.skillSteps = chooser, p.Skills.Steps
+	}
+	return first.Clone(), nil
 }
 
 // compile returns the step for a layer whose state, if it has any, starts at offset.
@@ -62,6 +75,9 @@ func (l Layer) compile(offset int) step {
 			activation(x, a.spare, slope)
 			return x
 		}
+	}
+	if l.Kind == JoinSkill {
+		return func(a *Actor, x []float32) []float32 { return append(x, a.skill...) }
 	}
 	if l.Kind == LayerNorm {
 		gain, bias, epsilon := slices.Clone(l.Weight), slices.Clone(l.Bias), l.Epsilon
@@ -94,16 +110,26 @@ func (l Layer) compile(offset int) step {
 func (a *Actor) Clone() *Actor {
 	// The kernels also round up gates that start in the middle of a buffer.
 	n := kernel.Padded(a.widest + 8)
-	return &Actor{
+	clone := &Actor{
 		program: a.program,
 		x:       make([]float32, n), y: make([]float32, n), spare: make([]float32, n),
 		state:  make([]float32, a.stateSize),
 		action: make([]float32, a.space.Size()),
 	}
+	if a.chooser != nil {
+		clone.chooser, clone.skill = a.chooser.Clone(), make([]float32, a.chooser.space.Size())
+	}
+	return clone
 }
 
 // Reset makes a recurrent policy forget. Call it at the start of each episode.
-func (a *Actor) Reset() { clear(a.state) }
+func (a *Actor) Reset() {
+	clear(a.state)
+	clear(a.skill)
+	if a.left = 0; a.chooser != nil {
+		a.chooser.Reset()
+	}
+}
 
 // Act returns the deterministic action: the mean, or the best choice as a single number.
 // The next call overwrites the result. An observation of the wrong length, or one that is not
@@ -113,7 +139,7 @@ func (a *Actor) Act(observation []float32) ([]float32, error) { return a.Sample(
 // Sample is [Actor.Act] with the policy's own randomness, drawn from rng. It gives the
 // deterministic action if rng is nil or the policy is not [Policy.Stochastic].
 func (a *Actor) Sample(observation []float32, rng *rand.Rand) ([]float32, error) {
-	values, err := a.forward(observation)
+	values, err := a.forward(observation, rng)
 	if err != nil {
 		return nil, err
 	}
@@ -122,8 +148,11 @@ func (a *Actor) Sample(observation []float32, rng *rand.Rand) ([]float32, error)
 }
 
 // forward returns the last layer's values.
-func (a *Actor) forward(observation []float32) ([]float32, error) {
+func (a *Actor) forward(observation []float32, rng *rand.Rand) ([]float32, error) {
 	if err := checkValues("observation", observation, a.size); err != nil {
+		return nil, err
+	}
+	if err := a.renewSkill(observation, rng); err != nil {
 		return nil, err
 	}
 	x := append(a.x[:0], observation...)

@@ -32,8 +32,8 @@ const (
 )
 
 // manifest is the JSON in the file's metadata. The tensors of network i are named "i.…".
-// Kind says how the networks work together, which leaves room for others, such as one per
-// level: a reader that does not know a kind refuses it, and never runs one network alone.
+// Kind says how the networks work together. A reader that does not know a kind refuses it, and never
+// runs one network alone.
 type manifest struct {
 	Version    int               `json:"version"`
 	Kind       string            `json:"kind"`

@@ -19,6 +19,9 @@ const (
 	LSTM      Kind = "lstm"
 )
 
+// JoinSkill adds the present skill to its In values, which makes Out. See [Skills].
+const JoinSkill Kind = "join_skill"
+
 // Activations.
 const (
 	ReLU      Kind = "relu"
@@ -36,7 +39,7 @@ const (
 // Layer is one stage of the network. An activation needs only its Kind.
 type Layer struct {
 	Kind Kind `json:"kind"`
-	// In and Out are the widths of a Linear, GRU or LSTM layer. Other layers keep the width.
+	// In and Out are the widths of a Linear, GRU, LSTM or JoinSkill layer. Other layers keep the width.
 	In  int `json:"in,omitempty"`
 	Out int `json:"out,omitempty"`
 	// Weight is Out×In and row-major, with the gates of a GRU or LSTM stacked in PyTorch's order.
@@ -83,6 +86,11 @@ func (l Layer) validate(width int) error {
 		return cmp.Or(
 			checkValues("weight", l.Weight, rows*in), checkOptional("bias", l.Bias, rows),
 			checkValues("state weight", l.StateWeight, state*out), checkOptional("state bias", l.StateBias, state))
+	case l.Kind == JoinSkill:
+		if in != width || out <= in || out > maxWidth {
+			return fmt.Errorf("it widens %d values to %d, but is given %d", in, out, width)
+		}
+		return cmp.Or(checkValues("weight", l.Weight, 0), checkValues("bias", l.Bias, 0))
 	case l.Kind != LayerNorm && activations[l.Kind] == nil:
 		return fmt.Errorf("the kind %q is unknown; a newer Forage may have it", l.Kind)
 	case in != 0 || out != 0:

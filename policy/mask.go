@@ -16,7 +16,7 @@ func (a *Actor) SampleMasked(observation []float32, mask []bool, rng *rand.Rand)
 	if choices := a.space.Choices; len(mask) < choices || !slices.Contains(mask[:choices], true) {
 		return nil, fmt.Errorf("the mask %v must cover the policy's %d choices, and allow one of them", mask, choices)
 	}
-	values, err := a.forward(observation)
+	values, err := a.forward(observation, rng)
 	if err != nil {
 		return nil, err
 	}

@@ -27,6 +27,10 @@ type Policy struct {
 	Normalizer  Normalizer       `json:"normalizer,omitzero"`
 	Layers      []Layer          `json:"layers"`
 	Head        Head             `json:"head"`
+	// Skills, if set, makes it a policy of two levels, of which the layers above are the lower.
+	Skills *Skills `json:"skills,omitempty"`
+	// WithoutPlanner says that its run acts by a planner, which is not here, and so may score otherwise.
+	WithoutPlanner bool `json:"without_planner,omitempty"`
 
 	// Teammates, if there are any, play seats 1, 2 and so on, and the rest of this policy only seat 0.
 	// Without them it plays every seat. See [Policy.Seat].
@@ -87,12 +91,13 @@ type Normalizer struct {
 
 // Stochastic reports whether [Actor.Sample] can differ from [Actor.Act].
 func (p *Policy) Stochastic() bool {
-	return p.Head.Output == Softmax || p.Head.LogStd != nil || p.Head.LogStdOutput || slices.ContainsFunc(p.Teammates, (*Policy).Stochastic)
+	return p.Head.Output == Softmax || p.Head.LogStd != nil || p.Head.LogStdOutput ||
+		p.Skills != nil && p.Chooser().Stochastic() || slices.ContainsFunc(p.Teammates, (*Policy).Stochastic)
 }
 
-// Recurrent reports whether the policy remembers earlier observations.
+// Recurrent reports whether the policy remembers earlier observations, or a skill.
 func (p *Policy) Recurrent() bool {
-	return slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.StateSize() > 0 })
+	return p.Skills != nil || slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.StateSize() > 0 })
 }
 
 // Outputs returns the width of the last layer.
@@ -124,7 +129,7 @@ func (p *Policy) Validate() error {
 		return fmt.Errorf("normalizer: %w", err)
 	}
 	// Weights that span the observation also keep a file from claiming a size that it does not hold.
-	if !slices.ContainsFunc(p.Layers, func(l Layer) bool { return l.Out > 0 }) {
+	if !slices.ContainsFunc(p.Layers, func(l Layer) bool { return gates[l.Kind] > 0 }) {
 		return errors.New("there is no linear layer")
 	}
 	if len(p.Layers) > maxLayers {
@@ -139,6 +144,9 @@ func (p *Policy) Validate() error {
 	}
 	if err := p.Head.validate(p.Action, width); err != nil {
 		return fmt.Errorf("head: %w", err)
+	}
+	if err := p.validateSkills(); err != nil {
+		return fmt.Errorf("skills: %w", err)
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func takeProbes(p *Policy) (*probes, error) {
 		for i, shift := range p.Normalizer.Shift {
 			observation[i] = shift + observation[i]*p.Normalizer.Scale[i]
 		}
-		outputs, err := actor.forward(observation)
+		outputs, err := actor.forward(observation, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (s *probes) check(p *Policy) error {
 		largest = max(largest, math.Abs(float64(v)))
 	}
 	for n := range probeCount {
-		got, err := actor.forward(s.observations[n*in:][:in])
+		got, err := actor.forward(s.observations[n*in:][:in], nil)
 		if err != nil {
 			return err
 		}

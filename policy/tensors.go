@@ -16,7 +16,10 @@ func (p *Policy) StateDict() []tensorfile.Tensor { return gather("", p.slots()) 
 // If the result would not be valid, it changes nothing.
 func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
 	loaded := *p
-	loaded.Layers = slices.Clone(p.Layers)
+	if loaded.Layers = slices.Clone(p.Layers); p.Skills != nil {
+		loaded.Skills = new(*p.Skills)
+		loaded.Skills.Layers = slices.Clone(p.Skills.Layers)
+	}
 	if err := fill("", loaded.slots(), tensors); err != nil {
 		return err
 	}
@@ -36,13 +39,20 @@ type slot struct {
 
 func (p *Policy) slots() []slot {
 	all := []slot{{"normalizer.shift", &p.Normalizer.Shift, 0}, {"normalizer.scale", &p.Normalizer.Scale, 0}}
-	for i := range p.Layers {
-		l, prefix := &p.Layers[i], fmt.Sprintf("layers.%d.", i)
+	if all = append(all, networkSlots("", p.Layers, &p.Head)...); p.Skills != nil {
+		all = append(all, networkSlots("skills.", p.Skills.Layers, &p.Skills.Head)...)
+	}
+	return append(all, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+}
+
+func networkSlots(level string, layers []Layer, head *Head) (all []slot) {
+	for i := range layers {
+		l, prefix := &layers[i], fmt.Sprintf("%slayers.%d.", level, i)
 		all = append(all,
 			slot{prefix + "weight", &l.Weight, l.In}, slot{prefix + "bias", &l.Bias, 0},
 			slot{prefix + "state_weight", &l.StateWeight, l.Out}, slot{prefix + "state_bias", &l.StateBias, 0})
 	}
-	return append(all, slot{"head.log_std", &p.Head.LogStd, 0}, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+	return append(all, slot{level + "head.log_std", &head.LogStd, 0})
 }
 
 func gather(prefix string, slots []slot) (tensors []tensorfile.Tensor) {

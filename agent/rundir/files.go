@@ -27,8 +27,10 @@ const (
 
 // The files that only some runs have.
 const (
-	BestFile  = "best.safetensors"  // the policy with the best evaluation
-	ModelFile = "model.safetensors" // a fitted model of the dynamics
+	BestFile   = "best.safetensors"  // the policy with the best evaluation
+	ModelFile  = "model.safetensors" // a fitted model of the dynamics
+	PathsFile  = "paths.png"         // predicted paths beside true ones
+	VisitsFile = "visits.png"        // where training has been
 )
 
 // StepFile is a file that was saved at a step.

@@ -262,7 +262,7 @@ func (d *Dir) removeRun() error {
 			events = append(events, filepath.Join(videoDir, video.Name()))
 		}
 	}
-	for _, name := range slices.Concat([]string{policyFile, metricsFile, rowsFile, configFile, BestFile, ModelFile}, events) {
+	for _, name := range slices.Concat([]string{policyFile, metricsFile, rowsFile, configFile, BestFile, ModelFile, PathsFile, VisitsFile}, events) {
 		if err := remove(filepath.Join(d.path, name)); err != nil {
 			return err
 		}

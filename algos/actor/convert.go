@@ -134,6 +134,16 @@ func (a *Actor) adopt(s *torch.Scope, p *policy.Policy) (err error) {
 	return nil
 }
 
+// MLP is the reverse of [Layers]. The result is owned by s.
+func MLP(s *torch.Scope, layers []policy.Layer) (*nn.MLP, error) {
+	blocks, shape, err := blocksOf(&policy.Policy{Layers: layers})
+	if err != nil {
+		return nil, err
+	}
+	shape.Inputs, shape.Outputs = blocks[0].linear.In, blocks[len(blocks)-1].linear.Out
+	return mlpOf(s, s.HostGenerator(0), shape, blocks), nil
+}
+
 // mlpOf returns a network, owned by s, with the weights of the blocks.
 func mlpOf(s *torch.Scope, g *torch.Generator, shape nn.MLPConfig, blocks []block) *nn.MLP {
 	net := nn.NewMLP(s, g, shape)

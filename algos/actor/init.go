@@ -27,6 +27,26 @@ func Xavier(layers []nn.Layer, g *torch.Generator) {
 	}
 }
 
+// Orthogonal draws orthogonal weights, with another gain in the last layer than 1, and starts biases at zero.
+func Orthogonal(lastGain float64) Init {
+	return func(layers []nn.Layer, g *torch.Generator) {
+		for i, layer := range layers {
+			shape, gain := layer.Weight.Shape(), 1.0
+			if i == len(layers)-1 {
+				gain = lastGain
+			}
+			members := layer.Weight
+			if len(shape) == 2 {
+				members = members.Unsqueeze(0)
+			}
+			for m := range members.Shape()[0] {
+				members.Select(0, m).Set(nn.Orthogonal(g, gain, shape[len(shape)-2], shape[len(shape)-1]))
+			}
+			layer.Bias.Fill(0)
+		}
+	}
+}
+
 // NearZero starts hidden biases at 0.1 and the last layer uniform within ±bound, as EDAC's authors do.
 func NearZero(bound float64) Init {
 	return func(layers []nn.Layer, g *torch.Generator) {

@@ -137,7 +137,9 @@ func checkInit(c Case) error {
 			return slices.DeleteFunc(slices.Clone(weights), func(t tensorfile.Tensor) bool { return !strings.HasPrefix(t.Name, "actor.") })
 		}
 		for _, frozen := range []int64{updates, updates / 2} {
-			tuned, err := c.run(trial{steps: shortRun, adjust: func(config *agent.Config) { config.Seed, config.Init, config.FreezeActor = 1, dir, frozen }})
+			tuned, err := c.run(trial{steps: shortRun, adjust: func(config *agent.Config) {
+				config.Seed, config.Init, config.InitPolicy, config.FreezeActor = 1, dir, nil, frozen
+			}})
 			if err != nil {
 				return err
 			}
@@ -162,7 +164,7 @@ func checkRefusal(c Case) error {
 
 func checkLearning(c Case) error {
 	const needed = 0.8
-	_, err := c.run(trial{steps: 600, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) error {
+	_, err := c.run(trial{steps: longRun, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) error {
 		p, err := savedPolicy(a)
 		if err != nil {
 			return err

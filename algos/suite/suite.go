@@ -18,9 +18,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -82,6 +84,9 @@ var small = []string{"hidden=[32,32]", "batch_size=64", "learning_rate=3e-3", "d
 // An online algorithm's Small must make it update within a third of them.
 const shortRun = 24
 
+// longRun is enough to learn the task, unless SmallLearning says otherwise.
+const longRun = 600
+
 // Config returns a run of the case on the tiny task, with further settings applied last.
 func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 	keys := agent.NewConfig(c.Algorithm).Values()
@@ -105,10 +110,29 @@ func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 	if c.Algorithm.Online {
 		config.NewEnv = func() (envs.Env, error) { return &homing{discrete: c.Discrete, goals: c.Algorithm.Goals}, nil }
 	}
+	if c.Algorithm.Follows != nil {
+		if config.InitPolicy, err = (Case{Algorithm: *c.Algorithm.Follows, Discrete: c.Discrete, Device: torch.CPU}).learned(); err != nil {
+			return nil, err
+		}
+	}
 	if !c.Algorithm.Online || c.WithData {
 		config.Dataset, err = homingLog(c.Discrete)
 	}
 	return config, err
+}
+
+var learnedPolicies sync.Map // by the case's name
+
+// learned returns the policy of a run that is long enough to learn the task. It trains only once.
+func (c Case) learned() (*policy.Policy, error) {
+	train, _ := learnedPolicies.LoadOrStore(c.String(), sync.OnceValues(func() (p *policy.Policy, err error) {
+		_, err = c.run(trial{steps: longRun, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) (err error) {
+			p, err = a.Policy()
+			return err
+		}})
+		return p, err
+	}))
+	return train.(func() (*policy.Policy, error))()
 }
 
 // trial is one run of a case. Its fields other than steps may be left out.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -8,6 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
@@ -21,9 +25,10 @@ func evalCommand() *cobra.Command {
 	var partners []string
 	var swap bool
 	cmd := &cobra.Command{
-		Use:     "eval POLICY [env.key=value]...",
-		Short:   "Play episodes with a policy",
-		Long:    "Plays episodes with a run folder's policy or a policy file, by default in the environment that it was trained for.",
+		Use:   "eval POLICY [env.key=value]...",
+		Short: "Play episodes with a policy",
+		Long: "Plays episodes with a run folder's policy or a policy file, by default in the environment that it was trained for.\n" +
+			"The folder of a run that plans is played with its planner.",
 		Example: "  forage eval runs/a --episodes 20 --video a.mp4",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -47,9 +52,12 @@ func evalCommand() *cobra.Command {
 			}
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
-			e, err := agent.Evaluate(ctx, p, env, options)
+			e, err := evaluate(ctx, args[0], p, env, options)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			if p.WithoutPlanner && !e.Planned {
+				warner(cmd)(args[0] + " holds the policy without its planner; the run's folder evaluates with it")
 			}
 			if warning := e.Warning(); warning != "" {
 				warner(cmd)(warning)
@@ -88,6 +96,19 @@ func evalCommand() *cobra.Command {
 	flags.Var(config.Var(&options.VideoEpisodes), "video-episodes", "film only the first `N`; 0 films all")
 	flags.Bool("force", false, "replace the video if it exists")
 	return cmd
+}
+
+// evaluate plays a run folder with its planner, if it has one.
+func evaluate(ctx context.Context, path string, p *policy.Policy, env envs.Env, options agent.EvalOptions) (agent.Evaluation, error) {
+	info, err := rundir.Read(path)
+	if !p.WithoutPlanner || err != nil {
+		return agent.Evaluate(ctx, p, env, options)
+	}
+	algorithm, err := algos.Lookup(info.Algo)
+	if err != nil {
+		return agent.Evaluation{}, err
+	}
+	return agent.EvaluateRun(ctx, algorithm, path, env, options)
 }
 
 // pair returns one policy with a network for every seat.

@@ -10,9 +10,9 @@ import (
 	"math"
 
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/internal/canvas"
 	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/envs/internal/nprand"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 // dynamics is what sets one task apart. Its state is a few numbers, which simulation keeps.

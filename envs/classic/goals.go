@@ -7,7 +7,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/goal"
-	"github.com/forage-rl/forage/envs/internal/canvas"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 // GoalMountainCar holds the options of Goal/MountainCar: from rest in the valley, pass through a

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/cmplx"
 
-	"github.com/forage-rl/forage/envs/internal/canvas"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 func (s *simulation) StartRendering() (float64, error) { return s.task.stepsPerSecond(), nil }

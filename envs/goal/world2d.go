@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/internal/canvas"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 // World2D holds the options of Goal/World2D: a point in a square of side 20, which steps up to 1 along

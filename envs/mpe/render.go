@@ -4,7 +4,7 @@ import (
 	"image"
 	"image/color"
 
-	"github.com/forage-rl/forage/envs/internal/canvas"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 func (w *world) StartRendering() (float64, error) { return 1 / dt, nil }

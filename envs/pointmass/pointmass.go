@@ -13,8 +13,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/internal/canvas"
 	"github.com/forage-rl/forage/envs/internal/episode"
+	"github.com/forage-rl/forage/internal/canvas"
 )
 
 // ID is the environment's name.

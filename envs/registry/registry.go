@@ -18,6 +18,7 @@ import (
 	"github.com/forage-rl/forage/envs/classic"
 	"github.com/forage-rl/forage/envs/goal"
 	"github.com/forage-rl/forage/envs/gym"
+	"github.com/forage-rl/forage/envs/maze"
 	"github.com/forage-rl/forage/envs/mpe"
 	"github.com/forage-rl/forage/envs/mujoco"
 	"github.com/forage-rl/forage/envs/overcooked"
@@ -46,6 +47,9 @@ func init() {
 	Register("Goal/AntDiverse", func() mujoco.GoalAnt { return mujoco.DefaultGoalAnt(true) })
 	Register("Goal/FetchReach", func() mujoco.Fetch { return mujoco.DefaultFetch(false) })
 	Register("Goal/FetchPush", func() mujoco.Fetch { return mujoco.DefaultFetch(true) })
+
+	Register("Maze/medium", maze.Medium)
+	Register("Maze/40x40", maze.Large)
 
 	Register("MPE/simple_spread", mpe.DefaultSpread)
 	for _, name := range overcooked.Layouts() {

@@ -30,6 +30,8 @@ type planned struct {
 
 // configure checks the run's settings.
 func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings, file *sweepFile) (err error) {
+	settings = algorithm.Resolve(settings)
+	seed, _ := settings.Last("seed")
 	for _, key := range pathKeys {
 		setting, has := settings.Last(key)
 		if !has || setting.Text() == "" {
@@ -37,7 +39,7 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 		}
 		var paths []string
 		for _, item := range setting.Items() {
-			path, err := file.locate(item.Text())
+			path, err := file.locate(strings.ReplaceAll(item.Text(), "{seed}", seed.Text()))
 			if err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@
 package exporter
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -26,6 +27,9 @@ func Torch(w io.Writer, p *policy.Policy) error {
 func describe(p *policy.Policy) (string, error) {
 	if err := p.Single(); err != nil {
 		return "", err
+	}
+	if p.Skills != nil {
+		return "", errors.New("a policy of two levels cannot be exported; it runs through `forage act`, or from Go")
 	}
 	if err := p.Validate(); err != nil {
 		return "", fmt.Errorf("invalid policy: %w", err)

@@ -37,6 +37,12 @@ func (d Normal) Entropy() torch.Tensor {
 	return d.LogStd.Plus(0.5 + halfLogTwoPi).Expand(d.Mean.Shape()...).Sum(-1)
 }
 
+// KL returns the divergence of d from another Gaussian, for each row. It is also that of their [TanhNormal]s.
+func (d Normal) KL(from Normal) torch.Tensor {
+	logRatio, gap := d.LogStd.Sub(from.LogStd), d.Mean.Sub(from.Mean).Div(from.LogStd.Exp())
+	return logRatio.Times(2).Exp().Add(gap.Square()).Plus(-1).Times(0.5).Sub(logRatio).Sum(-1)
+}
+
 // TanhNormal is the tanh of a [Normal], as in soft actor-critic (arXiv:1801.01290, appendix C).
 type TanhNormal Normal
 

@@ -12,7 +12,7 @@ import (
 // Activation is the function after each hidden layer. Each behaves like PyTorch's at its defaults.
 type Activation string
 
-// The activations. ReLU, Tanh and SiLU have fused kernels; the others run on stock operators.
+// The activations. ReLU, Tanh, SiLU and ELU have fused kernels; the others run on stock operators.
 const (
 	ReLU      Activation = "relu"
 	Tanh      Activation = "tanh"

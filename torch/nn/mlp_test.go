@@ -83,7 +83,7 @@ func TestFusedKernelsMatchTheirTwin(t *testing.T) {
 			config: nn.MLPConfig{
 				Hidden:  rapid.SliceOfN(rapid.IntRange(1, 70), 0, 3).Draw(t, "hidden"),
 				Outputs: rapid.IntRange(0, 9).Draw(t, "outputs"), Members: rapid.IntRange(0, 3).Draw(t, "members"),
-				Activation: rapid.SampledFrom([]nn.Activation{nn.ReLU, nn.Tanh, nn.SiLU}).Draw(t, "activation"),
+				Activation: rapid.SampledFrom([]nn.Activation{nn.ReLU, nn.Tanh, nn.SiLU, nn.ELU}).Draw(t, "activation"),
 			},
 			rows:   rapid.SampledFrom([]int{1, 3, 17, 63, 64, 65, 130, 256, 333}).Draw(t, "rows"),
 			widths: rapid.SliceOfN(rapid.IntRange(1, 19), 1, 3).Draw(t, "widths"), seed: rapid.Int64Range(0, 99).Draw(t, "seed"),

@@ -37,7 +37,7 @@ Tensor activate(const Tensor& x, std::string_view name) {
 }
 
 // The activations that have kernels, in the order of their enum.
-constexpr std::string_view kFused[] = {"", "relu", "tanh", "silu"};
+constexpr std::string_view kFused[] = {"", "relu", "tanh", "silu", "elu"};
 
 // The lengths of a member's parameters, in the buffer's order.
 c10::SmallVector<int64_t, 16> pieces(at::IntArrayRef sizes, bool layer_norm) {

@@ -12,7 +12,7 @@ namespace forage::simd {
 
 constexpr int64_t kPanel = 64;
 
-enum class Activation { kNone, kRelu, kTanh, kSilu };
+enum class Activation { kNone, kRelu, kTanh, kSilu, kElu };
 
 // Panels of one layer for consecutive blocks of the batch, `stride` floats apart.
 struct Panels {

@@ -5,22 +5,28 @@
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
-// tanh x = e / (e + 2) with e = exp(2x) - 1, which keeps its precision near zero. With 2x = n ln 2 + r,
-// e = 2^n (exp(r) - 1) + 2^n - 1, and r is small enough for seven terms of the series.
-inline Vec tanh(Vec x) {
+// exp(x) - 1 for x within ±20, which keeps its precision near zero. With x = n ln 2 + r, it is
+// 2^n (exp(r) - 1) + 2^n - 1, and r is small enough for seven terms of the series.
+inline Vec expm1(Vec x) {
   typedef int32_t Ints __attribute__((vector_size(sizeof(Vec))));
-  x = x > 10 ? broadcast(10) : x < -10 ? broadcast(-10) : x;
-  const Vec rounder = broadcast(0x1.8p23f), shifted = fma(x, broadcast(2 * 1.44269504f), rounder), n = shifted - rounder;
-  const Vec r = fma(n, broadcast(-0.693147181f), x + x), power = (Vec)(((Ints)shifted + 127) << 23);
+  x = x > 20 ? broadcast(20) : x < -20 ? broadcast(-20) : x;
+  const Vec rounder = broadcast(0x1.8p23f), shifted = fma(x, broadcast(1.44269504f), rounder), n = shifted - rounder;
+  const Vec r = fma(n, broadcast(-0.693147181f), x), power = (Vec)(((Ints)shifted + 127) << 23);
   Vec series = broadcast(1.0f / 5040);
   constexpr float kTerms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 1.0f / 2, 1};
   UNROLL for (int i = 0; i < 6; i++) series = fma(series, r, broadcast(kTerms[i]));
-  const Vec e = fma(power, series * r, power - 1);
+  return fma(power, series * r, power - 1);
+}
+
+inline Vec tanh(Vec x) {
+  const Vec e = expm1(x + x);
   return e / (e + 2);
 }
 
+inline Vec elu(Vec x) { return x > 0 ? x : expm1(x); }
+
 // What happens to a product before it is stored.
-enum class Finish { kStore, kRelu, kReluSlope, kTanhSlope, kSavedSlope };
+enum class Finish { kStore, kRelu, kReluSlope, kTanhSlope, kEluSlope, kSavedSlope };
 
 // y[r] = bias[r] + sum over k of w[r * row_step + k * depth_step] x[k], for Rows features.
 struct Product {
@@ -61,6 +67,7 @@ inline void product_tile(const Product& p, int64_t row, int64_t column) {
       if constexpr (finish == Finish::kRelu) out = relu(out);
       if constexpr (finish == Finish::kReluSlope) out = load(activated + at) <= 0 ? Vec{} : out;
       if constexpr (finish == Finish::kTanhSlope) out *= fma(-load(activated + at), load(activated + at), broadcast(1));
+      if constexpr (finish == Finish::kEluSlope) out = load(activated + at) > 0 ? out : fma(out, load(activated + at), out);
       if constexpr (finish == Finish::kSavedSlope) out *= load(activated + at);
       store(y + at, out);
     }
@@ -78,8 +85,9 @@ void product(const Product& p, int64_t rows, int64_t row = 0) {
 void forward(const float* w, const float* bias, int64_t outputs, int64_t inputs, const float* x, Activation f, float* y) {
   const Product p{w, inputs, 1, inputs, x, bias, nullptr, y};
   f == Activation::kRelu ? product<Finish::kRelu>(p, outputs) : product<Finish::kStore>(p, outputs);
-  // The tile's registers leave no room for tanh's constants.
+  // The tile's registers leave no room for these functions' constants.
   for (int64_t i = 0; f == Activation::kTanh && i < outputs * kPanel; i += kLanes) store(y + i, tanh(load(y + i)));
+  for (int64_t i = 0; f == Activation::kElu && i < outputs * kPanel; i += kLanes) store(y + i, elu(load(y + i)));
 }
 
 // The sigmoid is (1 + tanh(x / 2)) / 2.
@@ -97,6 +105,7 @@ void backward(const float* w, int64_t outputs, int64_t inputs, const float* dy, 
     case Activation::kNone: return product<Finish::kStore>(p, inputs);
     case Activation::kRelu: return product<Finish::kReluSlope>(p, inputs);
     case Activation::kTanh: return product<Finish::kTanhSlope>(p, inputs);
+    case Activation::kElu: return product<Finish::kEluSlope>(p, inputs);
     case Activation::kSilu: return product<Finish::kSavedSlope>(p, inputs);
   }
 }

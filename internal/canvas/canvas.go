@@ -1,11 +1,14 @@
-// Package canvas draws the flat tasks, in their own units and in one set of colours.
+// Package canvas draws flat tasks and plots, in their own units and in one set of colours.
 package canvas
 
 import (
 	"image"
 	"image/color"
+	"math"
 
 	"github.com/fogleman/gg"
+
+	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
 // The colours.
@@ -37,6 +40,21 @@ func New(width, height int, centre complex128, span float64) *Canvas {
 
 // Image returns the picture.
 func (c *Canvas) Image() *image.RGBA { return c.pen.Image().(*image.RGBA) }
+
+// Around returns a blank square picture with room for all the points.
+func Around(pixels int, points []complex128) *Canvas {
+	left, right, bottom, top := math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	for _, p := range points {
+		left, right, bottom, top = min(left, real(p)), max(right, real(p)), min(bottom, imag(p)), max(top, imag(p))
+	}
+	return New(pixels, pixels, complex(left+right, bottom+top)/2, 1.1*max(right-left, top-bottom, 1e-6))
+}
+
+// Pixel returns the width of one, in the picture's units.
+func (c *Canvas) Pixel() float64 { return 1 / c.scale }
+
+// Save writes the picture as a PNG file, whole or not at all.
+func (c *Canvas) Save(path string) error { return atomicfile.Write(path, c.pen.EncodePNG) }
 
 func (c *Canvas) pixel(p complex128) (x, y float64) {
 	return real(p-c.corner) * c.scale, imag(c.corner-p) * c.scale

@@ -1,0 +1,70 @@
+package skimo
+
+import (
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+)
+
+// scorer gives a number for a state and a skill, from each of its members: R has one, and Q two.
+// Its first layer ends in LayerNorm and tanh, and the others are ELU.
+type scorer struct {
+	first, rest  *nn.MLP
+	gain, offset nn.Parameter
+}
+
+func newScorer(s *torch.Scope, g *torch.Generator, members, inputs int, hidden []int) *scorer {
+	c := &scorer{
+		first: nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: inputs, Outputs: hidden[0]}),
+		rest:  nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: hidden[0], Hidden: hidden[1:], Activation: nn.ELU}),
+		gain:  nn.NewParameter(s, 1, members, 1, hidden[0]), offset: nn.NewParameter(s, 0, members, 1, hidden[0]),
+	}
+	actor.Orthogonal(1).Apply(s, c.first, g)
+	actor.Orthogonal(0.01).Apply(s, c.rest, g)
+	return c
+}
+
+// forward maps rows to [members,B].
+func (c *scorer) forward(h, z torch.Tensor) torch.Tensor {
+	x := c.first.Forward(h, z)
+	x = x.Scope().Op("layer_norm", x, []int{c.first.Config().Outputs})
+	return c.rest.Forward(c.offset.AddProduct(1, x, c.gain.Tensor).Tanh())
+}
+
+func (c *scorer) parts() nn.Group {
+	return nn.Group{"first": c.first, "rest": c.rest, "gain": c.gain, "offset": c.offset}
+}
+
+func (c *scorer) clone(s *torch.Scope) *scorer {
+	return &scorer{c.first.Clone(s), c.rest.Clone(s), nn.Parameter{Tensor: s.Variable(c.gain.Tensor)}, nn.Parameter{Tensor: s.Variable(c.offset.Tensor)}}
+}
+
+func (c *scorer) moveToward(source *scorer, rate float64) {
+	from := source.parts().Parameters()
+	for i, t := range c.parts().Parameters() {
+		t.MoveToward(from[i], rate)
+	}
+}
+
+// model is what a planner needs: E and π, D, R and Q.
+type model struct {
+	*skills.Policy
+	dynamics       *nn.MLP
+	reward, critic *scorer
+}
+
+func newModel(s *torch.Scope, g *torch.Generator, p *skills.Policy) model {
+	shape := p.Shape()
+	inputs := shape.LatentSize + p.SkillSize()
+	return model{p, p.NewDynamics(s, g), newScorer(s, g, 1, inputs, shape.Hidden), newScorer(s, g, 2, inputs, shape.Hidden)}
+}
+
+func (m model) parts() nn.Group {
+	return nn.Group{"dynamics": m.dynamics, "reward": m.reward.parts(), "critic": m.critic.parts()}
+}
+
+// sample draws from π at encoded states.
+func (m model) sample(h torch.Tensor, g *torch.Generator) torch.Tensor {
+	return m.At(h).Sample(g).Tanh()
+}

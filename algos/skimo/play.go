@@ -1,0 +1,158 @@
+package skimo
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/algos/hierarchy"
+	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/internal/canvas"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+)
+
+// player is the part of a learner that chooses skills and keeps what they led to.
+type player struct {
+	planner   *planner // nil if the policy chooses
+	exploring *torch.Generator
+	memories  []float32 // the planner's, for each copy
+	episodes  *hierarchy.Episodes
+	sampling  *rand.Rand
+	drawn     []float32
+	asked     int64 // updates so far
+	visits    visits
+}
+
+// makePolicy takes the skills, and a frozen copy of their prior, or else starts a policy of one level.
+func (l *learner) makePolicy(s *torch.Scope) (p *skills.Policy, err error) {
+	run := l.run
+	switch {
+	case run.Init == nil:
+		if shift, scale := replay.Middle(policy.ActionSpace{Low: run.Task.Observation.Low, High: run.Task.Observation.High}); run.NormalizeObservations && modest(scale) {
+			run.Transform.Observations = policy.Normalizer{Shift: shift, Scale: scale}
+		}
+		return l.cfg.NewPolicy(s, run, 0, 1)
+	case l.cfg.needsSkills && run.Init.Skills == nil:
+		return nil, errors.New("skills: the policy has none; name a run of `forage train skills`")
+	case run.Init.Skills != nil:
+		if l.frozen, err = skills.PolicyFrom(s, run.Init); err != nil {
+			return nil, err
+		}
+	}
+	return skills.PolicyFrom(s, run.Init)
+}
+
+// modest reports whether half-widths of bounds are real ones, and do not stand in for infinity.
+func modest(halves []float32) bool { return len(halves) > 0 && slices.Max(halves) < 1e4 }
+
+func (l *learner) startPlaying(s *torch.Scope) (err error) {
+	c, run := &l.cfg, l.run
+	switch steps := run.Task.MaxSteps; {
+	case c.SkillHorizon != 0 && c.SkillHorizon != l.Horizon:
+		return fmt.Errorf("skill_horizon is %d, but a skill of this policy lasts %d", c.SkillHorizon, l.Horizon)
+	case steps > 0 && steps <= (c.Window-1)*l.Horizon:
+		return fmt.Errorf("a window is %d skills of %d steps, but an episode of %s has at most %d steps; lower window", c.Window, l.Horizon, run.Task.ID, steps)
+	}
+	if l.Collector, err = c.NewCollector(run, run.Init, l); err != nil {
+		return err
+	}
+	l.episodes, l.sampling = hierarchy.NewEpisodes(run.ObsSize, l.SkillSize(), c.Window, c.BufferSize), run.Rand("windows")
+	l.batch, l.exploring = s.Zeros(c.Window+1, c.BatchSize, l.episodes.Width()), run.Generator("exploration")
+	if l.drawn = make([]float32, l.batch.Len()); c.Plans() {
+		l.planner = c.newPlanner(s, l.model, run.Transform, l.exploring)
+		l.memories = make([]float32, run.NumEnvs*l.planner.memorySize())
+	}
+	l.visits.Stride = 1
+	run.Prepare, run.Figures = func(int64) (bool, error) { return false, l.episodes.Check() }, l.drawVisits
+	return nil
+}
+
+// ChooseSkill implements [hierarchy.Upper].
+func (l *learner) ChooseSkill(index int, obs []float32, first bool, skill []float32) {
+	if l.planner != nil && l.asked > 0 {
+		memory := l.memories[index*l.planner.memorySize():][:l.planner.memorySize()]
+		if first {
+			clear(memory)
+		}
+		copy(skill, l.planner.plan(obs, l.run.Elapsed(), 1, memory))
+		return
+	}
+	obs = slices.Clone(obs)
+	l.run.Transform.Normalize(obs)
+	l.scope.With(func(s *torch.Scope) {
+		s.NoGrad(func() { copy(skill, l.sample(l.Encoder.Forward(s.Floats(obs, 1, len(obs))), l.exploring).Floats()) })
+	})
+}
+
+// Learn implements [hierarchy.Upper]. The first updates make up for the warm-up.
+func (l *learner) Learn(y hierarchy.Yield) (updates int) {
+	for obs := range slices.Chunk(y.Low.Obs, l.run.ObsSize) {
+		l.visits.add(skills.Place(obs, l.cfg.Position))
+	}
+	l.run.Transform.Normalize(y.High.Obs)
+	if l.episodes.Add(y.High); l.run.Elapsed() < l.cfg.LearningStarts || !l.episodes.Finished() {
+		return 0
+	}
+	due := l.Periods() * l.cfg.Updates
+	updates, l.asked = int(due-l.asked), due
+	return updates
+}
+
+func (l *learner) drawWindows() {
+	l.episodes.Draw(l.sampling, l.drawn)
+	l.scope.With(func(s *torch.Scope) { l.batch.Set(s.Floats(l.drawn, l.batch.Shape()...)) })
+}
+
+func (l *learner) hostState() map[string]any {
+	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits}
+	l.Collector.AddState(host)
+	l.episodes.AddState(host)
+	return host
+}
+
+// visits is an even sample of the places that training has been to. Its fields are exported for encoding/binary.
+type visits struct {
+	Seen, Stride int64
+	Places       [8192]complex64
+}
+
+func (v *visits) add(place complex128) {
+	if v.Seen == v.Stride*int64(len(v.Places)) {
+		for i := range len(v.Places) / 2 {
+			v.Places[i] = v.Places[2*i]
+		}
+		v.Stride *= 2
+	}
+	if v.Seen%v.Stride == 0 {
+		v.Places[v.Seen/v.Stride] = complex64(place)
+	}
+	v.Seen++
+}
+
+// drawVisits shows the first half of training in blue, and the second in orange.
+func (l *learner) drawVisits() map[string]float64 {
+	var places []complex128
+	for _, place := range l.visits.Places[:int(math.Ceil(float64(l.visits.Seen)/float64(l.visits.Stride)))] {
+		places = append(places, complex128(place))
+	}
+	if l.run.Folder == "" || places == nil {
+		return nil
+	}
+	c, ink := canvas.Around(720, places), canvas.Blue
+	for i, place := range places {
+		if 2*i >= len(places) {
+			ink = canvas.Orange
+		}
+		c.Disc(ink, place, 1.5*c.Pixel())
+	}
+	if err := c.Save(filepath.Join(l.run.Folder, rundir.VisitsFile)); err != nil {
+		l.run.Warn(fmt.Sprintf("drawing the visits: %v", err))
+	}
+	return nil
+}
