@@ -47,7 +47,10 @@ type Agent struct {
 	console   *logger.Console
 	logFailed bool
 
+	leaderSaves bool // among peers
+
 	// The state of a call to Train.
+	accord              accord
 	training, inRollout bool
 	bar                 *progress.Bar
 	callbacks           Callbacks
@@ -94,8 +97,13 @@ func (a *Agent) open() (err error) {
 	if a.inputs, err = c.Check(nil); err != nil {
 		return err
 	}
+	if c.Peers != nil {
+		if err := a.meet(); err != nil {
+			return err
+		}
+	}
 	c.Steps = c.wholeSteps(c.Steps)
-	if c.hasEnv() {
+	if c.hasEnv() && !c.follows() {
 		if a.env, err = c.makeEnv(); err != nil {
 			return err
 		}
@@ -126,6 +134,9 @@ func (a *Agent) open() (err error) {
 		if from, err = a.dir.Prepare(a.info(), c.Free); err != nil {
 			return err
 		}
+	}
+	if from, err = a.shareStart(from); err != nil {
+		return err
 	}
 	if from != nil && from.Step > c.Steps {
 		return fmt.Errorf("%s already has %d steps, more than the %d asked for; steps are a total, so raise them or choose another --out", c.Out, from.Step, c.Steps)
@@ -174,7 +185,7 @@ func (a *Agent) start(s *torch.Scope, from *rundir.Checkpoint) error {
 // build makes the buffers and a fresh learner.
 func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transform, continues bool) (err error) {
 	c, in := &a.config, a.inputs
-	run := newSetup(s, c.Seed)
+	run := newSetup(s, c.Seed, c.seedFor)
 	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
 	run.Init, run.FrozenSteps, run.Warn, run.Say = init, c.FreezeActor, a.warn, a.say
 	run.Folder, run.Continues, run.NewEnv = c.Out, continues, c.makeEnv
@@ -264,6 +275,9 @@ func (a *Agent) NewEnv() (envs.Env, error) { return a.config.makeEnv() }
 
 // Updates returns the number of updates made. Offline, that is the steps.
 func (a *Agent) Updates() int64 { return a.updates }
+
+// Copies returns the number of environments that an online run plays, in all its processes.
+func (a *Agent) Copies() int64 { return a.config.stride() }
 
 // Episodes returns the number of episodes that have ended in training.
 func (a *Agent) Episodes() int64 { return a.episodes }

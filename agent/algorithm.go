@@ -40,6 +40,9 @@ type Algorithm struct {
 	Tuned map[string][]string
 	// Presets holds settings by the name that the key "preset" takes. One takes the place of the tuned ones.
 	Presets map[string][]string
+	// Parallel says that it can train over [Peers]: its weights change only by optim.Gradients or by
+	// what all processes share, and each process makes the same updates.
+	Parallel bool
 	// Aliases maps other names for keys, such as a paper's, to the keys.
 	Aliases map[string]string
 	// Follows, if set, is the algorithm whose policy a run must start from.

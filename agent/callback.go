@@ -132,9 +132,18 @@ func (a *Agent) callbackMemories() (_ map[string]json.RawMessage, err error) {
 	return saved, nil
 }
 
-// tell gives an event to the callbacks, and notes a request to stop.
+// tell gives an event to the callbacks, and notes a request to stop. Peers all come here at the same
+// moments, but for evaluations and the end.
 func (a *Agent) tell(ctx context.Context, e Event) error {
-	if len(a.callbacks) == 0 {
+	err := a.callBack(ctx, e)
+	if err == nil && e.Moment != Evaluated && e.Moment != Ended {
+		a.agree()
+	}
+	return err
+}
+
+func (a *Agent) callBack(ctx context.Context, e Event) error {
+	if len(a.callbacks) == 0 || a.config.follows() {
 		return nil
 	}
 	a.event = e

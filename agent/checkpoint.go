@@ -37,6 +37,7 @@ type loopState struct {
 	Means        means  `json:"means,omitempty"`
 	Updates      int64  `json:"updates"`
 	Episodes     int64  `json:"episodes,omitempty"`
+	Ranks        int    `json:"ranks,omitempty"` // the processes that trained it, if several did
 	Owed         int    `json:"owed,omitempty"`
 
 	Callbacks map[string]json.RawMessage `json:"callbacks,omitempty"`
@@ -167,12 +168,21 @@ func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
 // save writes a checkpoint and the policy.
 func (a *Agent) save(s *torch.Scope) error {
 	c := &a.config
-	defer func() { a.savedAt = time.Now() }()
+	defer func() { a.savedAt, a.accord.overdue = time.Now(), false }()
+	if err := a.poolMeans(); err != nil {
+		return err
+	}
+	if c.follows() && a.leaderSaves {
+		return a.sendState()
+	}
 	if a.dir == nil {
 		_, err := a.finiteState(s)
 		return err
 	}
 	now, err := a.snapshot(s)
+	if err == nil && c.Peers != nil {
+		err = a.addFollowers(now)
+	}
 	if err != nil {
 		return err
 	}
@@ -212,14 +222,16 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 			g.SetState(saved.Data)
 		default:
 			// The CPU and CUDA use different generators. The step keeps the new stream from repeating the run's first.
-			g.Seed(torch.SeedFor(a.config.Seed, fmt.Sprintf("%s@%d", purpose, from.Step)))
+			g.Seed(a.config.seedFor(fmt.Sprintf("%s@%d", purpose, from.Step)))
 		}
 	}
 	a.setup.stats.restore(state.Stats)
-	maps.Copy(a.setup.means, state.Means)
+	if !a.config.follows() {
+		maps.Copy(a.setup.means, state.Means)
+	}
 	a.step, a.reported, a.counts = from.Step, state.Reported, counts{state.Updates, state.Episodes, state.Owed}
 	a.saved, a.remembered, a.id = a.position(), state.Callbacks, state.ID
-	if state.Goal == a.goal() {
+	if state.Goal == a.goal() && !a.config.follows() {
 		a.stoppedBy = state.StoppedBy
 	}
 	if err := a.restoreHost(from.Tensors); err != nil {

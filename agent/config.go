@@ -117,6 +117,8 @@ type Config struct {
 	Progress io.Writer
 	// Loggers receive the log too. The agent closes them.
 	Loggers []logger.Logger
+	// Peers, if set, are the other processes that train this run. The algorithm must be Parallel.
+	Peers Peers
 	// Torch holds those options of the tensor library that have no key.
 	Torch torch.Options
 }
@@ -226,7 +228,7 @@ func Make(algorithm Algorithm, pairs ...string) (*Agent, error) {
 // stride is how far one pass of the loop moves the count of steps.
 func (c *Config) stride() int64 {
 	if c.Algorithm.Online {
-		return int64(c.Online.NumEnvs)
+		return int64(c.Online.NumEnvs * c.ranks())
 	}
 	return 1
 }

@@ -97,6 +97,9 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 	var episodes []played
 	playUpTo := func(count int, watch func(played) error) error {
 		for len(episodes) < count {
+			if tested, is := envs.As[envs.Tested](env); is {
+				tested.StartTest(len(episodes), options.Episodes)
+			}
 			episode, err := player.play(ctx, options.Seed, len(episodes), watch)
 			if err != nil {
 				return err

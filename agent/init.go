@@ -39,7 +39,7 @@ func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
 		file, err := policyBytes(now)
 		same = err == nil && bytes.Equal(file, saved.Data)
 	}
-	if !same {
+	if !same && a.dir != nil {
 		return nil, fmt.Errorf("%s holds a different run: init was %s and is now %q, which is not the same policy; choose another --out, or add --force to replace it",
 			c.Out, config.Format(a.dir.Previous().Settings["init"]), c.Init)
 	}

@@ -68,6 +68,9 @@ func (a *Agent) logStats(ctx context.Context) error {
 	if err := a.setup.stats.read(); err != nil {
 		return err
 	}
+	if err := a.poolMeans(); err != nil {
+		return err
+	}
 	values := a.setup.stats.takeMeans()
 	a.setup.means.moveTo(values)
 	err := a.tell(ctx, Event{Moment: Logging, Values: values})

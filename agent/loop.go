@@ -34,7 +34,7 @@ func (a *Agent) loop(ctx context.Context, s *torch.Scope) error {
 			return a.save(s)
 		case err == nil:
 			a.bar.Set(a.step)
-		case errors.As(err, new(outsideFailure)) || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		case errors.As(err, new(outsideFailure)) && a.config.Peers == nil || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
 			return a.stop(ctx, s, err)
 		default:
 			return err
@@ -59,7 +59,7 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 		if err := a.evaluate(ctx, s); err != nil {
 			return false, err
 		}
-		if !logs && a.last() {
+		if a.agree(); !logs && a.last() {
 			return false, nil // a callback has just stopped the run, and the next pass writes its last row
 		}
 		if a.console != nil {
@@ -85,7 +85,9 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 	return false, a.tell(ctx, Event{Moment: Stepped})
 }
 
-func (a *Agent) overdue() bool {
+func (a *Agent) overdue() bool { return a.accord.overdue || a.config.Peers == nil && a.late() }
+
+func (a *Agent) late() bool {
 	limit := a.config.Checkpoint.Interval
 	return limit > 0 && time.Since(a.savedAt) > limit
 }
@@ -147,7 +149,7 @@ func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	e := a.config.Eval
 	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.heldOutHash)
-	if a.reported.Step == a.step && a.reported.How == how {
+	if a.config.follows() || a.reported.Step == a.step && a.reported.How == how {
 		return nil
 	}
 	if _, err := a.finiteState(s); err != nil {

@@ -50,7 +50,7 @@ type collector struct {
 
 func (a *Agent) newVector(purpose string) (*envs.Vector, error) {
 	c := &a.config
-	return envs.NewVector(c.makeEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(torch.SeedFor(c.Seed, purpose)), Workers: c.Threads})
+	return envs.NewVector(c.makeEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(c.seedFor(purpose)), Workers: c.Threads})
 }
 
 func (a *Agent) startCollector() (err error) {
@@ -69,7 +69,7 @@ func (a *Agent) startCollector() (err error) {
 // restartEpisodes gives up the episodes under way. The step keeps the new ones from repeating the run's first.
 func (a *Agent) restartEpisodes(s *torch.Scope) error {
 	c := a.collector
-	if err := c.vector.Restart(uint64(torch.SeedFor(a.config.Seed, fmt.Sprint("environments@", a.step)))); err != nil {
+	if err := c.vector.Restart(uint64(a.config.seedFor(fmt.Sprint("environments@", a.step)))); err != nil {
 		return err
 	}
 	c.broken = false
@@ -118,7 +118,7 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 			c.broken, err = true, outsideFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.task.ID, a.step, err)}
 			return
 		}
-		a.step += int64(c.vector.Len())
+		a.step += a.config.stride()
 		a.owed = c.learner.Observe(c.chosen, t)
 		a.countEpisodes(t)
 	})
@@ -156,6 +156,9 @@ func (a *Agent) countEpisodes(t envs.Transitions) {
 		a.episodes++
 		m.add("episode/return", t.Returns[i])
 		m.add("episode/length", float64(t.Lengths[i]))
+		if outcome.Unstable {
+			m.count("episode/unstable")
+		}
 		if outcome.HasSuccess {
 			m.add("episode/success_rate", indicator(outcome.Success))
 		}

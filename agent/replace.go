@@ -160,6 +160,8 @@ func (a *Agent) checkReplaceable(what string) error {
 	switch {
 	case a.training:
 		return errTraining
+	case a.config.Peers != nil:
+		return fmt.Errorf("training with peers rules out %s", what)
 	case a.dir != nil:
 		return fmt.Errorf("%s records one unbroken run, which rules out %s; use an agent with no Out, or start a new run with Init", a.config.Out, what)
 	}

@@ -64,6 +64,7 @@ type Setup struct {
 	scope      *torch.Scope
 	online     bool
 	seed       int64
+	seedFor    func(purpose string) int64
 	buffer     *replay.Buffer
 	growing    *replay.Growing // the buffer again, online
 	elapsed    *int64
@@ -75,8 +76,8 @@ type Setup struct {
 	stats      *statLog
 }
 
-func newSetup(s *torch.Scope, seed int64) *Setup {
-	run := &Setup{scope: s, seed: seed, generators: map[string]*torch.Generator{}, sources: map[string]*rand.PCG{}, stats: newStatLog(s), means: means{}}
+func newSetup(s *torch.Scope, seed int64, seedFor func(string) int64) *Setup {
+	run := &Setup{scope: s, seed: seed, seedFor: seedFor, generators: map[string]*torch.Generator{}, sources: map[string]*rand.PCG{}, stats: newStatLog(s), means: means{}}
 	run.Weights = s.HostGenerator(torch.SeedFor(seed, "weights"))
 	run.Noise, run.batches = run.Generator("noise"), run.Generator("batches")
 	return run
@@ -86,7 +87,7 @@ func newSetup(s *torch.Scope, seed int64) *Setup {
 // for while the learner is made.
 func (run *Setup) Generator(purpose string) *torch.Generator {
 	if run.generators[purpose] == nil {
-		run.generators[purpose] = run.scope.Generator(torch.SeedFor(run.seed, purpose))
+		run.generators[purpose] = run.scope.Generator(run.SeedFor(purpose))
 	}
 	return run.generators[purpose]
 }
@@ -94,7 +95,7 @@ func (run *Setup) Generator(purpose string) *torch.Generator {
 // Rand is [Setup.Generator] for numbers that Go itself draws.
 func (run *Setup) Rand(purpose string) *rand.Rand {
 	if run.sources[purpose] == nil {
-		run.sources[purpose] = rand.NewPCG(uint64(torch.SeedFor(run.seed, purpose)), 0)
+		run.sources[purpose] = rand.NewPCG(uint64(run.SeedFor(purpose)), 0)
 	}
 	return rand.New(run.sources[purpose])
 }
@@ -108,8 +109,14 @@ func (run *Setup) Scheduled(number int64) int64 {
 	if !run.online {
 		return number
 	}
-	return max(0, run.Elapsed()-int64(run.NumEnvs))
+	return max(0, run.Elapsed()-run.Stride())
 }
+
+// Stride returns how far one step of every copy moves an online run, in all its processes.
+func (run *Setup) Stride() int64 { return int64(run.NumEnvs * run.scope.PeerCount()) }
+
+// SeedFor returns the seed of this process's stream for a purpose.
+func (run *Setup) SeedFor(purpose string) int64 { return run.seedFor(purpose) }
 
 // Rows returns the number of agents in all the copies of an online run's environment.
 func (run *Setup) Rows() int { return run.NumEnvs * run.Task.NumAgents() }

@@ -127,9 +127,16 @@ func (m means) add(name string, value float64) {
 	}
 }
 
+// count is add for a figure that is a number of events, and so has no Count.
+func (m means) count(name string) {
+	entry := m[name]
+	entry.Sum++
+	m[name] = entry
+}
+
 func (m means) moveTo(values map[string]float64) {
 	for name, entry := range m {
-		values[name] = entry.Sum / entry.Count
+		values[name] = entry.Sum / max(1, entry.Count)
 	}
 	clear(m)
 }

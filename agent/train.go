@@ -36,6 +36,8 @@ func (a *Agent) Train(ctx context.Context, callbacks ...Callback) (Result, error
 	if err := a.begin(callbacks); err != nil {
 		return Result{}, err
 	}
+	ctx, release := a.together(ctx)
+	defer release(nil)
 	if c.Progress != nil {
 		a.bar = progress.New(c.Progress, c.Algorithm.Name, "steps", a.step, c.Steps)
 	}
@@ -138,7 +140,10 @@ func (a *Agent) explain(err error) error {
 // interruption is the error of a run that was asked to stop, and did so in good order.
 type interruption struct{ error }
 
-func (i interruption) Unwrap() error { return i.error }
+func (i interruption) Unwrap() []error { return []error{i.error, ErrInterrupted} }
+
+// ErrInterrupted is wrapped by the error of a run that its context stopped, once it is saved.
+var ErrInterrupted = errors.New("interrupted")
 
 // outsideFailure is the error of an environment or a callback. The learner is sound, so the run is saved.
 type outsideFailure struct{ error }

@@ -78,6 +78,12 @@ type Roaming interface {
 	StartRoaming()
 }
 
+// Tested is an environment that is evaluated on a fixed set of episodes, whatever the seed.
+type Tested interface {
+	// StartTest comes before the Reset of each of them, and says which of how many that is.
+	StartTest(episode, episodes int)
+}
+
 // Rendered is an environment that can be filmed.
 type Rendered interface {
 	// StartRendering comes before the Reset of the first episode to be drawn. It returns the number

@@ -54,6 +54,8 @@ func (n *Session) chooseDevice() error {
 		return nil
 	case count == 0:
 		return fmt.Errorf("cannot use the device %s: %s", asked, whyNone)
+	case asked == Auto || asked == "cuda":
+		index = n.options.GPU % count
 	case index >= count:
 		return fmt.Errorf("cannot use the device %s: the last GPU here is cuda:%d", asked, count-1)
 	}

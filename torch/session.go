@@ -31,6 +31,10 @@ type Options struct {
 	// HostRandom makes every generator draw on the CPU, so that two devices can be given the same
 	// numbers. A step that draws them cannot be captured.
 	HostRandom bool
+	// Peers, if set, are the processes that this one trains with. No step is then captured.
+	Peers Peers
+	// GPU is the one that [Auto] and "cuda" stand for, counted round those that there are.
+	GPU int
 	// Warn, if set, hears why a step could not be captured.
 	Warn func(message string)
 }
@@ -83,6 +87,7 @@ func Open(options Options) (*Session, error) {
 	}
 	// A batch of 256 rows is four to eight tasks, so more threads would only wait.
 	options.Threads = cmp.Or(options.Threads, min(cores.Available(), 8))
+	options.NoGraphs = options.NoGraphs || options.Peers != nil
 	n := &Session{options: options}
 	n.lasting = &Scope{session: n}
 

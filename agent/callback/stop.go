@@ -74,13 +74,12 @@ func (c *StopOnEpisodes) Validate() error {
 }
 
 func (c *StopOnEpisodes) On(e *agent.Event) error {
-	copies := int64(len(e.Transitions.Outcomes))
 	switch {
 	case e.Moment != agent.Stepped:
 		return c.Validate()
-	case copies == 0:
+	case len(e.Transitions.Outcomes) == 0:
 		return errors.New("stop_on_episodes: an offline run plays no episodes")
-	case e.Agent.Episodes() >= c.Episodes*copies:
+	case e.Agent.Episodes() >= c.Episodes*e.Agent.Copies():
 		return fmt.Errorf("%w: %d episodes have ended", agent.ErrStop, e.Agent.Episodes())
 	}
 	return nil

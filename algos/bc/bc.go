@@ -17,7 +17,7 @@ import (
 
 // Algorithm is "bc".
 var Algorithm = agent.Algorithm{
-	Name: "bc", Summary: "behaviour cloning", Continuous: true, Discrete: true, Imitates: true,
+	Name: "bc", Summary: "behaviour cloning", Continuous: true, Discrete: true, Imitates: true, Parallel: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, BestShare: 1}
 	},

@@ -16,7 +16,7 @@ import (
 
 // Algorithm is "edac".
 var Algorithm = agent.Algorithm{
-	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true,
+	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true, Parallel: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig { return &Config{Config: sacn.Defaults(run), Eta: 1} },
 	Small:    []string{"critics=4", "entropy.temperature=0.02", "eta=0.1"},
 }

@@ -145,7 +145,7 @@ func gumbel(g *torch.Generator, like torch.Tensor) torch.Tensor {
 }
 
 func (l *learner) descend(optimizer *optim.Adam, loss torch.Tensor) {
-	gradients, _ := optim.ClipNorm(torch.Grad(loss, optimizer.Parameters()...), l.cfg.MaxGradientNorm)
+	gradients, _ := optim.ClipNorm(optim.Gradients(loss, optimizer.Parameters()...), l.cfg.MaxGradientNorm)
 	optimizer.Apply(gradients)
 }
 

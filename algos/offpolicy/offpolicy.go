@@ -106,8 +106,8 @@ func (p *player) Choose(v *envs.Vector, actions []float32) {
 func (p *player) chooseAtRandom(v *envs.Vector, actions []float32) {
 	rng := p.rng
 	if p.cfg.StartHold > 1 {
-		stretch := p.run.Elapsed() / int64(p.run.NumEnvs) / p.cfg.StartHold
-		rng = rand.New(rand.NewPCG(uint64(torch.SeedFor(p.run.Seed(), fmt.Sprint("held actions ", stretch))), 0))
+		stretch := p.run.Elapsed() / p.run.Stride() / p.cfg.StartHold
+		rng = rand.New(rand.NewPCG(uint64(p.run.SeedFor(fmt.Sprint("held actions ", stretch))), 0))
 	}
 	if !p.run.Task.Action.IsDiscrete() {
 		for i := range actions {
@@ -132,7 +132,7 @@ func (p *player) Observe(actions []float32, t envs.Transitions) (updates int) {
 		}
 	}
 	now := p.run.Elapsed()
-	return int(p.cfg.updatesBy(now) - p.cfg.updatesBy(now-int64(p.run.NumEnvs)))
+	return int(p.cfg.updatesBy(now) - p.cfg.updatesBy(now-p.run.Stride()))
 }
 
 // Restart has nothing to do: every transition stands by itself.

@@ -1,6 +1,8 @@
 package ppo
 
 import (
+	"slices"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/envs/overcooked"
 )
@@ -12,7 +14,11 @@ var Algorithm = agent.Algorithm{
 		run.Log.Every, run.Eval.Every, run.Checkpoint.Every = 10_000, 50_000, 100_000
 		return defaults()
 	},
-	Tuned: tuned, Small: small, SmallLearning: smallLearning,
+	Presets: map[string][]string{"imitate": imitate, "imitate-published": slices.Concat(imitate, []string{
+		"steps=2_621_440_000", "num_envs=8192", "batch_size=16384", "epochs=6", "hidden=[1024,1024,512]", "learning_rate=2e-5", "rate_schedule=constant",
+		"discount=0.99", "head_gain=1", "log_std=-2.9", "critic_learning_rate=0", "critic_hidden=[]", "env.max_distance=0",
+	})},
+	Tuned: tuned, Small: small, SmallLearning: smallLearning, Parallel: true,
 }
 
 // MultiAgent is "mappo" (Yu et al., arXiv:2103.01955): the same learner with a critic that sees the
@@ -26,7 +32,7 @@ var MultiAgent = agent.Algorithm{
 		c.EntropyWeight, c.ValueClip, c.HuberDelta, c.MaxGradientNorm, c.JointClip = 0.01, 0.2, 10, 10, false
 		return c
 	},
-	Tuned: tuned, Small: small, SmallLearning: smallLearning,
+	Tuned: tuned, Small: small, SmallLearning: smallLearning, Parallel: true,
 }
 
 var (
@@ -92,6 +98,13 @@ func defaults() *Config {
 
 var locomotion = []string{"num_envs=8", "rollout_steps=256", "batch_size=128", "log_std=-0.5", "rate_schedule=linear", "learning_rate=5e-4"}
 
+// imitate has vid2player3d's loss at a laptop's size. Its log deviation is -1.756 in radians, as the actions' bounds are ±π.
+var imitate = []string{
+	"steps=5_000_000", "num_envs=128", "rollout_steps=32", "batch_size=1024", "epochs=4", "hidden=[256,128]", "activation=relu", "orthogonal=false",
+	"log_std=-2.9", "learn_std=false", "observation_clip=5", "value_weight=5", "max_gradient_norm=50", "adam_epsilon=1e-8",
+	"learning_rate=1e-4", "rate_schedule=adaptive", "kl_target=0.02", "eval.episodes=16", "eval.every=100_000", "log.every=20_000",
+}
+
 var kitchen = []string{
 	"steps=2_000_000", "num_envs=16", "rollout_steps=200", "batch_size=1600", "epochs=6", "activation=relu", "learning_rate=1e-3", "rate_schedule=linear",
 	"entropy_weight=0.05", "env.shaping=1", "eval.sample=true",
@@ -108,6 +121,7 @@ var tuned = map[string][]string{
 	"Acrobot-v1":               {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=256", "learning_rate=1e-3", "rate_schedule=linear"},
 	"Pendulum-v1":              {"steps=200_000", "num_envs=8", "rollout_steps=128", "batch_size=128", "discount=0.95", "learning_rate=1e-3", "rate_schedule=linear"},
 	"MountainCarContinuous-v0": {"steps=200_000", "num_envs=8", "rollout_steps=256", "batch_size=256", "log_std=1", "discount=0.999", "learning_rate=1e-3", "rate_schedule=linear"},
+	"Humanoid/imitate":         imitate,
 	"Ant-v5":                   locomotion,
 	"HalfCheetah-v5":           locomotion,
 	"Hopper-v5":                locomotion,

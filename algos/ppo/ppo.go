@@ -210,7 +210,7 @@ func (l *learner) minibatch(*torch.Scope) agent.Stats {
 	}
 
 	split := len(l.actorOpt.Parameters())
-	gradients := torch.Grad(b.mean(objective).Neg(), slices.Concat(l.actorOpt.Parameters(), l.criticOpt.Parameters())...)
+	gradients := optim.Gradients(b.mean(objective).Neg(), slices.Concat(l.actorOpt.Parameters(), l.criticOpt.Parameters())...)
 	ofActor, ofCritic, stats := gradients[:split], gradients[split:], agent.Stats{}
 	switch {
 	case c.MaxGradientNorm == 0:

@@ -10,7 +10,7 @@ func (l *learner) schedule() {
 	if l.cfg.RateSchedule != "linear" {
 		return
 	}
-	began, before := l.run.Elapsed()-int64(l.cfg.RolloutSteps*l.run.NumEnvs), l.rate
+	began, before := l.run.Elapsed()-int64(l.cfg.RolloutSteps)*l.run.Stride(), l.rate
 	l.rate = l.cfg.LearningRate * max(0, 1-float64(began)/float64(max(1, l.run.Horizon)))
 	if l.rate == 0 && before != 0 {
 		l.run.Warn(fmt.Sprintf("the rate decayed to zero at step %d, so nothing more is learned; "+
@@ -57,5 +57,5 @@ func (l *learner) watchesKL() bool { return l.cfg.RateSchedule == "adaptive" || 
 // takeKL returns the sum of the minibatches' divergences since the last call. It waits for a GPU.
 func (l *learner) takeKL() float64 {
 	defer l.kl.Fill(0)
-	return l.kl.Item()
+	return l.kl.SumOverPeers().Item() / float64(l.scope.PeerCount())
 }

@@ -16,7 +16,7 @@ import (
 
 // Algorithm is "rebrac".
 var Algorithm = agent.Algorithm{
-	Name: "rebrac", Summary: "TD3 with cloning penalties on the actor and the critics", Continuous: true, NextActions: true,
+	Name: "rebrac", Summary: "TD3 with cloning penalties on the actor and the critics", Continuous: true, NextActions: true, Parallel: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.NormalizeObservations = false
 		return &Config{

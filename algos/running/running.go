@@ -33,10 +33,17 @@ func New(s *torch.Scope, minVariance float64, shape ...int) *Moments {
 
 // Absorb takes in a batch with a sample in each row. The weights, [B], say how often each counts,
 // and may not all be zero. It merges two sets of moments as Chan, Golub and LeVeque do.
+// With [torch.Peers], every process takes in the batches of all.
 func (m *Moments) Absorb(batch, weights torch.Tensor) {
 	mean, variance := Of(batch.To(torch.Float64), weights.To(torch.Float64))
 	torch.SameShape("Absorb", m.mean, mean)
 	added := weights.To(torch.Float64).Sum()
+	if batch.Scope().PeerCount() > 1 {
+		all := added.SumOverPeers()
+		share := added.Div(all)
+		pooled := mean.Mul(share).SumOverPeers()
+		added, mean, variance = all, pooled, variance.Add(mean.Sub(pooled).Square()).Mul(share).SumOverPeers()
+	}
 	m.count.Set(m.count.Add(added))
 	share, gap := added.Div(m.count), mean.Sub(m.mean)
 	m.mean.Set(m.mean.AddProduct(1, share, gap))

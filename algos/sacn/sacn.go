@@ -15,7 +15,7 @@ import (
 
 // Algorithm is "sacn".
 var Algorithm = agent.Algorithm{
-	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true,
+	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true, Parallel: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig { return new(Defaults(run)) },
 	Small:    []string{"critics=4", "entropy.temperature=0.02"},
 }

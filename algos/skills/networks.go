@@ -192,7 +192,7 @@ func (o *Optimizer) Freeze(frozen bool) {
 
 // Minimize takes one step down a loss's gradient, clipped as a whole.
 func (o *Optimizer) Minimize(loss torch.Tensor) {
-	gradients, _ := optim.ClipNorm(torch.Grad(loss, slices.Concat(o.actor.Parameters(), o.rest.Parameters())...), o.cfg.MaxGradientNorm)
+	gradients, _ := optim.ClipNorm(optim.Gradients(loss, slices.Concat(o.actor.Parameters(), o.rest.Parameters())...), o.cfg.MaxGradientNorm)
 	for _, part := range []*optim.Adam{o.actor, o.rest} {
 		if n := len(part.Parameters()); n > 0 {
 			part.Apply(gradients[:n])

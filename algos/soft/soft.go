@@ -115,7 +115,7 @@ func (c *Core) Improve(obs torch.Tensor, g *torch.Generator) agent.Stats {
 	entropy := meanLogProb.Detach().Neg()
 	if c.optimizer != nil {
 		// The loss is log α (entropy - target), so the bracket is its gradient.
-		c.optimizer.Apply([]torch.Tensor{entropy.Plus(-c.targetEntropy)})
+		c.optimizer.Apply(optim.Average(entropy.Plus(-c.targetEntropy)))
 	}
 	return agent.Stats{"policy_loss": policyLoss, "entropy": entropy, "temperature": temperature}
 }

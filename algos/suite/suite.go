@@ -73,6 +73,7 @@ func Checks() []Check {
 		{"the saved policy acts like the live one", checkPolicy},
 		{"a frozen actor stays as init= gave it", checkInit},
 		{"the wrong kind of action is refused", checkRefusal},
+		{"two processes keep one model, if it says that they can", checkPeers},
 		{"it learns a tiny task", checkLearning},
 	}, DeviceChecks()...)
 }

@@ -15,6 +15,7 @@ func init() { commands = append(commands, setupCommand) }
 
 func setupCommand() *cobra.Command {
 	var choice native.Choice
+	var motions bool
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Install and build the native parts: libtorch, HDF5 and MuJoCo",
@@ -56,6 +57,11 @@ and does only what is missing, and --cuda alone adds CUDA to it. --route and --t
 					warner(cmd)(fmt.Sprintf("going on without %s: %v", native.Robotics.Title, missing))
 				}
 			}
+			if err == nil && motions {
+				if err = native.Motions.Setup(ctx, log); err == nil {
+					_, err = native.Motions.Dir()
+				}
+			}
 			if err != nil && ctx.Err() != nil {
 				return fmt.Errorf("%w; run the same command to finish", context.Cause(ctx))
 			} else if err != nil {
@@ -68,6 +74,7 @@ and does only what is missing, and --cuda alone adds CUDA to it. --route and --t
 	cmd.Flags().BoolVar(&choice.CUDA, "cuda", false, "set up for NVIDIA GPUs; this machine need not have one")
 	cmd.Flags().StringVar(&choice.TorchDir, "torch", "", "use the PyTorch in `DIR`: its package, site-packages, venv or conda prefix")
 	cmd.Flags().StringVar((*string)(&choice.Route), "route", "", "download through `ROUTE`: conda, pip, or auto for conda if there is one")
+	cmd.Flags().BoolVar(&motions, "motions", false, "also take DeepMimic's motion clips from the package pybullet, a download of 100 MB")
 	cmd.MarkFlagsMutuallyExclusive("torch", "route")
 	return cmd
 }

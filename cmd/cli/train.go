@@ -37,16 +37,20 @@ func trainCommand() *cobra.Command {
 		Long: `Trains a policy, or continues the run in --out. Steps are a total, so raising them extends a run.
 
 Settings are the defaults, then --config, then key=value arguments, then flags.
-"forage train ALGO --help" lists every key, and "forage list" the algorithms.`,
+"forage train ALGO --help" lists every key, and "forage list" the algorithms.
+Under mpirun or srun, the processes train one model together.`,
 		Example: `  forage train iql --data hopper.hdf5 --env Hopper-v5 --steps 20000 --out runs/a
   forage train td3bc --data plant.csv hidden=[64,64] validation.share=0.1`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := r.configure(args)
-			if err != nil {
-				return err
-			}
-			return train(cmd, c)
+			return inJob(cmd, func(peers agent.Peers) error {
+				c, err := r.configure(args)
+				if err != nil {
+					return err
+				}
+				c.Peers = peers
+				return train(cmd, c)
+			})
 		},
 	}
 	flags := cmd.Flags()

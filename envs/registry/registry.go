@@ -37,6 +37,7 @@ func init() {
 	Register("HalfCheetah-v5", mujoco.DefaultHalfCheetah)
 	Register("Hopper-v5", mujoco.DefaultHopper)
 	Register("Walker2d-v5", mujoco.DefaultWalker2d)
+	Register(mujoco.ImitateID, mujoco.DefaultImitate)
 
 	Register("Goal/World2D", goal.DefaultWorld2D)
 	Register("Goal/MountainCar", classic.DefaultGoalMountainCar)

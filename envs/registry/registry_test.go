@@ -26,6 +26,11 @@ func maker(t testing.TB, id string, options registry.Maker) func() (envs.Env, er
 			testenv.Missing(t, "%v", err)
 		}
 	}
+	if id == mujoco.ImitateID && options == nil {
+		walk := mujoco.DefaultImitate()
+		walk.Motion = []string{testenv.Sample(t, "motion/humanoid3d_walk.txt")}
+		options = walk
+	}
 	return func() (envs.Env, error) { return registry.Make(id, options) }
 }
 

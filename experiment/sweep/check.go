@@ -14,7 +14,7 @@ import (
 )
 
 // pathKeys are the settings, beside a task's data, that name files.
-var pathKeys = []string{"init", "validation.data", "model.from", "env.layout", "team.partners"}
+var pathKeys = []string{"init", "validation.data", "model.from", "env.layout", "env.motion", "env.skeleton", "team.partners"}
 
 // planned is a run as the file describes it.
 type planned struct {
@@ -42,6 +42,10 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 			path, err := file.locate(strings.ReplaceAll(item.Text(), "{seed}", seed.Text()))
 			if err != nil {
 				return err
+			}
+			// An environment has names of its own for some layouts and clips.
+			if _, err := os.Stat(path); err != nil && strings.HasPrefix(key, "env.") && !strings.ContainsAny(item.Text(), "./") {
+				path = item.Text()
 			}
 			paths, r.inputs = append(paths, path), append(r.inputs, config.New(key, path, item.Place))
 		}

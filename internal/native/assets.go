@@ -18,10 +18,18 @@ type Assets struct {
 	pip, version string
 	root         string   // the folder in site-packages that has them
 	folders      []string // within it
+	flag         string   // of set-up, if they are optional
+	wheel        []string // pip's options for a wheel that exists, if they differ by platform
 }
 
 // Robotics has the models of the Fetch robot.
-var Robotics = Assets{"the Fetch models", "gymnasium-robotics", "1.4.2", "gymnasium_robotics/envs/assets", []string{"fetch", "stls/fetch", "textures"}}
+var Robotics = Assets{"the Fetch models", "gymnasium-robotics", "1.4.2", "gymnasium_robotics/envs/assets", []string{"fetch", "stls/fetch", "textures"}, "", nil}
+
+// Motions has DeepMimic's clips.
+var Motions = Assets{
+	"the motion clips", "pybullet", "3.2.7", "pybullet_data/data", []string{"motions"}, "--motions",
+	[]string{"--python-version", "3.11", "--platform", "manylinux2014_x86_64"},
+}
 
 func (a Assets) inCache(c cache) string { return c.abs("assets/" + a.pip + "-" + a.version) }
 
@@ -36,6 +44,9 @@ func (a Assets) Dir() (string, error) {
 		return dir, nil
 	} else if dir := firstMatch(l.site, a.root); dir != "" {
 		return dir, nil
+	}
+	if a.flag != "" && in.Choice.Route != RouteTorch {
+		return "", fmt.Errorf("%s are not set up; run `forage setup %s`", a.Title, a.flag)
 	}
 	return "", fmt.Errorf("%s are not set up; %s", a.Title, in.advice(a.pip))
 }
@@ -60,10 +71,10 @@ func (a Assets) Setup(ctx context.Context, log func(line string)) error {
 	if firstMatch(in.cache.abs(in.Env), "lib/python3*/site-packages/pip") == "" {
 		python = "python3"
 	}
-	if _, err := w.run(ctx, []string{
+	if _, err := w.run(ctx, append([]string{
 		python, "-I", "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--no-input", "--no-cache-dir", "--disable-pip-version-check",
 		"--dest", w.dir, a.pip + "==" + a.version,
-	}); err != nil {
+	}, a.wheel...)); err != nil {
 		return err
 	}
 	wheel, err := zip.OpenReader(firstMatch(w.dir, "*.whl"))

@@ -92,6 +92,15 @@ func (in *install) load(part Part) (*Library, error) {
 	return &Library{path, handle}, nil
 }
 
+// OpenShared loads a library of the system's, by its path or name, and lends its symbols to its plugins.
+func OpenShared(path string) (*Library, error) {
+	handle, err := dlopen(path, true)
+	if err != nil {
+		return nil, err
+	}
+	return &Library{path, handle}, nil
+}
+
 // MuJoCoModel returns the path of a model file, such as "hopper.xml", in the installed gymnasium package.
 func MuJoCoModel(name string) (string, error) {
 	in, err := selected(MuJoCo)

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"syscall"
 	"testing"
 )
 
@@ -57,4 +59,27 @@ func Python(t testing.TB, script string, args ...string) []byte {
 		t.Fatalf("%s: %v\n%s", script, err, &stderr)
 	}
 	return out
+}
+
+// MPIRun returns a command that starts this test binary twice, with some arguments. mpirun listens on
+// every interface, so it gets a network of its own that has only loopback.
+func MPIRun(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	version, err := exec.Command("mpirun", "--version").Output()
+	if err != nil || !bytes.Contains(version, []byte("Open MPI")) {
+		Missing(t, "Open MPI's mpirun is not on the PATH")
+	}
+	isolate := []string{"-rn", "sh", "-c", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"`, "sh"}
+	if output, err := exec.Command("unshare", append(isolate, "true")...).CombinedOutput(); err != nil {
+		Missing(t, "unshare and ip cannot make a private network: %v: %s", err, output)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), "unshare", slices.Concat(isolate, []string{"mpirun", "-n", "2", "--oversubscribe", "--bind-to", "none", "--allow-run-as-root", self}, args)...)
+	// The processes talk through shared memory, and give way while they wait.
+	cmd.Env = append(os.Environ(), "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_mpi_yield_when_idle=1")
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	return cmd
 }

@@ -40,7 +40,22 @@ func NewAdam(s *torch.Scope, config AdamConfig, modules ...nn.Module) *Adam {
 }
 
 // Minimize takes one step down the gradient of a loss, which must be a single number.
-func (a *Adam) Minimize(loss torch.Tensor) { a.Apply(torch.Grad(loss, a.params...)) }
+func (a *Adam) Minimize(loss torch.Tensor) { a.Apply(Gradients(loss, a.params...)) }
+
+// Gradients is [torch.Grad] and then [Average]. Clip after it.
+func Gradients(loss torch.Tensor, params ...torch.Tensor) []torch.Tensor {
+	return Average(torch.Grad(loss, params...)...)
+}
+
+// Average replaces each gradient by its mean over the session's [torch.Peers], if it has any.
+func Average(gradients ...torch.Tensor) []torch.Tensor {
+	for i, g := range gradients {
+		if peers := g.Scope().PeerCount(); peers > 1 {
+			gradients[i] = g.SumOverPeers().Times(1 / float64(peers))
+		}
+	}
+	return gradients
+}
 
 // Apply takes one step with the given gradients, one for each of [Adam.Parameters].
 func (a *Adam) Apply(gradients []torch.Tensor) {

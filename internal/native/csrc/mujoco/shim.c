@@ -112,6 +112,7 @@ const mjtNum* forage_mj_array(const mjModel* m, const mjData* d, const char* nam
       {"qpos", d->qpos, m->nq},
       {"qvel", d->qvel, m->nv},
       {"ctrl", d->ctrl, m->nu},
+      {"xfrc_applied", d->xfrc_applied, 6 * m->nbody},
       {"xpos", d->xpos, 3 * m->nbody},
       {"xquat", d->xquat, 4 * m->nbody},
       {"mocap_pos", d->mocap_pos, 3 * m->nmocap},
