@@ -16,7 +16,7 @@ var Algorithm = agent.Algorithm{
 	},
 	Presets: map[string][]string{"imitate": imitate, "imitate-published": slices.Concat(imitate, []string{
 		"steps=2_621_440_000", "num_envs=8192", "batch_size=16384", "epochs=6", "hidden=[1024,1024,512]", "learning_rate=2e-5", "rate_schedule=constant",
-		"discount=0.99", "head_gain=1", "log_std=-2.9", "critic_learning_rate=0", "critic_hidden=[]", "env.max_distance=0",
+		"head_gain=0.32", "env.max_distance=0",
 	})},
 	Tuned: tuned, Small: small, SmallLearning: smallLearning, Parallel: true,
 }
@@ -100,7 +100,7 @@ var locomotion = []string{"num_envs=8", "rollout_steps=256", "batch_size=128", "
 
 // imitate has vid2player3d's loss at a laptop's size. Its log deviation is -1.756 in radians, as the actions' bounds are ±π.
 var imitate = []string{
-	"steps=5_000_000", "num_envs=128", "rollout_steps=32", "batch_size=1024", "epochs=4", "hidden=[256,128]", "activation=relu", "orthogonal=false",
+	"steps=1_000_000", "num_envs=128", "rollout_steps=32", "batch_size=1024", "epochs=4", "hidden=[256,128]", "activation=relu", "orthogonal=false",
 	"log_std=-2.9", "learn_std=false", "observation_clip=5", "value_weight=5", "max_gradient_norm=50", "adam_epsilon=1e-8",
 	"learning_rate=1e-4", "rate_schedule=adaptive", "kl_target=0.02", "eval.episodes=16", "eval.every=100_000", "log.every=20_000",
 }

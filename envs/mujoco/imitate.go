@@ -220,11 +220,11 @@ func (e *imitator) Step(action, obs []float32) (envs.Outcome, error) {
 	e.observe(obs)
 
 	outcome := e.clock.Tick(terms.Reward(), e.steps > 1 && (fell || lost))
-	outcome.Success, outcome.HasSuccess = !outcome.Terminated, true
 	if e.time() >= e.library[e.clip].Length-1e-3 || e.test >= 0 && e.steps >= e.TestSteps {
 		outcome.Truncated = true
 		e.clock.Stop()
 	}
+	outcome.Success, outcome.HasSuccess = outcome.Truncated && !outcome.Terminated, true
 	return outcome, nil
 }
 

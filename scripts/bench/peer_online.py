@@ -31,12 +31,14 @@ def rltools(algo: str, env: str, steps: int) -> float:
     shared = {"enable_evaluation": False, "OPTIMIZER_ALPHA": 3e-4, "interface_name": env.split("-")[0]}
     if algo == "sac":
         batches = {"ACTOR_BATCH_SIZE": 256, "CRITIC_BATCH_SIZE": 256}
-        module = tool.SAC(make, STEP_LIMIT=steps, N_WARMUP_STEPS=100, **batches, **shared)
+        module = tool.SAC(make, STEP_LIMIT=steps + 256, N_WARMUP_STEPS=256, **batches, **shared)
     else:
         shape = {"ACTOR_ACTIVATION_FUNCTION": "TANH", "CRITIC_ACTIVATION_FUNCTION": "TANH"}
         rollout = {"N_ENVIRONMENTS": 1, "ON_POLICY_RUNNER_STEPS_PER_ENV": 2048}
         module = tool.PPO(make, STEP_LIMIT=steps // 2048, **shape, **rollout, **shared)
     state = module.State(0)
+    for _ in range(256 * (algo == "sac")):  # It cannot update before it has a whole batch.
+        state.step()
     began, calls = time.perf_counter(), 1
     while not state.step():
         calls += 1
