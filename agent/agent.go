@@ -47,6 +47,7 @@ type Agent struct {
 	console   *logger.Console
 	logFailed bool
 
+	trial       bool // it will never train
 	leaderSaves bool // among peers
 
 	// The state of a call to Train.
@@ -213,7 +214,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	if err != nil {
 		return err
 	}
-	if c.Algorithm.Online {
+	if c.Algorithm.Online && !a.trial {
 		return a.startCollector()
 	}
 	return nil
@@ -276,8 +277,18 @@ func (a *Agent) NewEnv() (envs.Env, error) { return a.config.makeEnv() }
 // Updates returns the number of updates made. Offline, that is the steps.
 func (a *Agent) Updates() int64 { return a.updates }
 
-// Copies returns the number of environments that an online run plays, in all its processes.
-func (a *Agent) Copies() int64 { return a.config.stride() }
+// Copies returns the number of environments that the run plays, in all its processes. Offline it is 0.
+func (a *Agent) Copies() int64 {
+	if !a.config.Algorithm.Online {
+		return 0
+	}
+	return a.config.stride()
+}
+
+// MayReplace reports whether a callback may replace a file of its own that exists: the run continues, or has Force.
+func (a *Agent) MayReplace() bool {
+	return a.config.Force || a.trial || a.started || a.saved.step >= 0 || a.step > 0
+}
 
 // Episodes returns the number of episodes that have ended in training.
 func (a *Agent) Episodes() int64 { return a.episodes }
@@ -290,6 +301,10 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 		Env: c.Env, EnvOptions: map[string]string{}, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
 	_, p.WithoutPlanner = c.planning()
+	if d := a.inputs.train; d != nil && d.Variant != "" {
+		key, value, _ := strings.Cut(strings.TrimPrefix(d.Variant, "env."), "=")
+		p.EnvOptions[key] = value
+	}
 	for key, value := range c.Values() {
 		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
 			p.EnvOptions[option] = config.Argument(value)

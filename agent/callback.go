@@ -82,6 +82,23 @@ func (list Callbacks) Children() []Callback { return list }
 // Parent is a callback that holds others, so that checkpoints find their memories too.
 type Parent interface{ Children() []Callback }
 
+// Checking is a callback that can say, before anything is written, why it does not suit a run.
+type Checking interface {
+	Check(a *Agent) error
+}
+
+func (a *Agent) checkCallbacks(list []Callback) (err error) {
+	for _, c := range list {
+		if checking, checks := c.(Checking); checks && err == nil {
+			err = checking.Check(a)
+		}
+		if parent, has := c.(Parent); has && err == nil {
+			err = a.checkCallbacks(parent.Children())
+		}
+	}
+	return err
+}
+
 // Remembering is a callback whose memory checkpoints hold.
 type Remembering interface {
 	// Memory returns a pointer for encoding/json to read and to write.
@@ -108,6 +125,9 @@ func memories(c Callback, into map[string]any) map[string]any {
 // watch makes these the callbacks of a call to Train, and gives them what the checkpoint remembers.
 func (a *Agent) watch(callbacks []Callback) error {
 	a.callbacks = slices.Concat(Callbacks(callbacks), a.inputs.callbacks)
+	if err := a.checkCallbacks(a.callbacks); err != nil && !a.config.follows() {
+		return err
+	}
 	for name, memory := range memories(a.callbacks, map[string]any{}) {
 		if saved, has := a.remembered[name]; has {
 			if err := json.Unmarshal(saved, memory); err != nil {

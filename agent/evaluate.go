@@ -160,8 +160,8 @@ func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 	}
 }
 
-// fits says why one network cannot act in an environment, or returns nil.
-func fits(p *policy.Policy, spec envs.Spec) error {
+// Fits says why one network cannot act in an environment, or returns nil.
+func Fits(p *policy.Policy, spec envs.Spec) error {
 	// A log may never show a task's last choices, so a policy may have fewer.
 	if p.Observation.Size != spec.Observation.Size() || p.Action.Size() != spec.Action.Size() ||
 		p.Action.Discrete() != spec.Action.IsDiscrete() || p.Action.Choices > spec.Action.N {

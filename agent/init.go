@@ -201,7 +201,8 @@ func (a *Agent) checkActsAlike(ours, init *policy.Policy) error {
 				limit *= float64(half[j])
 			}
 			if math.Abs(float64(got[j]-want[j])) > limit {
-				return fmt.Errorf("at the observation %v it would act %v instead of %v", obs, got, want)
+				return fmt.Errorf("where that acts %.4g, it would act %.4g (value %d), as its head is %q and the policy's is %q; fine-tune with the policy's own kind of algorithm",
+					want[j], got[j], j, ours.Head.Output, init.Head.Output)
 			}
 		}
 	}

@@ -162,6 +162,21 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	return in, in.seatData(c)
 }
 
+// Try builds on the CPU the learner of the config that was checked, and drops it. So it finds the
+// mistakes that [Config.Check] cannot, such as a policy to start from that does not fit. It writes nothing.
+func (in *Inputs) Try(c *Config) (err error) {
+	a := &Agent{config: *c, inputs: in, trial: true}
+	a.config.Out, a.config.Progress = "", nil
+	if a.session, err = torch.Open(torch.Options{Threads: 1}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, a.closeParts()) }()
+	if err := a.do(func(s *torch.Scope) error { return a.start(s.Lasting(), nil) }); err != nil {
+		return err
+	}
+	return a.checkCallbacks(in.callbacks)
+}
+
 func (c *Config) hasData() bool { return c.Dataset != nil || len(c.Data) > 0 }
 
 func (c *Config) checkOnline(task *envs.Spec) error {
@@ -169,9 +184,11 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 	switch {
 	case task == nil:
 		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
+	case c.Algorithm.Goals && c.Online.FrameStack > 1:
+		return fmt.Errorf("%s replaces the goal in an observation, so frame_stack must be 1", name)
 	case c.Algorithm.Goals && task.Goals == nil:
 		return fmt.Errorf("%s needs a task with goals, and %s has none; `forage list` shows those under Goal/. One from Gymnasium needs achieved_goal and "+
-			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance; frame_stack must be 1", name, task.ID)
+			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance", name, task.ID)
 	case c.hasData() && !c.Algorithm.Replays:
 		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
 	case c.hasData() && c.Online.FrameStack > 1:
@@ -261,8 +278,14 @@ func (in *Inputs) checkHeldOut() error {
 			v.ObservationSize, describeActions(v.Choices, v.ActionSize), d.ObservationSize, describeActions(in.actions.Choices, d.ActionSize))
 	}
 	if !slices.Equal(v.ObservationParts, d.ObservationParts) || !slices.Equal(v.ActionParts, d.ActionParts) {
-		return fmt.Errorf("%s has the columns %v and %v, but the training data has %v and %v; order them with data.observations and data.actions",
-			v.Sources[0].Path, v.ObservationParts, v.ActionParts, d.ObservationParts, d.ActionParts)
+		names := func(d *data.Dataset) (all []string) {
+			for _, part := range slices.Concat(d.ObservationParts, d.ActionParts) {
+				all = append(all, part.Name)
+			}
+			return all
+		}
+		return fmt.Errorf("%s has the columns %q, but the training data has %q; order them with data.observations and data.actions",
+			v.Sources[0].Path, names(v), names(d))
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func partnerFor(partners []*policy.Policy, seat int, spec envs.Spec) (*policy.Ac
 	if len(partners) == 0 || partners[0].Teammates != nil && seat >= partners[0].Seats() {
 		return nil, errors.New("there is no network for it")
 	}
-	if err := fits(partners[0].Seat(seat), spec); err != nil {
+	if err := Fits(partners[0].Seat(seat), spec); err != nil {
 		return nil, err
 	}
 	return partners[0].Seat(seat).NewActor()

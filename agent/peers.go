@@ -78,15 +78,15 @@ func scatter[T any](p Peers, all []T) (own T, err error) {
 // meet checks that all the processes were asked for the same run, and shares out each machine.
 func (a *Agent) meet() error {
 	type introduction struct {
-		Host     string
-		Settings config.Values
+		Host, Cores string
+		Settings    config.Values
 	}
-	type place struct{ Index, Of int }
+	type place struct{ Index, Sharing int } // among those on its machine; and how many have its cores
 	c := &a.config
 	if !c.Algorithm.Parallel {
 		return fmt.Errorf("%s cannot train over several processes; start it alone, or run its seeds side by side with `forage sweep`", c.Algorithm.Name)
 	}
-	own := introduction{Settings: c.Values()}
+	own := introduction{Cores: cores.Mask(), Settings: c.Values()}
 	own.Host, _ = os.Hostname() // Without names, all count as one machine.
 	own.Settings["the algorithm"], own.Settings["--out"], own.Settings["the data"] = c.Algorithm.Name, c.Out, ""
 	for _, file := range a.inputs.Files {
@@ -104,12 +104,13 @@ func (a *Agent) meet() error {
 		}
 		places[rank].Index = counts[other.Host]
 		counts[other.Host]++
+		counts[other.Host+" "+other.Cores]++
 	}
 	for rank, other := range all {
-		places[rank].Of = counts[other.Host]
+		places[rank].Sharing = counts[other.Host+" "+other.Cores]
 	}
 	here, err := scatter(c.Peers, places)
-	c.Torch.Peers, c.Torch.GPU, c.Threads = c.Peers, here.Index, cmp.Or(c.Threads, min(8, max(1, cores.Available()/max(1, here.Of))))
+	c.Torch.Peers, c.Torch.GPU, c.Threads = c.Peers, here.Index, cmp.Or(c.Threads, min(8, cores.Share(max(1, here.Sharing))))
 	if c.follows() {
 		c.Out, c.Progress, c.Loggers, c.Log.WandB, a.inputs.callbacks = "", nil, nil, "off", nil
 	}

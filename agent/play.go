@@ -50,7 +50,7 @@ func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err er
 	switch controller, hasController := envs.As[envs.Scripted](env); {
 	case o.Policy != nil:
 		for seat := range o.Policy.Seats() {
-			err = cmp.Or(err, fits(o.Policy.Seat(seat), spec))
+			err = cmp.Or(err, Fits(o.Policy.Seat(seat), spec))
 		}
 		if err == nil {
 			p.actors, err = lineUp(o.Policy, spec.NumAgents())

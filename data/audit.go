@@ -93,7 +93,7 @@ func (a *audit) checkFit(task *envs.Spec) bool {
 		return false
 	}
 	if a.Variant != "" && task.Variant != "" && a.Variant != task.Variant {
-		a.report(Error, "", nil, "", "was recorded with %s, but %s has %s, under which the same actions earn nothing; set %[1]s", a.Variant, task.ID, task.Variant)
+		a.report(Error, "", nil, "", "was recorded with %s, but %s has %s, under which the same actions do something else; set %[1]s", a.Variant, task.ID, task.Variant)
 	}
 	if from := a.source.task; a.source.Layout == trialsLayout && from != "" && from != task.ID {
 		a.report(Warning, "", nil, "", "was played in %s, and not only in %s; name that task, or choose trials with data.mask", from, task.ID)

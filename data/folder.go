@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/forage-rl/forage/data/hdf5"
 )
@@ -139,6 +140,9 @@ func (p *plan) ring(root *finder, s *tableStore, options *Options) error {
 	o := *options
 	if p.Layout, p.agents = "npz-folder", s.arrays["state"].shape[1]; o.Terminals == "" && o.Timeouts == "" {
 		o.Timeouts = "done"
+	}
+	if strings.Contains(s.arrays["action"].dtype, "int") {
+		p.actionType = discrete
 	}
 	return p.table(root, &o)
 }

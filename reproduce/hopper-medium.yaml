@@ -23,7 +23,7 @@ tasks:
 set: {eval.every: 5000, eval.episodes: 20, hidden: [128, 128]}
 x-tuned: &tuned {init: medium.safetensors, steps: 5000}
 algos:
-  mopo: {model.hidden: [128, 128, 128], model.max_epochs: 30, rollout.count: 10000, actor_learning_rate: 3e-4}
+  mopo: {penalty: 5, model.hidden: [128, 128, 128], model.max_epochs: 30, rollout.count: 10000, actor_learning_rate: 3e-4}
   rebrac: {batch_size: 256, actor_penalty: 0.05}
   bc: {}
   imported: {algo: bc, init: medium.safetensors, steps: 0}

@@ -35,3 +35,15 @@ func (t Tensor) SumOverPeers() Tensor {
 		return From(n.innermost, values).Reshape(t.Shape()...)
 	}
 }
+
+// AnyPeer reports whether a condition holds in any process, so that all can take the same branch.
+func (s *Scope) AnyPeer(condition bool) bool {
+	peers, votes := s.open("AnyPeer").options.Peers, []float64{0}
+	if condition {
+		votes[0] = 1
+	}
+	if peers != nil {
+		peers.Sum64(votes)
+	}
+	return votes[0] > 0
+}

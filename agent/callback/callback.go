@@ -179,8 +179,6 @@ func (c *Success) Memory() any { return &c.recent }
 
 func (c *Success) On(e *agent.Event) error {
 	switch t := e.Transitions; e.Moment {
-	case agent.Started:
-		return c.findColumn(e.Agent)
 	case agent.Stepped:
 		for i, outcome := range t.Outcomes {
 			switch {
@@ -202,7 +200,8 @@ func (c *Success) On(e *agent.Event) error {
 	return nil
 }
 
-func (c *Success) findColumn(a *agent.Agent) error {
+// Check implements [agent.Checking], and finds the column of Info.
+func (c *Success) Check(a *agent.Agent) error {
 	var names []string
 	for i, key := range a.Task().Info {
 		if key.Name == c.Info {

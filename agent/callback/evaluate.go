@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
@@ -48,13 +51,36 @@ func (c *Evaluate) Validate() (err error) {
 	return err
 }
 
+// Check implements [agent.Checking].
+func (c *Evaluate) Check(a *agent.Agent) error {
+	if c.Env == "" && c.NewEnv == nil && a.Task().Action.Size() == 0 {
+		return errors.New("evaluate: the run has no environment; give one with --env, or with the callback's env")
+	}
+	if _, err := os.Stat(c.Best); err == nil && (filepath.IsAbs(c.Best) || a.Folder() == "") && !a.MayReplace() {
+		return fmt.Errorf("evaluate: %s exists; choose another best, or add --force to replace it", c.Best)
+	}
+	if c.Env == "" {
+		return nil
+	}
+	p, err := a.Policy()
+	if err != nil {
+		return err
+	}
+	env, err := c.makeEnv(a, max(1, p.Observation.Frames))
+	if err == nil {
+		err = errors.Join(agent.Fits(p, env.Spec()), env.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("evaluate: %w", err)
+	}
+	return nil
+}
+
 func (c *Evaluate) Memory() any                { return &c.best }
 func (c *Evaluate) Children() []agent.Callback { return slices.Concat(c.OnBest, c.After) }
 
 func (c *Evaluate) On(e *agent.Event) (err error) {
 	switch {
-	case e.Moment == agent.Started && c.Env == "" && c.NewEnv == nil && e.Agent.Task().Action.Size() == 0:
-		return errors.New("evaluate: the run has no environment; give one with --env, or with the callback's env")
 	case e.Moment == agent.Ended && c.env != nil:
 		err, c.env = c.env.Close(), nil
 	case e.Moment == agent.Evaluated && c.Every == 0:

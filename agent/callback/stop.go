@@ -73,12 +73,18 @@ func (c *StopOnEpisodes) Validate() error {
 	return nil
 }
 
+// Check implements [agent.Checking].
+func (c *StopOnEpisodes) Check(a *agent.Agent) error {
+	if a.Copies() == 0 {
+		return errors.New("stop_on_episodes: an offline run plays no episodes")
+	}
+	return nil
+}
+
 func (c *StopOnEpisodes) On(e *agent.Event) error {
 	switch {
 	case e.Moment != agent.Stepped:
 		return c.Validate()
-	case len(e.Transitions.Outcomes) == 0:
-		return errors.New("stop_on_episodes: an offline run plays no episodes")
 	case e.Agent.Episodes() >= c.Episodes*e.Agent.Copies():
 		return fmt.Errorf("%w: %d episodes have ended", agent.ErrStop, e.Agent.Episodes())
 	}

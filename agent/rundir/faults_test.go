@@ -141,6 +141,13 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 		require.Positive(t, killed)
 	})
 
+	t.Run("a kill after the last checkpoint", func(t *testing.T) {
+		path := filepath.Join(root, "late", "run")
+		require.NoError(t, train(path, trainSteps, noWarning(t)))
+		require.NoError(t, os.WriteFile(filepath.Join(path, "checkpoints/step-000000200.safetensors"), nil, 0o666))
+		finish(t, path, noWarning(t))
+	})
+
 	t.Run("full disk", func(t *testing.T) {
 		// The limits are met by run.json, then by the events, then by checkpoints.
 		path := filepath.Join(root, "full", "run")

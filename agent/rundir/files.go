@@ -69,6 +69,10 @@ func saveStep(dir string, step int64, keep int, save func(path string) error) er
 	if err := save(filepath.Join(dir, fmt.Sprintf(stepName, step))); err != nil {
 		return err
 	}
+	return prune(dir, keep)
+}
+
+func prune(dir string, keep int) error {
 	files, err := stepFiles(dir)
 	for ; err == nil && keep > 0 && len(files) > keep; files = files[1:] {
 		err = remove(files[0].Path)

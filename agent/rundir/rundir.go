@@ -175,7 +175,8 @@ func (d *Dir) start() (err error) {
 	if d.from == nil {
 		err = d.removeRun()
 	} else {
-		err = d.removeAfter(d.from.step)
+		// A kill may also have come between a checkpoint and the removal of the oldest.
+		err = cmp.Or(d.removeAfter(d.from.step), prune(filepath.Join(d.path, checkpointDir), checkpointsKept))
 	}
 	if err != nil {
 		return err

@@ -25,7 +25,11 @@ func (c EndingConfig) rule(run *agent.Setup, online bool) (*envs.Ending, error) 
 	case c.Ending == "never":
 		return &envs.Ending{}, nil
 	case len(c.Alive) > 0:
-		return c.given(run.ObsSize)
+		rule, err := c.given(run.ObsSize)
+		if err == nil && run.Data != nil {
+			warnIfBroken(run, rule)
+		}
+		return rule, err
 	case c.Ending == "auto" && run.Task.Ending != nil:
 		return run.Task.Ending, nil
 	case c.Ending == "auto" && !online && !slices.Contains(run.Data.Terminated, true):
@@ -53,6 +57,21 @@ func (c EndingConfig) given(obsSize int) (*envs.Ending, error) {
 		rule.Limits = append(rule.Limits, l)
 	}
 	return rule, nil
+}
+
+// warnIfBroken looks for a limit that many of the observations which were acted on lie outside.
+func warnIfBroken(run *agent.Setup, rule *envs.Ending) {
+	for i, limit := range rule.Limits {
+		outside := 0
+		for obs := range slices.Chunk(run.Data.Observations, run.ObsSize) {
+			if x := float64(obs[limit.Index]); x <= limit.Low || x >= limit.High {
+				outside++
+			}
+		}
+		if share := float64(outside) / float64(len(run.Data.Terminated)); share > 0.05 {
+			run.Warn(fmt.Sprintf("model.alive: %.0f%% of the logged observations break item %d, although their episodes went on; check its index and units", 100*share, i+1))
+		}
+	}
 }
 
 // bounds is a rule on the device, in a learner's units.

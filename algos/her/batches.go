@@ -73,7 +73,9 @@ func (l *learner) drawBatches() {
 	count, logged, inferred := shape[0], c.BatchSize, 0
 	var imagined []hindsight.Step
 	if c.UseUMPO && l.imagined.Len() > 0 {
-		logged = int(c.UMPO.RealShare * float64(c.BatchSize))
+		if logged = int(c.UMPO.RealShare * float64(c.BatchSize)); c.UMPO.RealShare > 0 {
+			logged = max(1, logged)
+		}
 		imagined = l.imagined.Draw(l.sampling, count*(c.BatchSize-logged))
 	}
 	if c.UseFGI {

@@ -6,6 +6,8 @@
 package mopo
 
 import (
+	"slices"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -94,8 +96,9 @@ func (c *Settings) NewParts(s *torch.Scope, run *agent.Setup, penalty func(dynam
 }
 
 // penalty is λ maxᵢ ‖σᵢ(s, a)‖ (the paper's section 4.3), over all the members, whichever is sampled.
-func (c *Config) penalty(p dynamics.Prediction) torch.Tensor {
-	return p.LogVar.Exp().Sum(-1).Max(0).Sqrt().Times(c.Penalty)
+// Published values of λ are for σ in the log's own units, to which scale brings it.
+func (c *Config) penalty(p dynamics.Prediction, scale torch.Tensor) torch.Tensor {
+	return p.LogVar.Exp().Mul(scale.Square()).Sum(-1).Max(0).Sqrt().Times(c.Penalty)
 }
 
 type learner struct {
@@ -105,7 +108,10 @@ type learner struct {
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	core, world, err := c.NewParts(s, run, c.penalty)
+	deviations := slices.Repeat([]float32{1}, run.ObsSize+1) // the last is the reward's
+	copy(deviations, run.Transform.Observations.Scale)
+	scale := s.Floats(deviations)
+	core, world, err := c.NewParts(s, run, func(p dynamics.Prediction) torch.Tensor { return c.penalty(p, scale) })
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,8 @@ func (l *learner) Update(number int64) {
 	c := &l.cfg
 	l.frozen = number < l.run.FrozenSteps
 	defer l.buffer.Clear()
-	if !slices.Contains(l.buffer.Active, true) {
+	// If any process has nothing to learn from, all let the rollout go.
+	if idle := !slices.Contains(l.buffer.Active, true); l.scope.AnyPeer(idle) {
 		return
 	}
 	l.scope.With(l.prepare)

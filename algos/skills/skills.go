@@ -81,7 +81,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	if err != nil {
 		return nil, err
 	}
-	if err := l.makeWindows(s); err != nil {
+	if err := errors.Join(CheckPosition(c.Position, run.ObsSize), l.makeWindows(s)); err != nil {
 		return nil, err
 	}
 	g, shape, actionSize, outputs := run.Weights, l.policy.Shape(), run.Transform.Actions.Size(), 2*l.policy.SkillSize()

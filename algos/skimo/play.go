@@ -27,6 +27,7 @@ type player struct {
 	drawn     []float32
 	asked     int64 // updates so far
 	visits    visits
+	warned    bool
 }
 
 // makePolicy takes the skills, and a frozen copy of their prior, or else starts a policy of one level.
@@ -58,6 +59,9 @@ func (l *learner) startPlaying(s *torch.Scope) (err error) {
 		return fmt.Errorf("skill_horizon is %d, but a skill of this policy lasts %d", c.SkillHorizon, l.Horizon)
 	case steps > 0 && steps <= (c.Window-1)*l.Horizon:
 		return fmt.Errorf("a window is %d skills of %d steps, but an episode of %s has at most %d steps; lower window", c.Window, l.Horizon, run.Task.ID, steps)
+	}
+	if err := skills.CheckPosition(c.Position, run.ObsSize); err != nil {
+		return err
 	}
 	if l.Collector, err = c.NewCollector(run, run.Init, l); err != nil {
 		return err
@@ -96,7 +100,14 @@ func (l *learner) Learn(y hierarchy.Yield) (updates int) {
 		l.visits.add(skills.Place(obs, l.cfg.Position))
 	}
 	l.run.Transform.Normalize(y.High.Obs)
-	if l.episodes.Add(y.High); l.run.Elapsed() < l.cfg.LearningStarts || !l.episodes.Finished() {
+	if l.episodes.Add(y.High); l.run.Elapsed() < l.cfg.LearningStarts {
+		return 0
+	}
+	if !l.episodes.Finished() {
+		if !l.warned {
+			l.run.Warn(fmt.Sprintf("at step %d no episode has finished, and learning waits for one; fewer num_envs or a lower env.max_episode_steps bring that sooner", l.run.Elapsed()))
+		}
+		l.warned = true
 		return 0
 	}
 	due := l.Periods() * l.cfg.Updates

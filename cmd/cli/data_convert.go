@@ -9,6 +9,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +49,8 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 		return usageError{suggest.Unknown("layout", c.layout, []string{"d4rl", "minari"})}
 	case c.out == "":
 		return usagef("--out is needed")
+	case slices.Contains([]string{".csv", ".npz"}, strings.ToLower(filepath.Ext(c.out))):
+		return usagef("%s would hold HDF5; give it a name such as log.hdf5", c.out)
 	case c.best <= 0 || c.best > 1:
 		return usagef("--best is %v, and must be a share above 0 and at most 1", c.best)
 	}

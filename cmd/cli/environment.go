@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,8 +20,8 @@ func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
 		return nil, usageError{err}
 	}
 	var saved config.Settings
-	if p != nil && (id == "" || id == p.Env) {
-		id = p.Env
+	if p != nil && (id == "" || id == p.Env || p.Env == "") {
+		id = cmp.Or(id, p.Env)
 		var pairs []string
 		for _, key := range slices.Sorted(maps.Keys(p.EnvOptions)) {
 			pairs = append(pairs, "env."+key+"="+p.EnvOptions[key])
@@ -36,7 +37,10 @@ func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := config.Bind(config.Section{Prefix: "env.", Struct: options}).Apply(append(saved, typed...)); err != nil {
+	// A policy with no environment knows the options of its data, which another family may lack.
+	schema := config.Bind(config.Section{Prefix: "env.", Struct: options})
+	saved = slices.DeleteFunc(saved, func(s config.Setting) bool { _, has := schema.Values()[s.Key]; return !has && p.Env == "" })
+	if err := schema.Apply(append(saved, typed...)); err != nil {
 		return nil, err
 	}
 	env, err := registry.Make(id, options)

@@ -29,6 +29,7 @@ func TestSkillsFromPlayToPlanning(t *testing.T) {
 	requireRefused(t, run(task+"window=6"), "6 skills of 10 steps", "at most 45")
 	requireRefused(t, run(task+"skill_horizon=5"), "lasts 10")
 	requireRefused(t, run("train skills --data play.hdf5 window=40"), "play.hdf5", "401 rows", "has 400")
+	requireRefused(t, run("train skills --data play.hdf5 position=[0,4]"), "two indices below 4")
 	requireRefused(t, run("train sac init=s --env Maze/medium"), "init:")
 	requireRefused(t, run("train ppo init=s --env Maze/medium"), "init:")
 	requireRefused(t, run("export a --format onnx --out a.onnx"), "two levels")

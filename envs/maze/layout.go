@@ -73,11 +73,14 @@ func read(path string) (*layout, error) {
 func parse(text string) (*layout, error) {
 	var grid []string
 	for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" {
+		if line = strings.TrimRight(line, " \t\r"); line == "" {
 			continue
 		}
+		if strings.Contains(line, " ") {
+			return nil, fmt.Errorf("line %d has a space, which could be floor or only indent; write floor as a dot", number+1)
+		}
 		for column, c := range []rune(line) {
-			if !strings.ContainsRune("#. SG", c) {
+			if !strings.ContainsRune("#.SG", c) {
 				return nil, fmt.Errorf("line %d, column %d: %q is none of # (a wall), . (floor), S (the start) and G (the goal)", number+1, column+1, c)
 			}
 		}

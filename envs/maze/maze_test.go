@@ -90,11 +90,12 @@ func TestAMazeFromAFile(t *testing.T) {
 	}
 	clean, err := load("#####\n#S#G#\n#...#\n#####")
 	require.NoError(t, err)
-	saved, err := load("\ufeff\r\n  S#G \r\n  . .\r\n\r\n")
+	saved, err := load("\ufeff\r\nS#G \r\n...\r\n\r\n")
 	require.NoError(t, err)
 	assert.Equal(t, clean, saved)
 	for text, want := range map[string]string{
 		"S.G\n..": "maze.txt: line 2 has 2 cells", "S.G\n.é.": "line 2, column 2", "S..": "has 1 and 0", "": "has 0 and 0", "S#G": "no route",
+		" S#.\n#.G.": "line 1 has a space",
 	} {
 		_, err := load(text)
 		assert.ErrorContains(t, err, want)

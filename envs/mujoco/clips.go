@@ -27,10 +27,10 @@ func (o Imitate) skeleton() (*motion.Skeleton, error) {
 	return motion.LoadSkeleton(o.Skeleton)
 }
 
-// clipFiles takes a bare word that is no file's name for one of the clips that set-up installs.
+// clipFiles takes a bare word that names no clips of the user's for one of those that set-up installs.
 func clipFiles(name string) ([]string, error) {
-	if _, err := os.Stat(name); err == nil || strings.ContainsAny(name, "./") {
-		return motion.ClipFiles(name)
+	if files, err := motion.ClipFiles(name); err == nil || strings.ContainsAny(name, "./") {
+		return files, err
 	}
 	dir, err := native.Motions.Dir()
 	if err != nil {
@@ -82,10 +82,18 @@ func (o Imitate) clips(s *motion.Skeleton) (clips []*motion.Clip, weights []floa
 	if clips != nil {
 		lastClips.key, lastClips.clips = key, clips
 	}
-	weights = slices.Repeat([]float64{1}, len(files))
-	copy(weights, o.Weights)
-	for i := 0; o.ByLength && i < len(weights); i++ {
-		weights[i] *= lastClips.clips[i].Cycle
+	clips = nil
+	for i, clip := range lastClips.clips {
+		weight := 1.0
+		if len(o.Weights) > 0 {
+			weight = o.Weights[i]
+		}
+		if o.ByLength {
+			weight *= clip.Cycle
+		}
+		if weight > 0 {
+			clips, weights = append(clips, clip), append(weights, weight)
+		}
 	}
-	return lastClips.clips, weights, nil
+	return clips, weights, nil
 }

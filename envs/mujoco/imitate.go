@@ -30,7 +30,7 @@ type Imitate struct {
 	RestShare       float64 `key:"rest_share" min:"0" max:"1" help:"the share of them that start standing at rest instead"`
 	MaxEpisodeSteps int     `key:"max_episode_steps" min:"1" help:"the step at which one is truncated, unless its clip ends first"`
 	MaxDistance     float64 `key:"max_distance" min:"0" help:"one also ends when the bodies are this far from the reference's, on average (0: never)"`
-	TestSteps       int     `key:"test_steps" min:"0" help:"the length of an evaluation's episodes, which start evenly over the clips and end only at a fall (0: play them as in training)"`
+	TestSteps       int     `key:"test_steps" min:"0" help:"the most steps in an evaluation's episodes, which start evenly over the clips and ignore max_distance (0: play them as in training)"`
 
 	FallBody      string  `key:"fall_body" help:"the body whose height shows a fall"`
 	FallHeight    float64 `key:"fall_height" min:"0" help:"it has fallen below this, unless the reference's is less than 0.35 higher (0: never)"`
@@ -73,7 +73,7 @@ func (o Imitate) spec(s *motion.Skeleton) envs.Spec {
 	}
 	return envs.Spec{
 		ID: ImitateID, Observation: envs.Unbounded(observed), State: envs.Unbounded(observed + s.SpeedSize + 1),
-		Action: envs.Symmetric(slices.Repeat([]float32{math.Pi}, actions)...), MaxSteps: o.MaxEpisodeSteps,
+		Action: envs.Symmetric(slices.Repeat([]float32{math.Pi}, actions)...), MaxSteps: max(o.MaxEpisodeSteps, o.TestSteps),
 		Info: []envs.InfoKey{{Name: "tracking_error"}, {Name: "reward_joints"}, {Name: "reward_speeds"}, {Name: "reward_places"}, {Name: "reward_turns"}},
 	}
 }
@@ -153,6 +153,9 @@ func (e *imitator) Reset(seed uint64, obs []float32) error {
 	resting := e.test < 0 && rng.Float64() < e.RestShare
 	if e.test >= 0 {
 		e.clip = e.test % n
+		if e.tests < n {
+			e.clip = e.test * n / e.tests
+		}
 		e.began = min(e.library[e.clip].Cycle, latest()) * float64(e.test/n) / float64((e.tests+n-1)/n)
 	} else if e.Start == "random" && !resting {
 		e.began = latest() * rng.Float64()
@@ -220,7 +223,11 @@ func (e *imitator) Step(action, obs []float32) (envs.Outcome, error) {
 	e.observe(obs)
 
 	outcome := e.clock.Tick(terms.Reward(), e.steps > 1 && (fell || lost))
-	if e.time() >= e.library[e.clip].Length-1e-3 || e.test >= 0 && e.steps >= e.TestSteps {
+	limit := e.MaxEpisodeSteps
+	if e.test >= 0 {
+		limit = e.TestSteps
+	}
+	if e.time() >= e.library[e.clip].Length-1e-3 || e.steps >= limit {
 		outcome.Truncated = true
 		e.clock.Stop()
 	}

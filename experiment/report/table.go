@@ -21,7 +21,7 @@ type table struct {
 	// Each starts with its label.
 	Rows  [][]cell
 	Tasks int  // The number of rows between the header and those over all tasks.
-	main  bool // Some task has no better measure than this one.
+	main  bool // It is of success, or some task has no better measure.
 }
 
 type cell struct {
@@ -41,7 +41,7 @@ func (r *report) tables() (tables []table) {
 		}
 		tab := r.table(m, tasks)
 		for _, t := range tasks {
-			tab.main, shown[t] = tab.main || !shown[t] || m == r.measure, true
+			tab.main, shown[t] = tab.main || !shown[t] || m == r.measure || m == successRate, true
 		}
 		tables = append(tables, tab)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 // pathKeys are the settings, beside a task's data, that name files.
 var pathKeys = []string{"init", "validation.data", "model.from", "env.layout", "env.motion", "env.skeleton", "team.partners"}
+
+var seatSuffix = regexp.MustCompile(`#\d+$`)
 
 // planned is a run as the file describes it.
 type planned struct {
@@ -43,11 +46,16 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 			if err != nil {
 				return err
 			}
-			// An environment has names of its own for some layouts and clips.
-			if _, err := os.Stat(path); err != nil && strings.HasPrefix(key, "env.") && !strings.ContainsAny(item.Text(), "./") {
-				path = item.Text()
+			file := path
+			if _, err := os.Stat(path); err != nil {
+				// An environment has names of its own for some layouts and clips.
+				if strings.HasPrefix(key, "env.") && !strings.ContainsAny(item.Text(), "./") {
+					paths = append(paths, item.Text())
+					continue
+				}
+				file = seatSuffix.ReplaceAllString(path, "")
 			}
-			paths, r.inputs = append(paths, path), append(r.inputs, config.New(key, path, item.Place))
+			paths, r.inputs = append(paths, path), append(r.inputs, config.New(key, file, item.Place))
 		}
 		var located any = paths
 		if len(paths) == 1 {
@@ -88,6 +96,10 @@ func checkData(ctx context.Context, runs []*planned, warn func(string)) error {
 		}
 		if run.round == 0 {
 			inputs, err := run.config.Check(&cache)
+			// A run that continues no longer needs the files that it began from.
+			if err == nil && checkExist(run.inputs) == nil {
+				err = inputs.Try(run.config)
+			}
 			if err != nil {
 				return fmt.Errorf("%s: %s on %s: %w", run.place, run.Group, run.Task, err)
 			}

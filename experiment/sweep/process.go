@@ -63,7 +63,8 @@ func (p *pool) start(ctx context.Context, j job, args, env []string) error {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, p.program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env...), log, log
+	// Runs are separate, even where a launcher started the sweep.
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(append(os.Environ(), env...), "FORAGE_MPI=off"), log, log
 	// Always SIGTERM: a Go program that has yet to set its handlers would ignore SIGUSR1.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.SysProcAttr = stopWithParent()

@@ -12,12 +12,23 @@ import (
 
 // Available returns the cores in the process's affinity mask, or fewer under a cgroup quota or
 // OMP_NUM_THREADS. GOMAXPROCS will not do: it rounds quotas up, and to at least two.
-func Available() int {
-	count := runtime.NumCPU()
+func Available() int { return Share(1) }
+
+// Share is [Available] for one of several processes with the same [Mask]. OMP_NUM_THREADS is each one's own.
+func Share(processes int) int {
+	count := max(1, withinQuota(os.DirFS("/"), runtime.NumCPU())/processes)
 	if limit, err := strconv.Atoi(os.Getenv("OMP_NUM_THREADS")); err == nil && limit > 0 {
 		count = min(count, limit)
 	}
-	return withinQuota(os.DirFS("/"), count)
+	return count
+}
+
+// Mask names the cores that the process may run on, or is "" where that is not known.
+func Mask() string {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "Cpus_allowed:")
+	mask, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(mask)
 }
 
 // withinQuota applies the quota of the process's cgroup and of each one above it, in version 1 or 2.

@@ -35,6 +35,8 @@ type check struct {
 	Task, Group string
 	Figure      string   // A final figure of the run, or "score" for the task's normalised return.
 	StepsTo     *float64 `yaml:"steps_to"` // Take instead the first step at which Figure was evaluated this high.
+	Never       *float64 // Those steps, if it never was. The default is infinity.
+	Last        int      // Take instead the mean of so many last evaluations.
 	Of          string   // The mean or the median of the seeds.
 	Minus, Over string   // Another group, whose figure is subtracted or divided by.
 
@@ -129,6 +131,9 @@ func (k check) label() string {
 	} else if k.Over != "" {
 		who += " / " + k.Over
 	}
+	if k.Last > 0 {
+		what = fmt.Sprintf("%s of the last %d", what, k.Last)
+	}
 	if k.StepsTo != nil {
 		what = fmt.Sprintf("steps to %s %s", what, number(*k.StepsTo))
 	}
@@ -202,7 +207,6 @@ func (k check) ofGroup(m *manifest.Manifest, group string) (value float64, detai
 	return value / float64(len(values)), strings.Join(texts, " "), nil
 }
 
-// ofRun returns +Inf as the steps to a level that the run never reached.
 func (k check) ofRun(m *manifest.Manifest, task manifest.Task, run manifest.Run) (float64, error) {
 	state := m.State(run)
 	if state.Status != rundir.Done {
@@ -215,7 +219,7 @@ func (k check) ofRun(m *manifest.Manifest, task manifest.Task, run manifest.Run)
 		}
 		name, scale = "return_mean", func(x float64) float64 { return 100 * (x - task.Score.Min) / (task.Score.Max - task.Score.Min) }
 	}
-	if k.StepsTo == nil {
+	if k.StepsTo == nil && k.Last == 0 {
 		value, ok := state.Info.Figures[name]
 		if !ok {
 			return 0, fmt.Errorf("it has no figure %s", name)
@@ -230,8 +234,15 @@ func (k check) ofRun(m *manifest.Manifest, task manifest.Task, run manifest.Run)
 	if len(steps) == 0 {
 		return 0, fmt.Errorf("it never logged eval/%s", name)
 	}
+	if k.StepsTo == nil {
+		sum, last := 0.0, values[max(0, len(values)-k.Last):]
+		for _, x := range last {
+			sum += scale(x)
+		}
+		return sum / float64(len(last)), nil
+	}
 	if i := slices.IndexFunc(values, func(x float64) bool { return scale(x) >= *k.StepsTo }); i >= 0 {
 		return float64(steps[i]), nil
 	}
-	return math.Inf(1), nil
+	return *cmp.Or(k.Never, new(math.Inf(1))), nil
 }

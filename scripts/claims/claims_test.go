@@ -61,6 +61,8 @@ func TestFiguresMeetOrMissTheirThresholds(t *testing.T) {
 		"group: a, over: b, below: 8":               "8 < 8 MISSED",
 		"group: a, figure: score":                   "25 reported",
 		"group: a, steps_to: 10, of: median":        "100 reported 200 100 100",
+		"group: b, steps_to: 5, never: 70":          "156.67 reported 70 200 200",
+		"group: a, last: 2":                         "30 reported 7.5 15 67.5",
 		"group: b, steps_to: 5, max: 1e6":           "+Inf <= 1000000 MISSED",
 		"group: b, over: b, steps_to: 99, max: 0.5": "NaN <= 0.5 MISSED",
 		"command: ls runs | wc -l, min: 7":          "7 >= 7 met",
