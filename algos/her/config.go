@@ -29,7 +29,10 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 			adjust(c)
 			return c
 		},
-		Tuned: map[string][]string{"Goal/FetchReach": {"hgg.jitter=0.05"}, "Goal/FetchPush": {"hgg.jitter=0.05"}},
+		Tuned: map[string][]string{
+			"Goal/FetchReach": {"hgg.jitter=0.05"}, "Goal/FetchPush": {"hgg.jitter=0.05"},
+			"Goal/World2D": {"action_penalty=0.01"}, // at 1, the policy creeps and never nears the goal
+		},
 		Presets: map[string][]string{"published": slices.Concat([]string{
 			"epochs=20", "cycles=15", "episodes=50", "learning_starts=10000", "hidden=[256,256,256]", "batch_size=256",
 			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1",

@@ -35,6 +35,9 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 		return c
 	}
 	online.SmallLearning = []string{"steps=3500", "learning_starts=3000", "updates_per_step=4", "output_penalty=0.03", "discount=0.3", "hidden=[64,64]", "learning_rate=1e-3"}
+	online.Tuned = map[string][]string{
+		"MPE/simple_spread": {"num_envs=10", "updates_per_step=0.02", "batch_size=512", "learning_rate=5e-3", "actor_rate_share=1", "common_reward=false", "eval.every=50_000"},
+	}
 	offline.Playing = &online
 	return offline
 }

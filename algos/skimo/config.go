@@ -32,7 +32,7 @@ var (
 		Name: "tdmpc", Summary: "planning over actions, with a learned model and a critic", Continuous: true, Online: true,
 		Aliases: map[string]string{"reward_scale": "reward.scale"}, Defaults: defaults,
 		Tuned: map[string][]string{
-			"Pendulum-v1": {"steps=8000", "eval.every=2000", "learning_starts=1000", "every_steps=10", "updates=10", "plan.schedule=4000", "reward.scale=0.1", "prior.weight=0.01", "prior.target=0"},
+			"Pendulum-v1": {"steps=5000", "eval.every=1000", "discount=0.95", "learning_starts=1000", "every_steps=10", "updates=10", "plan.schedule=4000", "reward.scale=0.1", "prior.weight=0.01", "prior.target=0"},
 		},
 		Small: slices.Concat(small, []string{"prior.weight=0.01"}), SmallLearning: []string{"learning_starts=200", "updates=3"},
 	}
