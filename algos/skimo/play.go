@@ -122,7 +122,7 @@ func (l *learner) drawWindows() {
 
 func (l *learner) hostState() map[string]any {
 	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits}
-	l.Collector.AddState(host)
+	l.AddState(host)
 	l.episodes.AddState(host)
 	return host
 }

@@ -66,7 +66,7 @@ class Planner:
 
 
 def seconds() -> float:
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     shapes = {"encoder": [4, 64, 32], "prior": [32, 64, 64, 8], "dynamics": [36, 64, 64, 32]}
     for name, members in ("reward", 1), ("critic", 2):
         shapes |= {f"{name}.first": [36, 64], f"{name}.rest": [64, 64, 1]}
