@@ -20,13 +20,13 @@ type Options struct {
 	// Threads is the number of CPU threads. Zero means the cores that the process may use, up to 8.
 	Threads int
 	// Kernels is the instruction set of the fused operators: "avx512", "avx2", or "stock" for their
-	// twins. Empty means the variable FORAGE_KERNELS, or else the best that the CPU has.
+	// twins, on a GPU too. Empty means the variable FORAGE_KERNELS, or else the best that the CPU has.
 	Kernels string
 	// NoGraphs makes every call of a [Step] a plain one.
 	NoGraphs bool
 	// TF32 lets a GPU round the factors of matrix products to 10 bits. It holds for the whole process.
 	TF32 bool
-	// Strict makes a [Step] fail if a GPU could not capture it. It selects the stock kernels, as a GPU does.
+	// Strict makes a [Step] fail if a GPU could not capture it. It selects the stock kernels, whose every operator it can see.
 	Strict bool
 	// HostRandom makes every generator draw on the CPU, so that two devices can be given the same
 	// numbers. A step that draws them cannot be captured.

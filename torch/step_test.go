@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/forage-rl/forage/internal/testenv"
 )
 
 func TestStrictModeFindsWhatCannotBeCaptured(t *testing.T) {
@@ -140,6 +142,13 @@ var links = map[string]func(s *Scope, g *Generator, a, b Tensor) Tensor{
 	"norm": func(s *Scope, _ *Generator, a, b Tensor) Tensor {
 		return s.Op("layer_norm", Cat(0, a, b), a.Shape()[1]).Narrow(0, 1, a.Shape()[0])
 	},
+	"large": func(s *Scope, _ *Generator, a, b Tensor) Tensor {
+		copies := 2
+		if s.Device().IsCUDA() {
+			copies = 3 << 20 / b.Len() // more than a graph keeps in memory
+		}
+		return a.Add(b.Unsqueeze(0).Expand(copies, -1, -1).Tanh().Square().Mean(0))
+	},
 	"constant": func(s *Scope, _ *Generator, a, _ Tensor) Tensor {
 		return a.Add(s.Arange(a.Shape()[1]).To(Float32).Sqrt())
 	},
@@ -152,14 +161,17 @@ var links = map[string]func(s *Scope, g *Generator, a, b Tensor) Tensor{
 }
 
 // Random programs, with their first and second derivatives, feed on their own results.
-func TestReplaysMatchPlainCalls(t *testing.T) {
-	names := slices.Sorted(maps.Keys(links))
+func TestReplaysMatchPlainCalls(t *testing.T) { testenv.OnEachDevice(t, open, replaysMatchPlainCalls) }
+
+func replaysMatchPlainCalls(t *testing.T, device Device) {
+	// A GPU adds up the gradients of a row that is drawn twice in no fixed order.
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(links)), func(name string) bool { return name == "rows" && device.IsCUDA() })
 	rapid.Check(t, func(t *rapid.T) {
 		program := rapid.SliceOfN(rapid.SampledFrom(names), 1, 6).Draw(t, "program")
 		rows, columns := rapid.SampledFrom([]int{1, 2, 19, 300}).Draw(t, "rows"), rapid.SampledFrom([]int{1, 3, 17}).Draw(t, "columns")
 		twice := rapid.Bool().Draw(t, "twice")
 		run := func(plain bool) (end []byte) {
-			require.NoError(t, RunWith(Options{NoGraphs: plain, Threads: 1}, func(s *Scope) {
+			require.NoError(t, RunWith(Options{Device: device, NoGraphs: plain, Threads: 1}, func(s *Scope) {
 				g := s.Generator(3)
 				x, size := s.Variable(g.Normal(rows, columns)), s.Zeros()
 				step := s.Step("walk", func(s *Scope) {

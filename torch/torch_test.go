@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/forage-rl/forage/internal/testenv"
+
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -156,12 +158,18 @@ func TestGenerators(t *testing.T) {
 	assert.NotEqual(t, SeedFor(1, "a"), SeedFor(2, "a"))
 }
 
+func open(device Device) error { return RunWith(Options{Device: device}, func(*Scope) {}) }
+
 func TestDrawnRowsBelongTogether(t *testing.T) {
+	testenv.OnEachDevice(t, open, drawnRowsBelongTogether)
+}
+
+func drawnRowsBelongTogether(t *testing.T, device Device) {
 	rapid.Check(t, func(t *rapid.T) {
 		rows, width := rapid.IntRange(1, 40).Draw(t, "rows"), rapid.IntRange(1, 20).Draw(t, "width")
 		count, n := rapid.IntRange(1, rows).Draw(t, "count"), rapid.IntRange(1, 300).Draw(t, "n")
 		draw := func(kernels string) (ids, table []float32) {
-			require.NoError(t, RunWith(Options{Kernels: kernels}, func(s *Scope) {
+			require.NoError(t, RunWith(Options{Device: device, Kernels: kernels}, func(s *Scope) {
 				items := s.Arange(rows)
 				drawn := s.Generator(1).DrawRows(n, s.Int(int64(count)), Column{Table: items.To(Float32)}, Column{
 					Table: s.Arange(rows*width).To(Float32).Reshape(rows, width), Through: items.Neg().To(Int32).Add(s.Int(int64(rows - 1))),

@@ -53,6 +53,10 @@ func (in *install) shim(part Part) *shim {
 		case ".cc", ".c":
 			s.units = append(s.units, name)
 		case ".md":
+		case ".cuh":
+			// GPU code is compiled at run time, so the library holds it as a string.
+			s.files[name+".text"] = `R"text(` + string(text) + `)text"`
+			fallthrough
 		default:
 			common = append(common, name, string(text))
 		}

@@ -83,3 +83,15 @@ func MPIRun(t testing.TB, args ...string) *exec.Cmd {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	return cmd
 }
+
+// OnEachDevice runs a test on the CPU and on a GPU. The latter skips, in CI too, if open cannot use one.
+func OnEachDevice[Device ~string](t *testing.T, open func(Device) error, test func(t *testing.T, device Device)) {
+	t.Helper()
+	t.Run("cpu", func(t *testing.T) { test(t, "cpu") })
+	t.Run("cuda", func(t *testing.T) {
+		if err := open("cuda"); err != nil {
+			t.Skipf("this needs a GPU: %v", err)
+		}
+		test(t, "cuda")
+	})
+}

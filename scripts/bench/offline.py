@@ -26,6 +26,7 @@ class Case:
     cores: int
     steps: int  # Forage's. The peers take fewer, for about the same time.
     least: dict[str, float]  # the ratio to reach against each peer; 0 only reports it
+    torch_steps: int = 0  # 0 is an eighth of Forage's
 
     def __str__(self) -> str:
         return f"{self.algo}, width {self.width}, {self.cores} core{'s' * (self.cores > 1)}"
@@ -48,7 +49,11 @@ ON_CPU = [
     Case("iql", 64, 1, 10_000, {"PyTorch": 4.0, "JAX": 1.0}),
     Case("td3bc", 256, 2, 2400, {"PyTorch": 1.6}),
 ]
-ON_GPU = [Case("iql", 256, 2, 9000, {"PyTorch": 6.0, "JAX": 0}), Case("td3bc", 256, 2, 9000, {"PyTorch": 6.0})]
+# Forage's time includes compiling and capturing, which the peers' leaves out, so its runs are long.
+ON_GPU = [
+    Case("iql", 256, 2, 100_000, {"PyTorch": 6.0, "JAX": 0}, torch_steps=1000),
+    Case("td3bc", 256, 2, 100_000, {"PyTorch": 6.0}, torch_steps=1000),
+]
 
 
 def one_round(case: Case, device: str, cores: list[int], folder: Path) -> dict[str, float]:
@@ -66,7 +71,7 @@ def one_round(case: Case, device: str, cores: list[int], folder: Path) -> dict[s
     )
     rates = {"Forage": forage("train", case.algo, hidden, *flags, cores=cores)["steps_per_second"]}
     for threads in range(1, case.cores + 1) if device == "cpu" else [1]:
-        peer = (HERE / "peer_torch.py", case.algo, case.width, case.steps // 8, threads, device)
+        peer = (HERE / "peer_torch.py", case.algo, case.width, case.torch_steps or case.steps // 8, threads, device)
         rates[f"PyTorch {threads}"] = float(output_of(sys.executable, *peer, cores=cores))
     if "JAX" in case.least and importlib.util.find_spec("jax") and importlib.util.find_spec("optax"):
         rate = output_of(sys.executable, HERE / "peer_jax.py", case.width, case.steps // 3, device, cores=cores)

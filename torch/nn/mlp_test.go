@@ -32,7 +32,7 @@ type problem struct {
 // alone, and the gradient of that gradient's norm.
 func (p problem) solve(t require.TestingT, options torch.Options) (results [][]float32) {
 	require.NoError(t, torch.RunWith(options, func(s *torch.Scope) {
-		g := s.Generator(p.seed)
+		g := s.HostGenerator(p.seed)
 		net := nn.NewMLP(s, g, p.config)
 		// On a grid of eighths the sums are exact, so rounding cannot put a ReLU on different sides.
 		onGrid := func(x torch.Tensor) torch.Tensor { return s.Op("round", x.Times(8)).Times(0.125) }
@@ -76,7 +76,15 @@ func kernels(t *testing.T) (names []string) {
 	return names
 }
 
+func open(device torch.Device) error {
+	return torch.RunWith(torch.Options{Device: device}, func(*torch.Scope) {})
+}
+
 func TestFusedKernelsMatchTheirTwin(t *testing.T) {
+	testenv.OnEachDevice(t, open, fusedKernelsMatchTheirTwin)
+}
+
+func fusedKernelsMatchTheirTwin(t *testing.T, device torch.Device) {
 	names := kernels(t)
 	rapid.Check(t, func(t *rapid.T) {
 		p := problem{
@@ -92,9 +100,12 @@ func TestFusedKernelsMatchTheirTwin(t *testing.T) {
 			p.config.Inputs += width
 			p.perMember = append(p.perMember, p.config.Members > 0 && rapid.Bool().Draw(t, "per member"))
 		}
+		if len(p.config.Hidden) > 0 && rapid.Bool().Draw(t, "wide") {
+			p.config.Hidden[0] = rapid.SampledFrom([]int{129, 256, 300, 512, 513}).Draw(t, "width")
+		}
 		want := p.solve(t, torch.Options{Kernels: "stock", Threads: 1})
 		for _, name := range names {
-			for i, got := range p.solve(t, torch.Options{Kernels: name, Threads: 1}) {
+			for i, got := range p.solve(t, torch.Options{Device: device, Kernels: name, Threads: 1}) {
 				requireClose(t, want[i], got, 2e-5, "%s, result %d", name, i)
 			}
 		}
@@ -120,10 +131,14 @@ func TestAnInputGivenTwiceCountsOnce(t *testing.T) {
 }
 
 func TestActivationsAtTheirExtremes(t *testing.T) {
+	testenv.OnEachDevice(t, open, activationsAtTheirExtremes)
+}
+
+func activationsAtTheirExtremes(t *testing.T, device torch.Device) {
 	x := []float32{float32(math.NaN()), 1e-30, -1e-6, 0.1, -0.17, 0.18, 0.9, -2.5, 8, 9.9, -50, 3e38}
 	for activation, f := range map[nn.Activation]func(float64) float64{nn.Tanh: math.Tanh, nn.ReLU: func(x float64) float64 { return max(x, 0) }} {
 		for _, name := range kernels(t) {
-			require.NoError(t, torch.RunWith(torch.Options{Kernels: name}, func(s *torch.Scope) {
+			require.NoError(t, torch.RunWith(torch.Options{Device: device, Kernels: name}, func(s *torch.Scope) {
 				net := nn.NewMLP(s, s.Generator(0), nn.MLPConfig{Inputs: 1, Hidden: []int{1}, Activation: activation})
 				net.Parameters()[0].Set(s.Floats([]float32{1, 0, 1, 0}))
 				got := net.Eval(s.Floats(x, len(x), 1)).Floats()

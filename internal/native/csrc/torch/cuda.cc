@@ -10,6 +10,8 @@
 #include <c10/cuda/CUDAStream.h>
 #include <cuda_runtime_api.h>
 
+#include "branches.h"
+
 namespace forage {
 namespace {
 
@@ -41,6 +43,7 @@ int64_t cuda_stream(int64_t index) {
 
 void cuda_enter(int64_t index, int64_t stream, bool tf32) {
   c10::cuda::set_device(index);
+  C10_CUDA_CHECK(cudaSetDevice(index));  // gives the thread a context, which gpu.cc needs
   c10::cuda::setCurrentCUDAStream(c10::cuda::CUDAStream::unpack3(stream, index, at::kCUDA));
   at::globalContext().setAllowTF32CuBLAS(tf32);
   at::globalContext().setAllowTF32CuDNN(tf32);
@@ -74,9 +77,14 @@ void graph_register(int64_t graph, at::Generator g) { graph_at(graph)->register_
 void graph_begin(int64_t graph) {
   cuda_wait();
   graph_at(graph)->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
+  branches_begin();
 }
 
-void graph_end(int64_t graph) { graph_at(graph)->capture_end(); }
+void graph_end(int64_t graph) {
+  branches_end();
+  graph_at(graph)->capture_end();
+}
+
 void graph_replay(int64_t graph) { graph_at(graph)->replay(); }
 
 void graph_free(int64_t graph) {

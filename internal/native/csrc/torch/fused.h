@@ -1,4 +1,4 @@
-// What the fused operators share. Each runs the kernels of simd.h on float32 tensors of the CPU,
+// What the fused operators share. On float32 tensors each runs the kernels of simd.h or gpu.h,
 // and otherwise its twin: the same mathematics in stock ATen operators, for any device.
 #pragma once
 

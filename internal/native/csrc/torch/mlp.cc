@@ -16,6 +16,7 @@
 #include <torch/library.h>
 
 #include "fused.h"
+#include "gpu.h"
 
 namespace forage {
 namespace {
@@ -104,18 +105,23 @@ void from_panel(const float* panel, int64_t count, int64_t width, bool add, floa
   }
 }
 
-// With `saved`, the activations stay there for backward. Without, each thread reuses one block.
-Tensor forward(at::TensorList operands, const Layout& net, bool scalar, float* saved) {
+// With `kept`, the activations stay there for backward. Without, each thread reuses one block.
+Tensor forward(at::TensorList operands, const Layout& net, bool scalar, Tensor* kept) {
   struct Input {
     const float* rows;
     int64_t width;
     bool per_member;
   };
   const Tensor& params = operands[0];
+  const int64_t axes[] = {net.members, net.rows, net.sizes.back()};
+  const at::IntArrayRef shape = at::IntArrayRef(axes).slice(params.dim() == 1, params.dim() + 1 - scalar);
+  if (params.is_cuda()) return gpu::forward(operands, net.sizes, net.activation, shape, kept);
+
   c10::SmallVector<Input, 3> inputs;
   for (const Tensor& t : operands.slice(1)) inputs.push_back({t.const_data_ptr<float>(), t.size(-1), t.dim() == 3});
-  c10::SmallVector<int64_t, 3> shape{net.members, net.rows, net.sizes.back()};
-  Tensor output = blank(at::IntArrayRef(shape).slice(params.dim() == 1, params.dim() + 1 - scalar));
+  Tensor output = blank(shape);
+  if (kept) *kept = workspace(net.blocks() * net.block_size());
+  float* const saved = kept ? kept->data_ptr<float>() : nullptr;
   const Tensor scratch = saved ? Tensor() : workspace(omp_get_max_threads() * net.block_size());
   float *const blocks = saved ? saved : scratch.data_ptr<float>(), *const out = output.data_ptr<float>();
 
@@ -208,12 +214,11 @@ variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, cons
 struct FusedMLP : torch::autograd::Function<FusedMLP> {
   static Tensor forward(AutogradContext* ctx, at::TensorList operands, const Layout& net, bool scalar) {
     variable_list keep = operands.vec();
-    keep.push_back(workspace(net.blocks() * net.block_size()));
-    float* activations = keep.back().data_ptr<float>();
+    Tensor output = forage::forward(operands, net, scalar, &keep.emplace_back());
     ctx->save_for_backward(std::move(keep));
     ctx->saved_data["sizes"] = at::IntArrayRef(net.sizes);
     ctx->saved_data["activation"] = static_cast<int64_t>(net.activation);
-    return forage::forward(operands, net, scalar, activations);
+    return output;
   }
 
   static variable_list backward(AutogradContext* ctx, variable_list gradients) {
@@ -224,6 +229,10 @@ struct FusedMLP : torch::autograd::Function<FusedMLP> {
     variable_list result(operands.size());
     if (c10::GradMode::is_enabled() || !kernels) {
       result = twin_gradients(ctx, operands, net, gradients[0]);
+    } else if (params.is_cuda()) {
+      c10::SmallVector<bool, 4> wanted;
+      for (size_t i = 0; i < operands.size(); i++) wanted.push_back(ctx->needs_input_grad(i));
+      result = gpu::backward(operands, net.sizes, kept.back(), gradients[0].contiguous(), wanted);
     } else {
       const float* saved = kept.back().const_data_ptr<float>();
       const Tensor storage = workspace(net.blocks() * net.block_size());
@@ -262,11 +271,12 @@ Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, s
   check_shapes(inputs, params, sizes, layer_norm, scalar);
   const auto* fused = std::find(kFused + 1, std::end(kFused), activation);
   const bool has_kernels = fused != std::end(kFused) && !layer_norm && inputs[0].size(-2) > 0;
-  if (!has_kernels || !fusable(params) || !std::all_of(inputs.begin(), inputs.end(), fusable)) {
+  c10::SmallVector<Tensor, 4> operands{params};
+  operands.append(inputs.begin(), inputs.end());
+  if (!has_kernels || !(std::all_of(operands.begin(), operands.end(), fusable) || gpu::suits(operands, sizes))) {
     return twin(inputs, params, sizes, activation, layer_norm, scalar);
   }
-  c10::SmallVector<Tensor, 4> operands{params.contiguous()};
-  for (const Tensor& input : inputs) operands.push_back(input.contiguous());
+  for (Tensor& operand : operands) operand = operand.contiguous();
   const Layout net(sizes, static_cast<Activation>(fused - kFused), params, inputs[0]);
   const auto needs_gradient = [](const Tensor& t) { return t.requires_grad(); };
   if (c10::GradMode::is_enabled() && std::any_of(operands.begin(), operands.end(), needs_gradient)) {

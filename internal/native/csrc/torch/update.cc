@@ -4,13 +4,16 @@
 #include <torch/library.h>
 
 #include "fused.h"
+#include "gpu.h"
 
 namespace forage {
 namespace {
 
 using at::Tensor;
 
-bool dense_like(const Tensor& t, const Tensor& like) { return fusable(t) && t.is_contiguous() && t.sizes() == like.sizes(); }
+bool dense_like(const Tensor& t, const Tensor& like, bool (*usable)(const Tensor&) = fusable) {
+  return usable(t) && t.is_contiguous() && t.sizes() == like.sizes();
+}
 
 // Calls body(first, count) over n numbers. Moving one through memory costs about `flops` of arithmetic.
 template <class F>
@@ -27,15 +30,24 @@ void adam(at::TensorList params, at::TensorList gradients, at::TensorList means,
   const size_t n = params.size();
   TORCH_CHECK(gradients.size() == n && means.size() == n && squares.size() == n, "each parameter needs one gradient and two moments");
   std::vector<Tensor> dense;
-  bool fused = fusable(step) && fusable(rate) && step.dim() == 0 && rate.dim() == 0;
+  const auto usable = step.is_cuda() ? gpu::fusable : fusable;
+  bool fused = usable(step) && usable(rate) && step.dim() == 0 && rate.dim() == 0;
   for (size_t i = 0; i < n; i++) {
     TORCH_CHECK(gradients[i].sizes() == params[i].sizes(), "gradient ", i, " has the shape ", gradients[i].sizes(), ", not ", params[i].sizes());
     dense.push_back(gradients[i].contiguous());
-    for (const Tensor* t : {&params[i], &std::as_const(dense[i]), &means[i], &squares[i]}) fused = fused && dense_like(*t, params[i]);
+    for (const Tensor* t : {&params[i], &std::as_const(dense[i]), &means[i], &squares[i]}) fused = fused && dense_like(*t, params[i], usable);
   }
   if (!fused) {
     step.add_(1);
     at::_fused_adam_(params, dense, means, squares, {}, std::vector<Tensor>(n, step), rate, beta1, beta2, 0, epsilon, false, false);
+  } else if (step.is_cuda()) {
+    step.add_(1);
+    for (size_t i = 0; i < n; i++) {
+      const gpu::Adam a{params[i].numel(), float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(std::log(beta1)), float(std::log(beta2)),
+                        float(epsilon), step.const_data_ptr<float>(), rate.const_data_ptr<float>(), dense[i].const_data_ptr<float>(),
+                        params[i].data_ptr<float>(), means[i].data_ptr<float>(), squares[i].data_ptr<float>()};
+      gpu::launch("adam", gpu::blocks_for(a.length, gpu::kThreads), 1, &a, {step, rate, dense[i]}, {params[i], means[i], squares[i]});
+    }
   } else {
     launch({}, step, [count = step.data_ptr<float>()] { ++*count; });
     for (size_t i = 0; i < n; i++) {
