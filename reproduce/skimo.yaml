@@ -39,6 +39,6 @@ tasks:
     env: Maze/medium
     set: {env.layout: detour.txt}
     algos:
-      skimo: {skills: "skills-{seed}", steps: 50000}
+      skimo: {skills: "skills-{seed}"}
       prior: {algo: skimo, skills: "skills-{seed}", steps: 0, planner: false, eval.sample: true}
   - {name: pendulum, env: Pendulum-v1, algos: [tdmpc]}
