@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +19,10 @@ import (
 func TestMain(m *testing.M) {
 	if os.Getenv("FORAGE_TEST_AS_MAIN") != "" {
 		os.Exit(Main())
+	}
+	// Children inherit an ignored signal, but not a caught one. So they get SIGHUP even when the tests run under nohup.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	os.Exit(m.Run())
 }

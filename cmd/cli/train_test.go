@@ -89,6 +89,22 @@ func TestSignalsSaveAndTheSameCommandFinishes(t *testing.T) {
 	assert.Equal(t, c.elsewhere().ending(rest...), c.ending(rest...))
 }
 
+func TestARunUnderNohupOutlivesItsTerminal(t *testing.T) {
+	c := newTrainCase(t)
+	plain := forageCommand(t, c.args(endless...)...)
+	cmd := exec.CommandContext(t.Context(), "nohup", plain.Args...)
+	cmd.Env = plain.Env
+	require.NoError(t, cmd.Start())
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM} {
+		// A run that stops also saves, so only several more checkpoints show that it goes on.
+		later := c.step() + 500
+		require.Eventually(t, func() bool { return c.step() > later }, time.Minute, time.Millisecond)
+		require.NoError(t, cmd.Process.Signal(signal))
+	}
+	require.Error(t, cmd.Wait())
+	assert.Equal(t, 128+int(syscall.SIGTERM), cmd.ProcessState.ExitCode())
+}
+
 func TestAKilledRunEndsLikeAnUnbrokenOne(t *testing.T) {
 	c, rng := newTrainCase(t), rand.New(rand.NewPCG(1, 2))
 	for range 6 {
