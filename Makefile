@@ -1,7 +1,7 @@
 # docs/setup.md describes these targets and their variables.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build test lint demo bench reproduce cuda-build
+.PHONY: build test lint demo bench stress reproduce promises cuda-build
 
 CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
 CUDA_CACHE ?= $(CACHE:/=)-cuda
@@ -30,8 +30,14 @@ demo: build
 bench: build
 	@$(WITH_PYTHON) scripts/run-benchmarks $(BENCH)
 
+stress: build
+	@$(WITH_PYTHON) scripts/stress $(STRESS)
+
 reproduce: build
 	@$(WITH_PYTHON) scripts/reproduce $(CLAIM)
+
+promises:
+	go test -count=1 ./internal/promises/... -args -record
 
 # Needs no GPU. Its own cache keeps bin/forage on the libraries that it has now.
 cuda-build:
