@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/forage-rl/forage/experiment/demo"
+	"github.com/forage-rl/forage/cmd/internal/demo"
 )
 
 func init() { commands = append(commands, demoCommand) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos"
-	"github.com/forage-rl/forage/experiment/doctor"
+	"github.com/forage-rl/forage/cmd/internal/doctor"
 	"github.com/forage-rl/forage/torch"
 )
 

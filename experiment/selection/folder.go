@@ -41,7 +41,7 @@ func Candidates(paths []string, d *data.Dataset, warn func(string)) (all []Candi
 			if err != nil {
 				return nil, err
 			}
-			if err := Fits(p, d); err != nil && member != path {
+			if err := fits(p, d); err != nil && member != path {
 				warn(fmt.Sprintf("%s is left out: %v", member, err))
 			} else if !slices.ContainsFunc(all, func(c Candidate) bool { return c.Name == filepath.Clean(member) }) {
 				all = append(all, Candidate{filepath.Clean(member), p})

@@ -94,8 +94,8 @@ func (r *Result) rivals() (n int) {
 	return n
 }
 
-// Fits says why a policy cannot act on a dataset's observations, or returns nil.
-func Fits(p *policy.Policy, d *data.Dataset) error {
+// fits says why a policy cannot act on a dataset's observations, or returns nil.
+func fits(p *policy.Policy, d *data.Dataset) error {
 	if d.Agents > 1 || p.Teammates != nil {
 		return errors.New("only single agents can be ranked, on a log of one")
 	}
@@ -127,7 +127,7 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 	}
 	choices := d.Choices
 	for _, candidate := range candidates {
-		if err := Fits(candidate.Policy, d); err != nil {
+		if err := fits(candidate.Policy, d); err != nil {
 			return nil, fmt.Errorf("%s: %w", candidate.Name, err)
 		}
 		choices = max(choices, candidate.Policy.Action.Choices)
