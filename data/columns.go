@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 

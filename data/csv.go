@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 )
 
 // headerRows is how many rows are searched for the names of the columns.

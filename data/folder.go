@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 )
 
 // A tableStore is arrays that were opened, or made, beforehand.

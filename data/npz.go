@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/data/internal/number"
 )
 

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 )
 
 // A store is a tree of named arrays: an HDF5 file, a NumPy archive or a CSV file's columns.

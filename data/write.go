@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 

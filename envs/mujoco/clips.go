@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/forage-rl/forage/envs/motion"
+	"github.com/forage-rl/forage/envs/internal/motion"
 	"github.com/forage-rl/forage/internal/native"
 	"github.com/forage-rl/forage/internal/suggest"
 )

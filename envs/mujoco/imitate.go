@@ -11,8 +11,8 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/internal/episode"
+	"github.com/forage-rl/forage/envs/internal/motion"
 	"github.com/forage-rl/forage/envs/internal/scene"
-	"github.com/forage-rl/forage/envs/motion"
 )
 
 // ImitateID is the name of the task in which a character follows motion capture.

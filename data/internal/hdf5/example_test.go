@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/forage-rl/forage/data/hdf5"
+	"github.com/forage-rl/forage/data/internal/hdf5"
 )
 
 func must[T any](value T, err error) T {
