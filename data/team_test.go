@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/envs/overcooked"
+	"github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/internal/testenv"
 )
 
@@ -102,7 +103,7 @@ func TestBadFoldersAreRefusedByName(t *testing.T) {
 		_, err := Load([]string{dir}, Options{})
 		assert.ErrorContains(t, err, dir+": "+message)
 	}
-	narrow, wide := ringFolder(t, 5, 1), ringFolder(t, 5, overcooked.FeatureSize)
+	narrow, wide := ringFolder(t, 5, 1), ringFolder(t, 5, kitchen.FeatureSize)
 	_, err := Load([]string{narrow, wide}, Options{})
 	require.ErrorContains(t, err, wide+": observations: have size 192, but those of "+narrow)
 

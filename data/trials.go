@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/forage-rl/forage/envs/overcooked"
+	"github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 
@@ -79,8 +79,8 @@ func (c trialColumns) read(s *csvStore, mask string) (rows []trialRow, err error
 				break
 			}
 			x := number(name)
-			if row.actions[i] = int(x); err == nil && !isIndex(float32(x), overcooked.Actions) {
-				return refusal(name, "line %d: %v is not an action from 0 to %d", line, x, overcooked.Actions-1)
+			if row.actions[i] = int(x); err == nil && !isIndex(float32(x), kitchen.Actions) {
+				return refusal(name, "line %d: %v is not an action from 0 to %d", line, x, kitchen.Actions-1)
 			}
 		}
 		if cell("shaped0") != "" {
@@ -102,10 +102,10 @@ func parseJointAction(text string) (actions [2]int) {
 		return [2]int{-1, -1}
 	}
 	for i, match := range found {
-		if actions[i] = overcooked.Interact; match[1] != "" {
+		if actions[i] = kitchen.Interact; match[1] != "" {
 			dx, _ := strconv.Atoi(match[1]) // the pattern allows only digits
 			dy, _ := strconv.Atoi(match[2])
-			actions[i] = overcooked.ActionOf(dx, dy)
+			actions[i] = kitchen.ActionOf(dx, dy)
 		}
 	}
 	return actions
@@ -120,21 +120,21 @@ type replay struct {
 	matched                     int // rows
 }
 
-func (r *replay) start(row trialRow) (*overcooked.Layout, error) {
+func (r *replay) start(row trialRow) (*kitchen.Layout, error) {
 	if r.layout != "" {
-		return overcooked.LoadLayout(r.layout)
+		return kitchen.LoadLayout(r.layout)
 	}
 	var lines []string
 	for _, match := range quoted.FindAllStringSubmatch(row.grid, -1) {
 		lines = append(lines, match[1])
 	}
-	return overcooked.ParseLayout(strings.Join(lines, "\n"))
+	return kitchen.ParseLayout(strings.Join(lines, "\n"))
 }
 
 // play stops at the first row that does not turn out as recorded, or else adds them all.
 func (r *replay) play(rows []trialRow, shaping float64) error {
-	var game, recorded *overcooked.Game
-	features := make([]float32, 2*overcooked.FeatureSize)
+	var game, recorded *kitchen.Game
+	features := make([]float32, 2*kitchen.FeatureSize)
 	for i, row := range rows {
 		starts := i == 0 || row.trial != rows[i-1].trial
 		if starts {
@@ -142,9 +142,9 @@ func (r *replay) play(rows []trialRow, shaping float64) error {
 			if err != nil {
 				return refusal("layout", "line %d: %v", row.line, err)
 			}
-			game, recorded = overcooked.NewGame(l, r.dynamics == "old"), overcooked.NewGame(l, r.dynamics == "old")
-			if name := l.Name(); name != "" && !slices.Contains(r.tasks, overcooked.Prefix+name) {
-				r.tasks = append(r.tasks, overcooked.Prefix+name)
+			game, recorded = kitchen.NewGame(l, r.dynamics == "old"), kitchen.NewGame(l, r.dynamics == "old")
+			if name := l.Name(); name != "" && !slices.Contains(r.tasks, kitchen.Prefix+name) {
+				r.tasks = append(r.tasks, kitchen.Prefix+name)
 			}
 		}
 		if row.grid != "" {
@@ -177,7 +177,7 @@ func (r *replay) play(rows []trialRow, shaping float64) error {
 func replayTrials(rows []trialRow, o *Options) (*replay, error) {
 	layouts, dynamics := []string{o.Layout}, []string{o.Dynamics}
 	if o.Layout == "" && rows[0].grid == "" {
-		layouts = overcooked.Layouts()
+		layouts = kitchen.Layouts()
 	}
 	if cmp.Or(o.Dynamics, auto) == auto {
 		dynamics = []string{"old", "new"}
@@ -214,7 +214,7 @@ func (p *plan) trials(s *csvStore, columns trialColumns, o *Options) error {
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	if err := requireMemory(float64(len(rows)) * 8 * 4 * overcooked.FeatureSize); err != nil {
+	if err := requireMemory(float64(len(rows)) * 8 * 4 * kitchen.FeatureSize); err != nil {
 		return fmt.Errorf("%d rows %w", len(rows), err)
 	}
 	r, err := replayTrials(rows, o)
@@ -225,11 +225,11 @@ func (p *plan) trials(s *csvStore, columns trialColumns, o *Options) error {
 		return heldArray(dtype, append([]int{len(rows)}, shape...), func() ([][]float32, error) { return [][]float32{values}, nil })
 	}
 	p.store = &tableStore{files: []store{s}, arrays: map[string]*array{
-		"observations": held("float32", r.obs, 2, overcooked.FeatureSize), "next_observations": held("float32", r.next, 2, overcooked.FeatureSize),
+		"observations": held("float32", r.obs, 2, kitchen.FeatureSize), "next_observations": held("float32", r.next, 2, kitchen.FeatureSize),
 		"actions": held("int64", r.actions, 2), "rewards": held("float32", r.rewards, 2), "timeouts": held("bool", r.ends),
 	}}
-	p.Layout, p.task, p.variant, p.agents = trialsLayout, strings.Join(r.tasks, "+"), overcooked.Variant(r.dynamics), 2
-	p.actionType, p.choices = discrete, overcooked.Actions
+	p.Layout, p.task, p.variant, p.agents = trialsLayout, strings.Join(r.tasks, "+"), kitchen.Variant(r.dynamics), 2
+	p.actionType, p.choices = discrete, kitchen.Actions
 	p.place = func(row int) string { return fmt.Sprint("line ", rows[row].line) }
 	return p.table(newFinder(p.store, ""), o)
 }

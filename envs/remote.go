@@ -1,8 +1,8 @@
 package envs
 
-// Remote is an environment that lives in another process. A [Vector] of them puts several copies in
+// A remote is an environment that lives in another process. A [Vector] of them puts several copies in
 // each process, and steps them all with one message to it.
-type Remote interface {
+type remote interface {
 	// Sibling makes another copy in the same process. Siblings must not be used concurrently.
 	Sibling() (Env, error)
 
@@ -27,7 +27,7 @@ func (v *Vector) newCopy(newEnv func() (Env, error), processes int) (Env, error)
 func sibling(env Env) (Env, error) {
 	s, stacked := env.(*stack)
 	if !stacked {
-		return env.(Remote).Sibling()
+		return env.(remote).Sibling()
 	}
 	inner, err := sibling(s.Env)
 	if err != nil {

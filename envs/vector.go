@@ -19,7 +19,7 @@ type Vector struct {
 	spec    Spec
 	sizes   struct{ agents, obs, action int } // of one copy
 	copies  []Env
-	remotes []Remote // the copies again, if they live in other processes
+	remotes []remote // the copies again, if they live in other processes
 	seed    uint64
 	tallies []tally
 	obs     []float32
@@ -106,8 +106,8 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 		}
 		detailed, _ := As[Detailed](env)
 		v.detailed = append(v.detailed, detailed)
-		if remote, ok := unstacked(env).(Remote); ok && len(v.remotes) == i {
-			v.remotes = append(v.remotes, remote)
+		if r, ok := unstacked(env).(remote); ok && len(v.remotes) == i {
+			v.remotes = append(v.remotes, r)
 		}
 	}
 	v.allocate()

@@ -21,8 +21,7 @@ import (
 // FileName is the name of the policy file in a run folder.
 const FileName = "policy.safetensors"
 
-// ErrNotPolicy is wrapped by the error for a file that Forage did not write as a policy.
-var ErrNotPolicy = errors.New("not a Forage policy")
+var errNotPolicy = errors.New("not a Forage policy; `forage import` makes one from another tool's checkpoint")
 
 const (
 	manifestKey   = "forage.policy"
@@ -111,11 +110,10 @@ func Load(path string) (*Policy, error) {
 
 // Read is [Load] for a stream, such as an embedded file. It reads r to its end.
 func Read(r io.Reader) (*Policy, error) {
-	notPolicy := fmt.Errorf("%w; `forage import` makes one from another tool's checkpoint", ErrNotPolicy)
 	tensors, metadata, err := tensorfile.ReadSafetensors(r)
 	switch {
 	case errors.Is(err, tensorfile.ErrFormat), err == nil && metadata[manifestKey] == "":
-		return nil, notPolicy
+		return nil, errNotPolicy
 	case err != nil:
 		return nil, err
 	}

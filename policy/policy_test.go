@@ -222,7 +222,7 @@ func TestSaveAndLoad(t *testing.T) {
 	other := filepath.Join(dir, "model.zip")
 	require.NoError(t, os.WriteFile(other, []byte("PK\x03\x04 and so on"), 0o600))
 	_, err = Load(other)
-	assert.ErrorIs(t, err, ErrNotPolicy)
+	assert.ErrorIs(t, err, errNotPolicy)
 }
 
 func TestAChangedFileDoesNotLoad(t *testing.T) {

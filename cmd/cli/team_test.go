@@ -13,6 +13,7 @@ import (
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/envtest"
 	"github.com/forage-rl/forage/envs/overcooked"
+	rules "github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -21,11 +22,11 @@ const kitchen = "Overcooked/asymmetric_advantages"
 // constant saves a cook that always takes one action.
 func constant(t *testing.T, action int, output policy.Output) (*policy.Policy, string) {
 	t.Helper()
-	bias := make([]float32, overcooked.Actions)
+	bias := make([]float32, rules.Actions)
 	bias[action] = 1
 	p := &policy.Policy{
-		Observation: policy.ObservationSpace{Size: overcooked.FeatureSize}, Action: policy.ActionSpace{Choices: overcooked.Actions}, Head: policy.Head{Output: output},
-		Layers: []policy.Layer{{Kind: policy.Linear, In: overcooked.FeatureSize, Out: len(bias), Weight: make([]float32, overcooked.FeatureSize*len(bias)), Bias: bias}},
+		Observation: policy.ObservationSpace{Size: rules.FeatureSize}, Action: policy.ActionSpace{Choices: rules.Actions}, Head: policy.Head{Output: output},
+		Layers: []policy.Layer{{Kind: policy.Linear, In: rules.FeatureSize, Out: len(bias), Weight: make([]float32, rules.FeatureSize*len(bias)), Bias: bias}},
 	}
 	path := filepath.Join(t.TempDir(), "cook.safetensors")
 	require.NoError(t, p.Save(path))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/goal"
+	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/internal/canvas"
 )
 
@@ -22,7 +23,7 @@ func (m GoalMountainCar) New() (envs.Env, error) {
 	return goal.Task{ID: "Goal/MountainCar", StateSize: 2, Action: envs.Symmetric(1), GoalSize: 1, Options: m.Options}.New(&goalBody{
 		task: MountainCar{},
 		begin: func(rng *rand.Rand, target []float32) state {
-			target[0] = float32(goal.Uniform(rng, 0.45, 0.55))
+			target[0] = float32(episode.Uniform(rng, 0.45, 0.55))
 			return state{-0.5}
 		},
 		mark: func(c *canvas.Canvas, target []float32) { c.Disc(canvas.Red, road(float64(target[0])), 0.02) },
@@ -41,8 +42,8 @@ func (p GoalPendulum) New() (envs.Env, error) {
 	return goal.Task{ID: "Goal/Pendulum", StateSize: 3, Action: envs.Symmetric(maxTorque), Achieved: 1, GoalSize: 2, Options: p.Options}.New(&goalBody{
 		task: DefaultPendulum(),
 		begin: func(rng *rand.Rand, target []float32) state {
-			target[0], target[1] = float32(goal.Uniform(rng, -0.2, 0.2)), float32(goal.Uniform(rng, -1, 1))
-			return state{goal.Uniform(rng, -math.Pi, math.Pi), goal.Uniform(rng, -1, 1)}
+			target[0], target[1] = float32(episode.Uniform(rng, -0.2, 0.2)), float32(episode.Uniform(rng, -1, 1))
+			return state{episode.Uniform(rng, -math.Pi, math.Pi), episode.Uniform(rng, -1, 1)}
 		},
 		mark: func(c *canvas.Canvas, target []float32) {
 			angle := math.Asin(float64(target[0]))

@@ -301,8 +301,8 @@ func checkScripted(a, _ envs.Env) error {
 }
 
 func checkRendering(a, b envs.Env) error {
-	// A remote environment may need a package for drawing that its user does not have.
-	_, remote := envs.As[envs.Remote](b)
+	// An environment in another process may need a package for drawing that its user does not have.
+	_, remote := envs.As[interface{ Sibling() (envs.Env, error) }](b)
 	camera, ok := envs.As[envs.Rendered](b)
 	if !ok || remote {
 		return nil

@@ -157,6 +157,3 @@ func (e *env) RestoreState(state []byte) error {
 	}
 	return nil
 }
-
-// Uniform draws a number between two others.
-func Uniform(rng *rand.Rand, low, high float64) float64 { return low + (high-low)*rng.Float64() }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/internal/canvas"
 )
 
@@ -29,7 +30,7 @@ type point struct {
 
 func (p *point) Start(rng *rand.Rand, state, goal []float32) error {
 	for i := range p.at {
-		p.at[i], state[i], goal[i] = 0, 0, float32(Uniform(rng, 17.5, 18.5))
+		p.at[i], state[i], goal[i] = 0, 0, float32(episode.Uniform(rng, 17.5, 18.5))
 	}
 	return nil
 }

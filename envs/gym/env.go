@@ -86,7 +86,7 @@ func (g *group) finishStep() error {
 	return nil
 }
 
-// env is one copy.
+// env is one copy. By Sibling and Announce, an [envs.Vector] steps many in one process.
 type env struct {
 	group    *group
 	index    uint32

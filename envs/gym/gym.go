@@ -36,7 +36,7 @@ type Options struct {
 	Arguments map[string]any `key:"*" help:"any other key is a keyword argument of the environment"`
 }
 
-// New starts Python and makes the environment, which is also [envs.Detailed], [envs.Remote] and
+// New starts Python and makes the environment, which is also [envs.Detailed] and
 // [envs.Rendered]. Python is the program FORAGE_PYTHON, or else the python3 on the PATH if it has
 // gymnasium, or else the one that `forage setup` installed.
 func (o Options) New() (envs.Env, error) {

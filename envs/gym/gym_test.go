@@ -129,7 +129,7 @@ func TestTaxiKeepsTheContractWithItsMasks(t *testing.T) {
 	defer first.Close()
 	assert.True(t, first.Spec().Masked)
 	assert.Equal(t, "Box(500) in [0, 1]", first.Spec().Observation.String())
-	require.NoError(t, envtest.Check(first.(envs.Remote).Sibling))
+	require.NoError(t, envtest.Check(first.(interface{ Sibling() (envs.Env, error) }).Sibling))
 }
 
 func TestAUsersEnvironment(t *testing.T) {

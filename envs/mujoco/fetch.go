@@ -9,6 +9,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/goal"
+	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/envs/internal/scene"
 )
 
@@ -18,14 +19,18 @@ import (
 type Fetch struct {
 	goal.Options
 	Vanilla bool `key:"vanilla" help:"draw starts and goals as gymnasium-robotics does, and not on MapGo's two far lines"`
-	Push    bool
+
+	push bool
 }
 
-// DefaultFetch returns MapGo's options.
-func DefaultFetch(push bool) Fetch { return Fetch{Options: goal.Default(50, 0.05), Push: push} }
+// DefaultFetchReach returns MapGo's options for Goal/FetchReach.
+func DefaultFetchReach() Fetch { return Fetch{Options: goal.Default(50, 0.05)} }
+
+// DefaultFetchPush returns MapGo's options for Goal/FetchPush.
+func DefaultFetchPush() Fetch { return Fetch{Options: goal.Default(50, 0.05), push: true} }
 
 func (f Fetch) task() goal.Task {
-	if f.Push {
+	if f.push {
 		return goal.Task{ID: "Goal/FetchPush", StateSize: 25, Action: motors(4), Achieved: 3, GoalSize: 3, Options: f.Options}
 	}
 	return goal.Task{ID: "Goal/FetchReach", StateSize: 10, Action: motors(4), GoalSize: 3, Options: f.Options}
@@ -53,7 +58,7 @@ func (f Fetch) New() (envs.Env, error) {
 	b := &fetchBody{Fetch: f, simBody: simBody{frames: 20, turn: 110, tilt: 25, followAll: true, marker: func(g []float32) scene.Solid {
 		return ball(float64(g[0]), float64(g[1]), float64(g[2]), 0.025)
 	}}}
-	err := b.open(model{name: map[bool]string{false: "fetch/reach.xml", true: "fetch/push.xml"}[f.Push], robotics: true, adjust: func(s *sim) {
+	err := b.open(model{name: map[bool]string{false: "fetch/reach.xml", true: "fetch/push.xml"}[f.push], robotics: true, adjust: func(s *sim) {
 		copy(s.array("eq_data"), []float64{0, 0, 0, 0, 0, 0, 1}) // the gripper is welded right on its target
 	}})
 	if err == nil {
@@ -74,10 +79,10 @@ func (b *fetchBody) settle() error {
 	b.hand, b.grip, b.object = b.find(bodyKind, "robot0:gripper_link"), b.find(siteKind, "robot0:grip"), b.find(siteKind, "object0")
 	b.mocapPos, b.mocapQuat, b.sites, b.siteTurns = b.array("mocap_pos"), b.array("mocap_quat"), b.array("site_xpos"), b.array("site_xmat")
 	start, positions, lift := []float64{0.4049, 0.48, 0}, block, 0.2
-	if b.Push {
+	if b.push {
 		start[0], positions, lift = 0.405, block+7, 0
 	}
-	if min(b.hand, b.grip) < 0 || len(b.qpos) != positions || len(b.mocapPos) != 3 || b.Push && b.object < 0 {
+	if min(b.hand, b.grip) < 0 || len(b.qpos) != positions || len(b.mocapPos) != 3 || b.push && b.object < 0 {
 		return errors.New("the installed gymnasium-robotics has another model than that of version 1.4")
 	}
 	copy(b.pose, b.qpos0)
@@ -91,7 +96,7 @@ func (b *fetchBody) settle() error {
 	}
 	copy(b.mocapQuat, []float64{1, 0, 1, 0})
 	err := b.step(10*b.frames, false)
-	if b.home, b.origin = slices.Concat(b.qpos, b.qvel), [3]float64(b.site(b.grip)); b.Push {
+	if b.home, b.origin = slices.Concat(b.qpos, b.qvel), [3]float64(b.site(b.grip)); b.push {
 		b.blockHeight = b.site(b.object)[2]
 	}
 	return err
@@ -99,8 +104,8 @@ func (b *fetchBody) settle() error {
 
 func (b *fetchBody) Start(rng *rand.Rand, state, target []float32) error {
 	const reach = 0.15
-	offset := func() float64 { return goal.Uniform(rng, -reach, reach) }
-	if copy(b.pose, b.home); b.Push {
+	offset := func() float64 { return episode.Uniform(rng, -reach, reach) }
+	if copy(b.pose, b.home); b.push {
 		x, y := offset(), -reach
 		if b.Vanilla {
 			for y = offset(); math.Hypot(x, y) < 0.1; {
@@ -113,7 +118,7 @@ func (b *fetchBody) Start(rng *rand.Rand, state, target []float32) error {
 	if b.Vanilla {
 		y, z = offset(), offset()
 	}
-	if put(target, b.origin[0]+x, b.origin[1]+y, b.origin[2]+z); b.Push {
+	if put(target, b.origin[0]+x, b.origin[1]+y, b.origin[2]+z); b.push {
 		target[2] = float32(b.blockHeight)
 	}
 	err := b.reset(b.pose)
@@ -149,11 +154,11 @@ func (b *fetchBody) observe(state []float32) {
 	dt, grip := 1/b.StepsPerSecond(), b.site(b.grip)
 	_, gripSpeed := b.siteSpeed(b.grip)
 	rest := put(state, grip...)
-	if b.Push {
+	if b.push {
 		at := b.site(b.object)
 		rest = put(put(rest, at...), at[0]-grip[0], at[1]-grip[1], at[2]-grip[2])
 	}
-	if rest = put(rest, b.qpos[fingers:][:2]...); b.Push {
+	if rest = put(rest, b.qpos[fingers:][:2]...); b.push {
 		m := b.siteTurns[9*b.object:]
 		spin, speed := b.siteSpeed(b.object)
 		rest = put(rest, -math.Atan2(m[5], m[8]), math.Atan2(m[2], math.Hypot(m[8], m[5])), -math.Atan2(m[1], m[0]))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/goal"
+	"github.com/forage-rl/forage/envs/internal/episode"
 	"github.com/forage-rl/forage/envs/internal/scene"
 )
 
@@ -82,7 +83,7 @@ type motorBody struct {
 func (b *motorBody) Start(rng *rand.Rand, state, target []float32) error {
 	for i := range b.pose {
 		if i < len(b.qpos0) {
-			b.pose[i] = b.qpos0[i] + goal.Uniform(rng, -0.1, 0.1)
+			b.pose[i] = b.qpos0[i] + episode.Uniform(rng, -0.1, 0.1)
 		} else {
 			b.pose[i] = b.speed(rng)
 		}
@@ -149,7 +150,7 @@ func (r Reacher) Spec() (envs.Spec, error) { return r.task().Spec(), nil }
 func (r Reacher) New() (envs.Env, error) {
 	return (&motorBody{
 		simBody: simBody{frames: 2, tilt: 70, marker: func(g []float32) scene.Solid { return ball(float64(g[0]), float64(g[1]), 0.02, r.Threshold) }},
-		speed:   func(rng *rand.Rand) float64 { return goal.Uniform(rng, -0.005, 0.005) },
+		speed:   func(rng *rand.Rand) float64 { return episode.Uniform(rng, -0.005, 0.005) },
 		target: func(rng *rand.Rand, g []float32) {
 			radius := 0.2 * math.Sqrt(rng.Float64())
 			sin, cos := math.Sincos(2 * math.Pi * rng.Float64())
@@ -184,7 +185,7 @@ func (c GoalCheetah) Spec() (envs.Spec, error) { return c.task().Spec(), nil }
 func (c GoalCheetah) New() (envs.Env, error) {
 	b := &motorBody{
 		simBody: simBody{frames: 5, turn: -8, tilt: 12}, speed: normalSpeed,
-		target:  func(rng *rand.Rand, g []float32) { put(g, goal.Uniform(rng, -6, 6)) },
+		target:  func(rng *rand.Rand, g []float32) { put(g, episode.Uniform(rng, -6, 6)) },
 		observe: func(s *sim, state []float32) { put(put(state, s.qpos[1:]...), s.qvel...) },
 	}
 	b.marker = func(g []float32) scene.Solid { return ball(b.qpos[0]+float64(g[0])/6, 0, 1.1, 0.05) }
@@ -195,14 +196,17 @@ func (c GoalCheetah) New() (envs.Env, error) {
 // whose goal lies anywhere within ±2. The motors' gear is 120, where Ant-v5's is 150.
 type GoalAnt struct {
 	goal.Options
-	Diverse bool
+	diverse bool
 }
 
-// DefaultGoalAnt returns MapGo's options.
-func DefaultGoalAnt(diverse bool) GoalAnt { return GoalAnt{goal.Default(100, 0.1), diverse} }
+// DefaultAntFixed returns MapGo's options for Goal/AntFixed.
+func DefaultAntFixed() GoalAnt { return GoalAnt{Options: goal.Default(100, 0.1)} }
+
+// DefaultAntDiverse returns MapGo's options for Goal/AntDiverse.
+func DefaultAntDiverse() GoalAnt { return GoalAnt{Options: goal.Default(100, 0.1), diverse: true} }
 
 func (a GoalAnt) task() goal.Task {
-	id := map[bool]string{false: "Goal/AntFixed", true: "Goal/AntDiverse"}[a.Diverse]
+	id := map[bool]string{false: "Goal/AntFixed", true: "Goal/AntDiverse"}[a.diverse]
 	return goal.Task{ID: id, StateSize: 29, Action: motors(8), GoalSize: 2, Options: a.Options}
 }
 
@@ -215,8 +219,8 @@ func (a GoalAnt) New() (envs.Env, error) {
 		simBody: simBody{frames: 5, turn: -45, tilt: 25, marker: func(g []float32) scene.Solid { return ball(float64(g[0]), float64(g[1]), 0.3, a.Threshold) }},
 		speed:   normalSpeed,
 		target: func(rng *rand.Rand, g []float32) {
-			if put(g, 2, 2); a.Diverse {
-				put(g, goal.Uniform(rng, -2, 2), goal.Uniform(rng, -2, 2))
+			if put(g, 2, 2); a.diverse {
+				put(g, episode.Uniform(rng, -2, 2), episode.Uniform(rng, -2, 2))
 			}
 		},
 		observe: func(s *sim, state []float32) { put(put(state, s.qpos...), s.qvel...) },

@@ -28,7 +28,7 @@ func startGoalTask(t *testing.T, newEnv func() (envs.Env, error)) (envs.Env, []f
 
 func TestFetchMatchesGymnasiumRobotics(t *testing.T) {
 	for id, push := range map[string]bool{"FetchReach-v4": false, "FetchPush-v4": true} {
-		env, obs := startGoalTask(t, DefaultFetch(push).New)
+		env, obs := startGoalTask(t, Fetch{Options: DefaultFetchReach().Options, push: push}.New)
 		size, first := len(obs)-3, append([]float32{}, obs...)
 		states, actions := [][]float32{first[:size]}, [][]float32{}
 		for range 20 { // toward the block, and into it
@@ -52,7 +52,7 @@ func TestFetchMatchesGymnasiumRobotics(t *testing.T) {
 }
 
 func TestTheGoalAntsGearLeavesAntV5Alone(t *testing.T) {
-	startGoalTask(t, DefaultGoalAnt(false).New)
+	startGoalTask(t, DefaultAntFixed().New)
 	for variant, gear := range map[string]float64{"": 150, "gear 120": 120} {
 		s, err := newSim(model{name: "ant.xml", variant: variant})
 		require.NoError(t, err)

@@ -15,10 +15,9 @@ import (
 	"github.com/forage-rl/forage/envs/internal/scene"
 )
 
-// ImitateID is the name of the task in which a character follows motion capture.
-const ImitateID = "Humanoid/imitate"
+const imitateID = "Humanoid/imitate"
 
-// Imitate holds its options.
+// Imitate holds the options of Humanoid/imitate, in which a character follows motion capture.
 type Imitate struct {
 	Motion      []string  `key:"motion" help:"DeepMimic clips: files, folders, or names such as walk from forage setup --motions"`
 	Skeleton    string    `key:"skeleton" help:"a DeepMimic character file (none: the built-in humanoid)"`
@@ -60,7 +59,7 @@ const (
 func (o Imitate) Spec() (envs.Spec, error) {
 	s, err := o.skeleton()
 	if err != nil {
-		return envs.Spec{}, fmt.Errorf("%s: %w", ImitateID, err)
+		return envs.Spec{}, fmt.Errorf("%s: %w", imitateID, err)
 	}
 	return o.spec(s), nil
 }
@@ -72,7 +71,7 @@ func (o Imitate) spec(s *motion.Skeleton) envs.Spec {
 		actions += 6
 	}
 	return envs.Spec{
-		ID: ImitateID, Observation: envs.Unbounded(observed), State: envs.Unbounded(observed + s.SpeedSize + 1),
+		ID: imitateID, Observation: envs.Unbounded(observed), State: envs.Unbounded(observed + s.SpeedSize + 1),
 		Action: envs.Symmetric(slices.Repeat([]float32{math.Pi}, actions)...), MaxSteps: max(o.MaxEpisodeSteps, o.TestSteps),
 		Info: []envs.InfoKey{{Name: "tracking_error"}, {Name: "reward_joints"}, {Name: "reward_speeds"}, {Name: "reward_places"}, {Name: "reward_turns"}},
 	}
@@ -82,7 +81,7 @@ func (o Imitate) spec(s *motion.Skeleton) envs.Spec {
 func (o Imitate) New() (envs.Env, error) {
 	e, err := o.open()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", ImitateID, err)
+		return nil, fmt.Errorf("%s: %w", imitateID, err)
 	}
 	return e, nil
 }
@@ -142,7 +141,7 @@ func (e *imitator) StartTest(episode, episodes int) {
 
 func (e *imitator) Reset(seed uint64, obs []float32) error {
 	if e.sim == nil {
-		return fmt.Errorf("%s: %w", ImitateID, errClosed)
+		return fmt.Errorf("%s: %w", imitateID, errClosed)
 	}
 	if err := e.clock.Start(obs); err != nil {
 		return err
@@ -166,7 +165,7 @@ func (e *imitator) Reset(seed uint64, obs []float32) error {
 	}
 	if err := e.sim.reset(slices.Concat(e.now.Pose, e.now.Speed)); err != nil {
 		e.clock.Stop()
-		return fmt.Errorf("%s: %s at %.2f s: %w", ImitateID, e.library[e.clip].Path, e.began, err)
+		return fmt.Errorf("%s: %s at %.2f s: %w", imitateID, e.library[e.clip].Path, e.began, err)
 	}
 	e.read()
 	e.observe(obs)
@@ -196,7 +195,7 @@ func (e *imitator) observe(obs []float32) {
 
 func (e *imitator) Step(action, obs []float32) (envs.Outcome, error) {
 	if e.sim == nil {
-		return envs.Outcome{}, fmt.Errorf("%s: %w", ImitateID, errClosed)
+		return envs.Outcome{}, fmt.Errorf("%s: %w", imitateID, errClosed)
 	}
 	if err := e.clock.Check(action, obs); err != nil {
 		return envs.Outcome{}, err
@@ -209,7 +208,7 @@ func (e *imitator) Step(action, obs []float32) (envs.Outcome, error) {
 		return envs.Outcome{Truncated: true, Unstable: true, HasSuccess: true}, nil
 	} else if err != nil {
 		e.clock.Stop()
-		return envs.Outcome{}, fmt.Errorf("%s: %w", ImitateID, err)
+		return envs.Outcome{}, fmt.Errorf("%s: %w", imitateID, err)
 	}
 	e.read()
 	e.steps++
@@ -247,19 +246,19 @@ func (e *imitator) state() []float64 {
 
 func (e *imitator) SaveState() ([]byte, error) {
 	if e.sim == nil {
-		return nil, fmt.Errorf("%s: %w", ImitateID, errClosed)
+		return nil, fmt.Errorf("%s: %w", imitateID, errClosed)
 	}
 	return e.clock.Save(e.state()), nil
 }
 
 func (e *imitator) RestoreState(saved []byte) error {
 	if e.sim == nil {
-		return fmt.Errorf("%s: %w", ImitateID, errClosed)
+		return fmt.Errorf("%s: %w", imitateID, errClosed)
 	}
 	state := e.state()
 	err := e.clock.Restore(saved, state)
 	if err == nil && !(state[0] >= 0 && state[0] < float64(len(e.library))) {
-		err = fmt.Errorf("%s: the saved episode follows clip %v, and there are now only %d", ImitateID, state[0]+1, len(e.library))
+		err = fmt.Errorf("%s: the saved episode follows clip %v, and there are now only %d", imitateID, state[0]+1, len(e.library))
 	}
 	if err != nil {
 		return err
@@ -291,7 +290,7 @@ func (e *imitator) StartRendering() (float64, error) {
 // Render shows the character in orange, and the reference in green a metre to its right in the picture.
 func (e *imitator) Render() (*image.RGBA, error) {
 	if e.camera == nil {
-		return nil, fmt.Errorf("%s: call StartRendering before Render", ImitateID)
+		return nil, fmt.Errorf("%s: call StartRendering before Render", imitateID)
 	}
 	e.library[e.clip].At(e.time(), e.other)
 	var solids []scene.Solid

@@ -17,8 +17,7 @@ import (
 	"github.com/forage-rl/forage/internal/canvas"
 )
 
-// ID is the environment's name.
-const ID = "Toy/PointMass"
+const id = "Toy/PointMass"
 
 const wall, duration = 2, 50
 
@@ -35,10 +34,10 @@ func Default() Options { return Options{MaxEpisodeSteps: duration, Goal: []float
 // New makes the environment, which is also [envs.Scripted] and [envs.Rendered].
 func (o Options) New() (envs.Env, error) {
 	if len(o.Goal) != 2 {
-		return nil, fmt.Errorf("%s: env.goal has %d numbers; give [x,y]", ID, len(o.Goal))
+		return nil, fmt.Errorf("%s: env.goal has %d numbers; give [x,y]", id, len(o.Goal))
 	}
 	spec := envs.Spec{
-		ID: ID, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: o.MaxEpisodeSteps, Ending: &envs.Ending{},
+		ID: id, Observation: envs.Symmetric(wall, wall, 1, 1), Action: envs.Symmetric(1, 1), MaxSteps: o.MaxEpisodeSteps, Ending: &envs.Ending{},
 	}
 	if o.MaxEpisodeSteps == duration {
 		spec.Reference = envs.ScoreRange{Min: 6.8, Max: 42.6} // uniform random pushes, and the controller

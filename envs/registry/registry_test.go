@@ -26,7 +26,7 @@ func maker(t testing.TB, id string, options registry.Maker) func() (envs.Env, er
 			testenv.Missing(t, "%v", err)
 		}
 	}
-	if id == mujoco.ImitateID && options == nil {
+	if id == "Humanoid/imitate" && options == nil {
 		walk := mujoco.DefaultImitate()
 		walk.Motion = []string{testenv.Sample(t, "motion/humanoid3d_walk.txt")}
 		options = walk

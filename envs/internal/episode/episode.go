@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"github.com/forage-rl/forage/envs"
 )
@@ -97,3 +98,6 @@ func (c *Clock) Restore(state []byte, values []float64) error {
 }
 
 func (c *Clock) header() []byte { return append(append([]byte{version}, c.spec.ID...), 0) }
+
+// Uniform draws a number between two others, for an episode's start.
+func Uniform(rng *rand.Rand, low, high float64) float64 { return low + (high-low)*rng.Float64() }

@@ -1,4 +1,4 @@
-package overcooked
+package kitchen
 
 import (
 	"cmp"
@@ -44,7 +44,7 @@ func (g *Game) SetState(text []byte) error {
 	if len(state.Players) != 2 {
 		return fmt.Errorf("there are %d players, not 2", len(state.Players))
 	}
-	g.reset()
+	g.Reset()
 	var errs []error
 	for i, p := range state.Players {
 		cell, facing := g.cellAt(p.Position, floor), slices.Index(orientations, p.Orientation)
@@ -92,8 +92,8 @@ func (g *Game) read(stored storedObject, o *object, inPot bool) (err error) {
 	return err
 }
 
-// values returns the whole state as numbers, and setValues takes it back.
-func (g *Game) values() []float64 {
+// Values returns the whole state as numbers.
+func (g *Game) Values() []float64 {
 	values := []float64{float64(g.cooks[0].pose), float64(g.cooks[1].pose)}
 	for _, o := range append([]object{g.cooks[0].held, g.cooks[1].held}, g.objects...) {
 		values = append(values, float64(o.kind), float64(o.onions), float64(o.tomatoes), float64(indicator(o.started)), float64(o.ticks))
@@ -101,7 +101,8 @@ func (g *Game) values() []float64 {
 	return values
 }
 
-func (g *Game) setValues(values []float64) {
+// SetValues is the reverse of [Game.Values].
+func (g *Game) SetValues(values []float64) {
 	var all []object
 	for v := range slices.Chunk(values[2:], 5) {
 		all = append(all, object{item(v[0]), int(v[1]), int(v[2]), v[3] == 1, int(v[4])})

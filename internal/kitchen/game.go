@@ -1,11 +1,14 @@
-// Package overcooked is the two-cook kitchen game of Carroll et al. (arXiv:1910.05789), in pure Go.
-//
-// Cooks carry ingredients to pots, fetch a dish, and serve the soup. A [Game] is the bare rules, which
-// also replay recorded trials; [Options] makes the environment. Rules and observations match the
-// package overcooked-ai, value for value.
-package overcooked
+// Package kitchen is the rules of Overcooked, which the environment plays by and recorded trials are
+// replayed with. Rules and observations match the Python package overcooked-ai, value for value.
+package kitchen
 
 import "slices"
+
+// Prefix starts the id of every Overcooked environment.
+const Prefix = "Overcooked/"
+
+// Variant names some dynamics in an environment's spec and in a dataset.
+func Variant(dynamics string) string { return "env.dynamics=" + dynamics }
 
 // The actions. The first four are also the directions that a cook can face.
 const (
@@ -61,15 +64,24 @@ type Game struct {
 // the steps on the way. Shaped rewards can be farmed with worthless soups, so judge by the sparse.
 type Rewards struct{ Sparse, Shaped [2]int }
 
+// Weighted returns each cook's sparse reward plus a multiple of its shaped one.
+func (r Rewards) Weighted(shaping float64) (rewards [2]float64) {
+	for i := range rewards {
+		rewards[i] = float64(r.Sparse[i]) + shaping*float64(r.Shaped[i])
+	}
+	return rewards
+}
+
 // NewGame returns the start of a game. Under the old dynamics a pot starts by itself when it is full;
 // under the new ones a cook starts it, full or not.
 func NewGame(l *Layout, oldDynamics bool) *Game {
 	g := &Game{layout: l, old: oldDynamics, objects: make([]object, len(l.terrain))}
-	g.reset()
+	g.Reset()
 	return g
 }
 
-func (g *Game) reset() {
+// Reset goes back to the start.
+func (g *Game) Reset() {
 	g.cooks = [2]cook{{pose: 4*g.layout.starts[0] + North}, {pose: 4*g.layout.starts[1] + North}}
 	clear(g.objects)
 }

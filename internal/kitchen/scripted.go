@@ -1,15 +1,14 @@
-package overcooked
+package kitchen
 
-import "github.com/forage-rl/forage/envs"
-
-// ScriptedAction has each cook walk to its next job by a shortest way, and do it. They cook the most
-// valuable soup, and pass things over a counter where a wall parts them.
-func (k *kitchen) ScriptedAction(action []float32) {
-	g, stuck := k.game, true
+// Script has each cook walk to its next job by a shortest way, and do it. They cook the most
+// valuable soup, and pass things over a counter where a wall parts them. Hasty cooks also start pots
+// that are not full. Cooks who are stuck move as their random numbers say.
+func (g *Game) Script(hasty bool, random [2]uint64) (actions [2]int) {
 	var chosen [2]int
+	stuck := true
 	for i, c := range g.cooks {
 		// Cook 1 gives way, by going round cook 0 where it can.
-		chosen[i] = g.toward(c.pose, k.job(c, g.cooks[1-i]), [2]int{-1, g.cooks[0].cell()}[i])
+		chosen[i] = g.toward(c.pose, g.job(c, g.cooks[1-i], hasty), [2]int{-1, g.cooks[0].cell()}[i])
 	}
 	a, b := g.moved(chosen)
 	for i, to := range [2]pose{a, b} {
@@ -17,12 +16,11 @@ func (k *kitchen) ScriptedAction(action []float32) {
 	}
 	for i, c := range g.cooks {
 		// When one stands in the other's way, they shuffle about until it is free.
-		if stuck && (chosen[0] < Stay || chosen[1] < Stay) && (chosen[i] != Interact || c.held.kind != nothing) {
-			action[i] = float32(envs.EpisodeSeed(0, i, uint64(k.steps)) % Interact)
-		} else {
-			action[i] = float32(chosen[i])
+		if actions[i] = chosen[i]; stuck && (chosen[0] < Stay || chosen[1] < Stay) && (chosen[i] != Interact || c.held.kind != nothing) {
+			actions[i] = int(random[i] % Interact)
 		}
 	}
+	return actions
 }
 
 func (g *Game) toward(p pose, cell, avoided int) int {
@@ -48,8 +46,8 @@ func (g *Game) toward(p pose, cell, avoided int) int {
 }
 
 // job returns the cell that a cook should use next, or -1.
-func (k *kitchen) job(c, partner cook) int {
-	g, l := k.game, k.game.layout
+func (g *Game) job(c, partner cook, hasty bool) int {
+	l := g.layout
 	first := func(wishes ...func(cell int) bool) int {
 		for _, wanted := range wishes {
 			if cell := l.nearest(c.pose, wanted); cell >= 0 {
@@ -84,7 +82,7 @@ func (k *kitchen) job(c, partner cook) int {
 		return first(shared(nothing), is(pot))
 	}
 	if cell := first(pots(func(o object) bool {
-		return !g.old && o.kind == soup && !o.started && (k.Hasty || o.size() == potSize || !l.lacks(o, onion) && !l.lacks(o, tomato))
+		return !g.old && o.kind == soup && !o.started && (hasty || o.size() == potSize || !l.lacks(o, onion) && !l.lacks(o, tomato))
 	})); cell >= 0 {
 		return cell
 	}

@@ -1,4 +1,4 @@
-package overcooked
+package kitchen
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ func parseMenu(text string) (m menu, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(regexp.MustCompile(`\bNone\b`).ReplaceAllString(text, "null")))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&m); err != nil {
-		return m, errors.New(strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "", "not found in type overcooked.menu", "is not known").Replace(err.Error()))
+		return m, errors.New(strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "", "not found in type kitchen.menu", "is not known").Replace(err.Error()))
 	}
 	return m, nil
 }

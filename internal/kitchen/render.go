@@ -1,4 +1,4 @@
-package overcooked
+package kitchen
 
 import (
 	"image"
@@ -13,10 +13,9 @@ var (
 	yellow = color.RGBA{244, 204, 60, 255}
 )
 
-func (*kitchen) StartRendering() (float64, error) { return 6, nil }
-
-func (k *kitchen) Render() (*image.RGBA, error) {
-	g, l := k.game, k.game.layout
+// Draw returns a picture of the kitchen from above.
+func (g *Game) Draw() *image.RGBA {
+	l := g.layout
 	pixels := max(16, min(72, 1200/max(l.width, l.height))) &^ 1
 	c := canvas.New(l.width*pixels, l.height*pixels, complex(float64(l.width-1)/2, float64(1-l.height)/2), float64(l.width))
 	centre := func(cell int) complex128 {
@@ -60,7 +59,7 @@ func (k *kitchen) Render() (*image.RGBA, error) {
 		c.Polygon(ink, at+ahead*0.48, at+ahead*0.28i, at-ahead*0.28i)
 		draw(c, cook.held, at+ahead*0.2, 1)
 	}
-	return c.Image(), nil
+	return c.Image()
 }
 
 func draw(c *canvas.Canvas, o object, at complex128, size float64) {

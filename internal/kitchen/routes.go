@@ -1,4 +1,4 @@
-package overcooked
+package kitchen
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package overcooked
+package kitchen
 
 // FeatureSize is the number of a cook's features.
 const FeatureSize = 2*blockSize + 4
@@ -74,8 +74,11 @@ var (
 	itemChannel    = [...]int{dish: 22, onion: 23, tomato: 24}
 )
 
-// lossless writes [width, height, 26] numbers for each cook. The last channel says that time is short.
-func (g *Game) lossless(into []float32, urgent bool) {
+// LosslessSize returns the number of values that [Game.Lossless] has for a cook.
+func (l *Layout) LosslessSize() int { return len(l.terrain) * channels }
+
+// Lossless writes [width, height, 26] numbers for each cook. The last channel says that time is short.
+func (g *Game) Lossless(into []float32, urgent bool) {
 	l, size := g.layout, len(into)/2
 	clear(into)
 	at := func(cook, cell int) []float32 {
