@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,6 +96,14 @@ func New(c *Config) (*Agent, error) {
 
 func (a *Agent) open() (err error) {
 	c := &a.config
+	// What is wrong with a record is told once the folder has been taken.
+	if run, err := rundir.Read(c.Out); err == nil && c.Out != "" && !c.Force {
+		next, err := c.continuing(run)
+		if err != nil {
+			return err
+		}
+		*c = *next
+	}
 	if a.inputs, err = c.Check(nil); err != nil {
 		return err
 	}
@@ -116,12 +125,17 @@ func (a *Agent) open() (err error) {
 	}
 	options := c.Torch
 	options.Device, options.Threads, options.NoGraphs, options.TF32, options.Warn = torch.Device(c.Device), c.Threads, !c.Graphs, c.TF32, a.warn
+	var conflicts []string
 	if a.dir != nil && a.dir.Previous() != nil {
 		previous := a.dir.Previous()
 		options.Threads = cmp.Or(c.Threads, min(previous.Threads, cores.Available()))
-		if c.ScheduleSteps == 0 {
-			if err := config.New("schedule_steps", previous.Settings["schedule_steps"], c.Out).Decode(&c.ScheduleSteps); err != nil {
-				return err
+		changes, err := c.Changes(previous)
+		if err != nil {
+			return err
+		}
+		for _, change := range changes {
+			if !change.Free {
+				conflicts = append(conflicts, change.Text)
 			}
 		}
 	}
@@ -132,7 +146,7 @@ func (a *Agent) open() (err error) {
 
 	var from *rundir.Checkpoint
 	if a.dir != nil {
-		if from, err = a.dir.Prepare(a.info(), c.Free); err != nil {
+		if from, err = a.dir.Prepare(a.info(), conflicts); err != nil {
 			return err
 		}
 	}
@@ -154,7 +168,8 @@ func (a *Agent) open() (err error) {
 func (a *Agent) info() rundir.Info {
 	c, options := &a.config, a.session.Options()
 	info := rundir.Info{
-		Algo: c.Algorithm.Name, Env: c.Env, Seed: uint64(c.Seed), TargetSteps: c.Steps, Data: a.inputs.Files, Settings: c.Values(),
+		Algo: c.Algorithm.Name, Env: c.Env, Seed: uint64(c.Seed), TargetSteps: c.Steps,
+		Settings: c.located(), Files: c.fileHashes(), DataReturn: a.inputs.dataReturn,
 		Device: string(options.Device), Threads: options.Threads, Versions: map[string]string{"go": runtime.Version(), "kernels": options.Kernels},
 	}
 	for _, part := range native.Status().Parts {
@@ -162,7 +177,11 @@ func (a *Agent) info() rundir.Info {
 			info.Versions[string(part.Part)] = part.Version
 		}
 	}
-	info.DataReturn = a.inputs.dataReturn
+	// The run itself fills in schedule_steps.
+	info.Given = slices.DeleteFunc(c.givenKeys(), func(key string) bool { return c.Free(key) || key == "schedule_steps" })
+	for _, file := range a.inputs.Files {
+		info.Data = append(info.Data, rundir.DataFile{Path: absolute(file.Path, "*"), Hash: file.Hash})
+	}
 	return info
 }
 
@@ -305,7 +324,7 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 		key, value, _ := strings.Cut(strings.TrimPrefix(d.Variant, "env."), "=")
 		p.EnvOptions[key] = value
 	}
-	for key, value := range c.Values() {
+	for key, value := range c.located() {
 		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
 			p.EnvOptions[option] = config.Argument(value)
 		}

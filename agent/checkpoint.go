@@ -210,6 +210,15 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 	learned := slices.DeleteFunc(slices.Clone(from.Tensors), func(t tensorfile.Tensor) bool {
 		return !strings.HasPrefix(t.Name, networksPrefix) && !strings.HasPrefix(t.Name, restPrefix)
 	})
+	// An earlier version's checkpoint lacks the state that was added since, which keeps its first value.
+	var added []string
+	s.With(func(s *torch.Scope) {
+		for name, value := range a.learnerState().State() {
+			if _, has := findTensor(learned, name); !has && strings.HasPrefix(name, restPrefix) {
+				learned, added = append(learned, nn.Save(s, nn.StateDict{name: value})...), append(added, name)
+			}
+		}
+	})
 	if err := nn.Load(s, a.learnerState(), learned); err != nil {
 		return fmt.Errorf("%s does not fit this learner: %w", from.Path, err)
 	}
@@ -217,7 +226,7 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 		saved, has := findTensor(from.Tensors, generatorPrefix+purpose)
 		switch {
 		case !has:
-			return fmt.Errorf("%s does not fit this learner: it has no generator %q", from.Path, purpose)
+			added = append(added, generatorPrefix+purpose)
 		case state.RandomDevice == a.randomDevice():
 			g.SetState(saved.Data)
 		default:
@@ -234,8 +243,13 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 	if state.Goal == a.goal() && !a.config.follows() {
 		a.stoppedBy = state.StoppedBy
 	}
-	if err := a.restoreHost(from.Tensors); err != nil {
+	addedHost, err := a.restoreHost(from.Tensors)
+	if err != nil {
 		return fmt.Errorf("%s does not fit this learner: %w", from.Path, err)
+	}
+	if added = append(added, addedHost...); len(added) > 0 {
+		slices.Sort(added)
+		a.warn(fmt.Sprintf("%s has no %s; these start afresh", from.Path, strings.Join(added, ", ")))
 	}
 	if a.collector == nil {
 		return nil
@@ -249,23 +263,29 @@ func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
 	return nil
 }
 
-func (a *Agent) restoreHost(tensors []tensorfile.Tensor) error {
+// restoreHost returns the names of what the checkpoint lacks. A replay buffer must be whole.
+func (a *Agent) restoreHost(tensors []tensorfile.Tensor) (missing []string, err error) {
 	for purpose, source := range a.setup.sources {
-		saved, _ := findTensor(tensors, sourcePrefix+purpose)
-		if source.UnmarshalBinary(saved.Data) != nil {
-			return fmt.Errorf("it has no generator %q", purpose)
+		if saved, has := findTensor(tensors, sourcePrefix+purpose); !has {
+			missing = append(missing, sourcePrefix+purpose)
+		} else if err := source.UnmarshalBinary(saved.Data); err != nil {
+			return nil, fmt.Errorf("the generator %q: %w", purpose, err)
 		}
 	}
 	for _, h := range a.hostState() {
-		saved, has := findTensor(tensors, hostPrefix+h.name)
-		if !has {
-			return fmt.Errorf("%q is missing", h.name)
+		switch saved, has := findTensor(tensors, hostPrefix+h.name); {
+		case has:
+			err = h.read(saved.Data)
+		case strings.HasPrefix(h.name, "replay."):
+			err = fmt.Errorf("%q is missing", h.name)
+		default:
+			missing = append(missing, hostPrefix+h.name)
 		}
-		if err := h.read(saved.Data); err != nil {
-			return err
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return missing, nil
 }
 
 func findTensor(tensors []tensorfile.Tensor, name string) (tensorfile.Tensor, bool) {

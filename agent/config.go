@@ -32,7 +32,7 @@ type Config struct {
 		FrameStack int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024"`
 	}
 
-	Data  []string `key:"data" help:"datasets to learn from" resume:"free"`
+	Data  []string `key:"data" help:"datasets to learn from" path:"*" resume:"free"`
 	Env   string   `key:"env" help:"the environment to play in; offline, only for evaluation"`
 	Steps int64    `key:"steps" help:"updates, or online the environment's steps, counting those already made" min:"0" max:"1e15" resume:"free"`
 	Seed  int64    `key:"seed" help:"decides the first weights, the batches and all noise" min:"0"`
@@ -63,16 +63,16 @@ type Config struct {
 	Team         struct {
 		Shared         bool     `key:"shared" help:"allies share their networks; otherwise, offline, each learns by itself"`
 		Allies         []int    `key:"allies" help:"the seats that learn, from 0 (none: the first ones, which partners leave)" min:"0"`
-		Partners       []string `key:"partners" help:"policies that play the other seats, as friends or adversaries"`
+		Partners       []string `key:"partners" help:"policies that play the other seats, as friends or adversaries" path:"policy.safetensors"`
 		SamplePartners bool     `key:"sample_partners" help:"they draw actions with their own randomness"`
 	} `key:"team"`
 
-	Init        string `key:"init" help:"a policy file or run folder to start from" resume:"free"`
+	Init        string `key:"init" help:"a policy file or run folder to start from" path:"policy.safetensors" resume:"free"`
 	FreezeActor int64  `key:"freeze_actor" help:"updates during which the actor stays as it is, while critics warm up" min:"0"`
 
 	Validation struct {
 		Share float64  `key:"share" help:"share of the episodes to hold out" min:"0" below:"1"`
-		Data  []string `key:"data" help:"other datasets to validate on" resume:"free"`
+		Data  []string `key:"data" help:"other datasets to validate on" path:"*" resume:"free"`
 		Mask  string   `key:"mask" help:"the split to validate on, as data.mask is the one to train on" resume:"free"`
 	} `key:"validation"`
 
@@ -121,6 +121,9 @@ type Config struct {
 	Peers Peers
 	// Torch holds those options of the tensor library that have no key.
 	Torch torch.Options
+
+	implied    config.Values     // the keys that Configure was not given, as it left them
+	knownFiles map[string]string // the hashes in the record of the run that this continues
 }
 
 // NewConfig returns an algorithm's defaults.
@@ -191,6 +194,10 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 		}
 	}
 	c.Steps = c.wholeSteps(c.Steps)
+	c.implied = c.Values()
+	for _, setting := range settings {
+		delete(c.implied, setting.Key)
+	}
 	return c, torch.Device(c.Device).Validate()
 }
 

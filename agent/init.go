@@ -33,17 +33,19 @@ func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
 	if from == nil {
 		return a.inputs.loadInit(c)
 	}
-	saved, began := findTensor(from.Tensors, initName)
-	same := began == c.hasInit()
-	if now, err := c.readInit(); same && began && err == nil {
-		file, err := policyBytes(now)
-		same = err == nil && bytes.Equal(file, saved.Data)
+	began, err := savedInit(from)
+	if err != nil {
+		return nil, err
+	}
+	same := (began != nil) == c.hasInit()
+	if now, err := c.readInit(); same && began != nil && err == nil {
+		same = hashPolicy(now) == hashPolicy(began)
 	}
 	if !same && a.dir != nil {
 		return nil, fmt.Errorf("%s holds a different run: init was %s and is now %q, which is not the same policy; choose another --out, or add --force to replace it",
 			c.Out, config.Format(a.dir.Previous().Settings["init"]), c.Init)
 	}
-	return savedInit(from)
+	return began, nil
 }
 
 // savedInit returns the policy that a checkpoint's run began as, or nil.

@@ -71,7 +71,7 @@ func (a *Agent) TrainFor(ctx context.Context, steps int64, callbacks ...Callback
 		c.ScheduleSteps, a.setup.Horizon = c.Steps, c.Steps
 	}
 	if a.dir != nil {
-		if err := a.dir.Retarget(c.Steps, c.Values()); err != nil {
+		if err := a.dir.Retarget(c.Steps, c.located()); err != nil {
 			return Result{}, err
 		}
 	}

@@ -28,7 +28,7 @@ type Options struct {
 	ScaledActions []float64 `key:"scaled_actions" help:"actions are stored in [-1,1] and stand for [low,high], or for one such pair each"`
 	ClipActions   []float64 `key:"clip_actions" help:"clip actions to [low,high], or to one such pair each"`
 
-	Layout   string  `key:"layout" help:"Overcooked trials: the layout's name or file (empty: the one that they fit)"`
+	Layout   string  `key:"layout" help:"Overcooked trials: the layout's name or file (empty: the one that they fit)" path:""`
 	Dynamics string  `key:"dynamics" help:"Overcooked trials: the rules that they were played under" choices:"auto|old|new"`
 	Shaping  float64 `key:"shaping" help:"Overcooked trials: the weight of shaped rewards, beside the sparse ones" min:"0"`
 

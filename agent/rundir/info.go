@@ -59,7 +59,12 @@ type Info struct {
 	DataReturn *float64   `json:"data_return,omitempty"` // The mean over the data's episodes.
 
 	// Settings holds the resolved value of each key. Numbers are read back as [json.Number].
-	Settings map[string]any    `json:"settings"`
+	Settings map[string]any `json:"settings"`
+	// Given lists the keys that the user set, of those that cannot change. The others have their defaults.
+	Given []string `json:"given,omitempty"`
+	// Files holds the hash of each file, other than data, that a setting names and the weights depend on.
+	Files map[string]string `json:"files,omitempty"`
+
 	Versions map[string]string `json:"versions,omitempty"`
 	Command  []string          `json:"command"`
 	Device   string            `json:"device"`
@@ -151,8 +156,8 @@ func (d *Dir) writeInfo() error {
 	})
 }
 
-// conflicts names the differences that make next another run than previous.
-func conflicts(previous, next *Info, free func(key string) bool) []string {
+// conflicts names what makes next another run than previous, given the settings that do.
+func conflicts(previous, next *Info, settings []string) []string {
 	if previous.Algo != next.Algo {
 		return []string{config.Change{Key: "the algorithm", Old: previous.Algo, New: next.Algo}.String()}
 	}
@@ -160,19 +165,7 @@ func conflicts(previous, next *Info, free func(key string) bool) []string {
 	if !slices.EqualFunc(previous.Data, next.Data, func(a, b DataFile) bool { return a.Hash == b.Hash }) {
 		found = append(found, config.Change{Key: "the data", Old: previous.dataText(), New: next.dataText()}.String())
 	}
-	for _, change := range config.Diff(previous.identity(), next.identity()) {
-		if free == nil || !free(change.Key) {
-			found = append(found, change.String())
-		}
-	}
-	return found
-}
-
-func (i *Info) identity() config.Values {
-	values := config.Values{"env": i.Env, "seed": i.Seed}
-	maps.Copy(values, i.Settings)
-	delete(values, "data") // Hashes identify the data, so its files may move.
-	return values
+	return append(found, settings...)
 }
 
 func (i *Info) hardware() config.Values {

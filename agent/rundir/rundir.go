@@ -117,8 +117,8 @@ func (d *Dir) Previous() *Info { return d.previous }
 
 // Prepare says which run is to be trained, and returns the newest whole checkpoint, or nil if the
 // run starts from nothing. It refuses to continue a run with another algorithm, other data, or
-// another value for a key (env and seed among them) for which free is false. It changes no file.
-func (d *Dir) Prepare(info Info, free func(key string) bool) (*Checkpoint, error) {
+// any changed settings, which the caller describes. It changes no file.
+func (d *Dir) Prepare(info Info, changed []string) (*Checkpoint, error) {
 	info.Format, info.Version = infoFormat, infoVersion
 	info.Result, info.CheckpointStep, info.Seconds = Result{Status: Running}, 0, 0
 	if info.Command == nil {
@@ -129,7 +129,7 @@ func (d *Dir) Prepare(info Info, free func(key string) bool) (*Checkpoint, error
 	}
 	var checkpoint *Checkpoint
 	if d.previous != nil {
-		if changes := conflicts(d.previous, &info, free); len(changes) > 0 {
+		if changes := conflicts(d.previous, &info, changed); len(changes) > 0 {
 			return nil, fmt.Errorf("%s holds a different run: %s; choose another --out, or add --force to replace it", d.path, strings.Join(changes, "; "))
 		}
 		var err error

@@ -53,7 +53,7 @@ func prepare(t *testing.T, path string, info Info) (*Checkpoint, error) {
 	d, err := Open(path, Options{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, d.Close()) }()
-	return d.Prepare(info, func(key string) bool { return key == "steps" })
+	return d.Prepare(info, nil)
 }
 
 func TestOpeningLeavesNoTrace(t *testing.T) {
@@ -120,8 +120,6 @@ func TestAnotherRunIsRefusedByName(t *testing.T) {
 
 	for want, change := range map[string]func(*Info){
 		"the algorithm was iql and is now bc":                     func(i *Info) { i.Algo = "bc" },
-		"and is now 18446744073709551614":                         func(i *Info) { i.Seed-- },
-		"hidden was [8,8] and is now [8]":                         func(i *Info) { i.Settings["hidden"] = []int{8} },
 		"the data was a.h5 (hash aaa) and is now a.h5 (hash bbb)": func(i *Info) { i.Data[0].Hash = "bbb" },
 	} {
 		_, err := prepare(t, path, info(change))

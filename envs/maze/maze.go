@@ -18,7 +18,7 @@ import (
 
 // Options are a maze's settings.
 type Options struct {
-	Layout          string  `key:"layout" help:"a text file with another maze: # is a wall, . is floor, S the start and G the goal"`
+	Layout          string  `key:"layout" help:"a text file with another maze: # is a wall, . is floor, S the start and G the goal" path:""`
 	MaxEpisodeSteps int     `key:"max_episode_steps" min:"1" help:"the step at which an episode is truncated"`
 	StartSpread     float64 `key:"start_spread" min:"0" max:"1000" help:"how far from S, along each axis, an episode may start"`
 	GoalRadius      float64 `key:"goal_radius" above:"0" help:"how near to G it must get"`

@@ -19,8 +19,8 @@ const imitateID = "Humanoid/imitate"
 
 // Imitate holds the options of Humanoid/imitate, in which a character follows motion capture.
 type Imitate struct {
-	Motion      []string  `key:"motion" help:"DeepMimic clips: files, folders, or names such as walk from forage setup --motions"`
-	Skeleton    string    `key:"skeleton" help:"a DeepMimic character file (none: the built-in humanoid)"`
+	Motion      []string  `key:"motion" help:"DeepMimic clips: files, folders, or names such as walk from forage setup --motions" path:"*.txt *.json"`
+	Skeleton    string    `key:"skeleton" help:"a DeepMimic character file (none: the built-in humanoid)" path:""`
 	Weights     []float64 `key:"weights" min:"0" help:"how often each clip is drawn; a folder's are in the order of their names (none: equally)"`
 	ByLength    bool      `key:"by_length" help:"multiply those by the clips' lengths"`
 	LoopSeconds float64   `key:"loop_seconds" min:"0" max:"600" help:"a clip that loops is repeated until it lasts this long"`

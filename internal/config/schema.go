@@ -92,6 +92,17 @@ func (s *Schema) Free(key string) bool {
 	return f != nil && f.free
 }
 
+// Paths returns the keys that name files, each with the value of its tag path.
+func (s *Schema) Paths() map[string]string {
+	paths := map[string]string{}
+	for _, f := range s.fields {
+		if pattern, is := f.tag.Lookup("path"); is {
+			paths[f.key] = pattern
+		}
+	}
+	return paths
+}
+
 // Apply sets the fields, in the order of the settings, and stops at the first mistake.
 func (s *Schema) Apply(settings Settings) error {
 	rest, err := s.ApplyKnown(settings)

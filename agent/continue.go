@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/config"
+)
+
+// Change is a key whose value is not that of a recorded run.
+type Change struct {
+	Key string
+	// Text is such as "discount was 0.99 and is now 0.9".
+	Text string
+	// Free says that the run may continue all the same.
+	Free bool
+}
+
+// Changes compares the settings with those of a recorded run of the same algorithm, as [New] does before it
+// continues one. The run may be from an earlier version: a key that it lacks counts as having had its default,
+// and a key that is left to its default, then and now, keeps the run's value. Files are compared by content.
+func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
+	c, err := c.continuing(run)
+	if err != nil {
+		return nil, err
+	}
+	schema, before := c.schema(), c.settingsOf(run)
+	now, hashes := c.located(), c.fileHashes()
+	for key := range schema.Paths() {
+		if !schema.Free(key) && slices.Equal(contents(before[key], run.Files), contents(now[key], hashes)) {
+			now[key] = before[key]
+		} else if !schema.Free(key) {
+			before[key], now[key] = withHashes(before[key], run.Files), withHashes(now[key], hashes)
+		}
+	}
+	var changes []Change
+	for _, change := range config.Diff(before, now) {
+		changes = append(changes, Change{change.Key, change.String(), schema.Free(change.Key)})
+	}
+	return changes, nil
+}
+
+// defaults returns the value of each key before any is tuned or given.
+func (c *Config) defaults() config.Values {
+	plain := NewConfig(c.Algorithm)
+	plain.Env = c.Env
+	_ = plain.resolveEnv() // One that the registry lacks has no keys.
+	plain.Env = ""
+	values, own := config.Values(plain.Values()), c.Values()
+	maps.DeleteFunc(values, func(key string, _ any) bool { _, has := own[key]; return !has })
+	return values
+}
+
+// settingsOf returns a run's settings, with the default of each key that did not exist then.
+func (c *Config) settingsOf(run *rundir.Info) config.Values {
+	values := c.defaults()
+	maps.Copy(values, run.Settings)
+	return values
+}
+
+// givenKeys returns those that the user decided, by a setting or by changing a field, sorted.
+func (c *Config) givenKeys() []string {
+	usual := c.implied
+	if usual == nil {
+		usual = c.defaults()
+	}
+	var keys []string
+	for key, value := range c.Values() {
+		if left, has := usual[key]; !has || config.Format(left) != config.Format(value) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// continuing returns a copy that takes from a recorded run what the user has left open: the length of
+// its schedules, the defaults of its day, and the files that are not found from this working directory.
+func (c *Config) continuing(run *rundir.Info) (*Config, error) {
+	next := *c
+	if err := next.resolveEnv(); err != nil || run.Algo != c.Algorithm.Name || run.Env != c.Env {
+		return &next, err
+	}
+	next.Learner, next.EnvOptions, next.knownFiles = cloneStruct(next.Learner), cloneStruct(next.EnvOptions), run.Files
+	schema, given, before := next.schema(), next.givenKeys(), next.settingsOf(run)
+	taken := next.movedPaths(before)
+	next.implied = config.Values{}
+	for key, value := range schema.Values() {
+		old, had := before[key]
+		if slices.Contains(given, key) {
+			continue
+		}
+		if had && !schema.Free(key) && !slices.Contains(run.Given, key) {
+			taken[key], value = old, old
+		}
+		next.implied[key] = value
+	}
+	err := schema.Apply(taken.Settings(cmp.Or(c.Out, "the recorded run")))
+	if err == nil && next.ScheduleSteps == 0 {
+		err = config.New("schedule_steps", before["schedule_steps"], c.Out).Decode(&next.ScheduleSteps)
+	}
+	return &next, err
+}
+
+// cloneStruct copies the struct that an interface points to, if it holds any.
+func cloneStruct[T any](pointer T) T {
+	old := reflect.ValueOf(pointer)
+	if old.Kind() != reflect.Pointer {
+		return pointer
+	}
+	clone := reflect.New(old.Type().Elem())
+	clone.Elem().Set(old.Elem())
+	return clone.Interface().(T)
+}

@@ -1,0 +1,163 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// A key with the tag path names files. A run records each by its absolute path and, unless the key is
+// free, by its hash. An item that is no file, such as the name of a built-in layout, stays as it is.
+
+var seatSuffix = regexp.MustCompile(`#\d+$`)
+
+// isFile reports whether an item names a file, or a folder if the key's pattern allows those.
+func isFile(item, pattern string) bool {
+	info, err := os.Stat(item)
+	if err != nil && pattern == policy.FileName {
+		info, err = os.Stat(seatSuffix.ReplaceAllString(item, ""))
+	}
+	return err == nil && (info.Mode().IsRegular() || info.IsDir() && pattern != "")
+}
+
+func absolute(item, pattern string) string {
+	if path, err := filepath.Abs(item); err == nil && isFile(item, pattern) {
+		return path
+	}
+	return item
+}
+
+// items returns a key's value, a string or a list of them, as a list.
+func items(value any) (all []string) {
+	mapItems(value, func(_ int, item string) string {
+		all = append(all, item)
+		return item
+	})
+	return all
+}
+
+// mapItems returns such a value with each item changed.
+func mapItems(value any, change func(i int, item string) string) any {
+	switch v := value.(type) {
+	case string:
+		return change(0, v)
+	case []any:
+		changed := make([]any, len(v))
+		for i, item := range v {
+			changed[i] = change(i, fmt.Sprint(item))
+		}
+		return changed
+	}
+	return value
+}
+
+// located is [Config.Values] with paths that hold from any working directory.
+func (c *Config) located() config.Values {
+	schema := c.schema()
+	values := schema.Values()
+	for key, pattern := range schema.Paths() {
+		values[key] = mapItems(values[key], func(_ int, item string) string { return absolute(item, pattern) })
+	}
+	return values
+}
+
+// movedPaths returns the keys with a path that leads nowhere from here, but is the end of a recorded one.
+func (c *Config) movedPaths(recorded config.Values) config.Values {
+	schema, moved := c.schema(), config.Values{}
+	values := schema.Values()
+	for key, pattern := range schema.Paths() {
+		old := items(recorded[key])
+		moved[key] = mapItems(values[key], func(i int, item string) string {
+			tail := strings.TrimPrefix(filepath.Clean("/"+item), "/") // without any leading ../
+			if i < len(old) && tail != "" && !filepath.IsAbs(item) && !isFile(item, pattern) && strings.HasSuffix(old[i], "/"+tail) {
+				return old[i]
+			}
+			return item
+		})
+	}
+	return moved
+}
+
+// fileHashes returns the hash of each file that decides the run, by its absolute path. One that has gone
+// keeps its recorded hash, as a run that continues may no longer need it.
+func (c *Config) fileHashes() map[string]string {
+	schema, values, hashes := c.schema(), c.located(), map[string]string{}
+	for key, pattern := range schema.Paths() {
+		for _, path := range items(values[key]) {
+			hash := c.knownFiles[path]
+			if !schema.Free(key) && isFile(path, pattern) {
+				hash = cmp.Or(hashFiles(path, pattern), hash)
+			}
+			if hash != "" {
+				hashes[path] = hash
+			}
+		}
+	}
+	return hashes
+}
+
+// hashFiles returns "" for what cannot be read, which whoever needs the file then explains.
+func hashFiles(path, pattern string) string {
+	if pattern == policy.FileName {
+		p, err := policy.Load(path)
+		if err != nil {
+			return ""
+		}
+		return hashPolicy(p)
+	}
+	folder, names := os.DirFS(filepath.Dir(path)), []string{filepath.Base(path)}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		folder, names = os.DirFS(path), nil
+		for glob := range strings.FieldsSeq(pattern) {
+			matches, _ := fs.Glob(folder, glob) // Only a malformed pattern fails.
+			names = append(names, matches...)
+		}
+	}
+	hash := sha256.New()
+	for _, name := range names {
+		file, err := folder.Open(name)
+		if err == nil {
+			_, err = io.Copy(hash, file)
+			_ = file.Close()
+		}
+		if err != nil {
+			return ""
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// hashPolicy covers a policy's numbers and not its file, which another version may write differently.
+func hashPolicy(p *policy.Policy) string {
+	var numbers []tensorfile.Tensor
+	for seat := range p.Seats() {
+		numbers = append(numbers, p.Seat(seat).StateDict()...)
+	}
+	return hashWeights(numbers)
+}
+
+// contents returns what identifies each item of a value: its hash, or else itself.
+func contents(value any, hashes map[string]string) []string {
+	return items(mapItems(value, func(_ int, item string) string { return cmp.Or(hashes[item], item) }))
+}
+
+// withHashes describes a value for a message.
+func withHashes(value any, hashes map[string]string) any {
+	return mapItems(value, func(_ int, item string) string {
+		if hashes[item] == "" {
+			return item
+		}
+		return fmt.Sprintf("%s (hash %.16s)", item, hashes[item])
+	})
+}
