@@ -1,11 +1,12 @@
 # docs/setup.md describes these targets and their variables.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build test lint demo bench stress reproduce promises cuda-build
+.PHONY: build install uninstall dist test lint demo bench stress reproduce promises cuda-build
 
 CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
 CUDA_CACHE ?= $(CACHE:/=)-cuda
 PACKAGES = ./...
+DIST = dist
 
 # Starts a recipe line that needs the Python with the reference tools.
 WITH_PYTHON = FORAGE_TEST_PYTHON=$$(scripts/test-python "$(CACHE)"); export FORAGE_TEST_PYTHON;
@@ -13,6 +14,16 @@ WITH_PYTHON = FORAGE_TEST_PYTHON=$$(scripts/test-python "$(CACHE)"); export FORA
 build:
 	go build -o bin/forage ./cmd/forage
 	bin/forage setup
+
+# Installs what an archive holds, in the way that an archive does. PREFIX and DESTDIR reach it as variables.
+install:
+	@tree=$$(mktemp -d); trap 'rm -rf "$$tree"' EXIT; scripts/dist --tree "$$tree"; "$$tree/install" $(SETUP)
+
+uninstall:
+	@scripts/install --uninstall
+
+dist:
+	@scripts/dist "$(DIST)"
 
 # Go's test cache cannot see the native libraries or the Python packages, hence -count=1.
 test: build

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/internal/version"
 )
 
 // commands holds the constructor of every top-level command. Each file adds its own.
@@ -23,15 +25,9 @@ var commands []func() *cobra.Command
 // Main runs the command in os.Args and returns the exit status: 0 when done, 1 for
 // bad input or a failed run, 2 for wrong usage, and 128 + signal after a signal.
 func Main() int {
-	root := &cobra.Command{
-		Use:           "forage",
-		Short:         "Train, evaluate and compare reinforcement-learning policies",
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
-	for _, command := range commands {
-		root.AddCommand(command())
+	root := rootCommand()
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		attachCompletion(root)
 	}
 
 	// Cobra has checked the flags and arguments by the time a command's body starts.
@@ -53,6 +49,30 @@ func Main() int {
 	default:
 		return 1
 	}
+}
+
+// rootCommand returns forage, with every command under it.
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "forage",
+		Short:         "Train, evaluate and compare reinforcement-learning policies",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if asked, _ := cmd.Flags().GetBool("version"); !asked {
+				return cmd.Help()
+			}
+			info := version.Get()
+			return printResult(cmd, info, func(w io.Writer) { fmt.Fprintln(w, "forage", info) })
+		},
+	}
+	// Cobra's own flag would not heed --json.
+	root.Flags().Bool("version", false, "print Forage's version, and its commit if that is known")
+	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	return root
 }
 
 // execute runs the command, and keeps the trace of a panic from the user.
