@@ -1,0 +1,113 @@
+package promises
+
+import (
+	"bytes"
+	"go/constant"
+	"go/types"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/policy/exporter"
+	"github.com/forage-rl/forage/policy/importer"
+)
+
+// storePolicies writes a policy with each kind of layer and head, and one of each kind of file.
+func storePolicies(t *testing.T) {
+	linear := func(in, out int) policy.Layer {
+		return policy.Layer{Kind: policy.Linear, In: in, Out: out, Weight: wave(in*out, in), Bias: wave(out, 5)}
+	}
+	recurrent := func(kind policy.Kind, gates int) policy.Layer {
+		return policy.Layer{Kind: kind, In: 4, Out: 4, Weight: wave(16*gates, 1), Bias: wave(4*gates, 2), StateWeight: wave(16*gates, 3), StateBias: wave(4*gates, 4)}
+	}
+	network := func(head policy.Head, middle ...policy.Layer) *policy.Policy {
+		p, outputs := &policy.Policy{
+			Observation: policy.ObservationSpace{Size: 3}, Action: policy.ActionSpace{Low: []float32{-4, 200}, High: []float32{4, 900}}, Head: head,
+			Normalizer: policy.Normalizer{Shift: []float32{0.1, -0.2, 0}, Scale: []float32{0.5, 1, 2}, Clip: 1.5},
+		}, 2
+		if slices.Contains([]policy.Output{policy.Argmax, policy.Softmax, policy.Constrained}, head.Output) {
+			p.Action, outputs = policy.ActionSpace{Choices: 3}, 3
+		}
+		if head.LogStdOutput || head.Output == policy.Constrained {
+			outputs *= 2
+		}
+		p.Layers = slices.Concat([]policy.Layer{linear(3, 4)}, middle, []policy.Layer{linear(4, outputs)})
+		return p
+	}
+	squash, noise := policy.Head{Output: policy.TanhRescale}, []float32{-1, -2}
+	all := map[string]*policy.Policy{
+		"argmax":       network(policy.Head{Output: policy.Argmax}),
+		"softmax":      network(policy.Head{Output: policy.Softmax}),
+		"constrained":  network(policy.Head{Output: policy.Constrained, Threshold: 0.3}),
+		"clip":         network(policy.Head{Output: policy.Clip, LogStd: noise}),
+		"rescale_clip": network(policy.Head{Output: policy.RescaleClip, LogStd: noise}),
+		"noise_before": network(policy.Head{Output: policy.TanhRescale, LogStdOutput: true, MinLogStd: -1, MaxLogStd: 0, MeanLimit: 0.5}),
+		"noise_after":  network(policy.Head{Output: policy.TanhRescale, LogStd: noise, NoiseAfterTanh: true}),
+		"layer_norm":   network(squash, policy.Layer{Kind: policy.LayerNorm, Epsilon: 0.01, Weight: wave(4, 1), Bias: wave(4, 2)}),
+		"leaky_relu":   network(squash, policy.Layer{Kind: policy.LeakyReLU, Slope: 0.2}),
+		"gru":          network(squash, recurrent(policy.GRU, 3)),
+		"lstm":         network(squash, recurrent(policy.LSTM, 4)),
+		"skills":       network(squash, policy.Layer{Kind: policy.JoinSkill, In: 4, Out: 6}, linear(6, 4)),
+		"team":         network(squash),
+		"named":        network(squash),
+	}
+	for _, kind := range []policy.Kind{policy.ReLU, policy.Tanh, policy.ELU, policy.SELU, policy.SiLU, policy.GELU, policy.Mish, policy.Sigmoid, policy.Softplus} {
+		all[string(kind)] = network(squash, policy.Layer{Kind: kind})
+	}
+	all["skills"].Skills, all["skills"].WithoutPlanner = &policy.Skills{Size: 2, Steps: 2, Layers: []policy.Layer{linear(3, 2)}, Head: squash}, true
+	all["team"].Teammates = []*policy.Policy{all["gru"]}
+	named := all["named"]
+	named.Observation.Columns, named.Action.Columns = []string{"x", "y", "température"}, []string{"valve", "speed"}
+	named.Observation.Parts = []policy.Part{{Name: "arm/place", Size: 2}, {Name: "heat", Size: 1}}
+	named.Env, named.EnvOptions, named.Origin = "Pendulum-v1", map[string]string{"max_episode_steps": "6"}, "a fixture"
+
+	stored := list{}
+	for name, p := range all {
+		require.NoError(t, p.Save("policies/"+name+".safetensors"), name)
+		stored.addf("Output %s", p.Head.Output)
+		for _, layer := range p.Layers {
+			stored.addf("Kind %s", layer.Kind)
+		}
+	}
+	for _, object := range load(t).byPath[modulePrefix+"policy"].info.Defs {
+		if c, is := object.(*types.Const); is {
+			if kind, is := c.Type().(*types.Named); is && (kind.Obj().Name() == "Kind" || kind.Obj().Name() == "Output") {
+				assert.True(t, stored[kind.Obj().Name()+" "+constant.StringVal(c.Val())], "add a policy with policy.%s", c.Name())
+			}
+		}
+	}
+	for _, name := range []string{"named", "lstm"} {
+		var exported bytes.Buffer
+		require.NoError(t, exporter.Torch(&exported, all[name]))
+		require.NoError(t, os.WriteFile("policies/"+name+".pt", exported.Bytes(), 0o666))
+	}
+}
+
+func openPolicy(t *testing.T, path string) values {
+	open := policy.Load
+	if filepath.Ext(path) == ".pt" {
+		open = func(path string) (*policy.Policy, error) { return importer.Import(path, importer.Options{}) }
+	}
+	p, err := open(path)
+	require.NoError(t, err)
+	var actions, samples []float32
+	for seat := range p.Seats() {
+		steady, noisy, rng := must(p.Seat(seat).NewActor()), must(p.Seat(seat).NewActor()), rand.New(rand.NewPCG(1, 2))
+		for step := range 4 {
+			actions = append(actions, must(steady.Act(wave(p.Observation.Size, step)))...)
+			if p.Stochastic() {
+				samples = append(samples, must(noisy.Sample(wave(p.Observation.Size, step), rng))...)
+			}
+		}
+	}
+	return values{
+		"actions": actions, "samples": samples, "observation": p.Observation, "action": p.Action,
+		"env": p.Env, "env_options": p.EnvOptions, "origin": p.Origin, "without_planner": p.WithoutPlanner,
+	}
+}
