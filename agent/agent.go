@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/forage-rl/forage/agent/logger"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/logs"
+	"github.com/forage-rl/forage/agent/internal/owner"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
@@ -31,8 +33,8 @@ import (
 type Agent struct {
 	config       Config
 	inputs       *Inputs
-	dir          *rundir.Dir // nil without a run folder
-	openSchedule bool        // neither a setting nor an earlier start has fixed schedule_steps
+	dir          *owner.Dir // nil without a run folder
+	openSchedule bool       // neither a setting nor an earlier start has fixed schedule_steps
 	parts
 
 	step int64
@@ -44,8 +46,8 @@ type Agent struct {
 	saved     position // of the newest checkpoint; its step is -1 if there is none
 	savedAt   time.Time
 	id        string // the run's in Weights & Biases
-	loggers   []logger.Logger
-	console   *logger.Console
+	loggers   []Logger
+	console   *logs.Console
 	logFailed bool
 
 	trial       bool // it will never train
@@ -119,7 +121,7 @@ func (a *Agent) open() (err error) {
 		}
 	}
 	if c.Out != "" {
-		if a.dir, err = rundir.Open(c.Out, rundir.Options{Force: c.Force, Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}); err != nil {
+		if a.dir, err = owner.Open(c.Out, owner.Options{Force: c.Force, Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}); err != nil {
 			return err
 		}
 	}
@@ -144,7 +146,7 @@ func (a *Agent) open() (err error) {
 		return err
 	}
 
-	var from *rundir.Checkpoint
+	var from *folder.Checkpoint
 	if a.dir != nil {
 		if from, err = a.dir.Prepare(a.info(), conflicts); err != nil {
 			return err
@@ -186,7 +188,7 @@ func (a *Agent) info() rundir.Info {
 }
 
 // start builds the learner, and gives it its first state.
-func (a *Agent) start(s *torch.Scope, from *rundir.Checkpoint) error {
+func (a *Agent) start(s *torch.Scope, from *folder.Checkpoint) error {
 	init, err := a.initialPolicy(from)
 	if err != nil {
 		return err

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/agent/logger"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/policy"
@@ -253,7 +253,7 @@ func TestALoggerThatFailsDoesNotEndTheRun(t *testing.T) {
 	t.Setenv("FORAGE_PYTHON", "false")
 	var said strings.Builder
 	c, broken := configure(t, tinySAC+" log.every=10 log.wandb=offline"), &failingLogger{}
-	c.Loggers, c.Progress, c.Out = []logger.Logger{broken}, &said, t.TempDir()
+	c.Loggers, c.Progress, c.Out = []agent.Logger{broken}, &said, t.TempDir()
 	a := open(t, c)
 	assert.EqualValues(t, 40, trainFor(t, a, 40).Steps)
 	require.NoError(t, a.Close())
@@ -297,4 +297,16 @@ func TestDiscountedReturn(t *testing.T) {
 	e, err := agent.Evaluate(t.Context(), left, env, agent.EvalOptions{Episodes: 1, Discount: 0.5})
 	require.NoError(t, err)
 	assert.Equal(t, 2-2/float64(int(1)<<int(e.LengthMean)), *e.DiscountedReturn)
+}
+
+type ownSettings []string
+
+func (s ownSettings) Pairs() []string { return s }
+
+func TestSettingsMayBeAProgramsOwn(t *testing.T) {
+	parsed, err := agent.ParseSettings("hidden=[3,4]", "seed=1", "seed=2")
+	require.NoError(t, err)
+	c, err := agent.Configure(sac.Algorithm, ownSettings(parsed.Pairs()))
+	require.NoError(t, err)
+	assert.Equal(t, []any{[]int{3, 4}, int64(2)}, []any{c.Learner.(*sac.Config).Hidden, c.Seed})
 }

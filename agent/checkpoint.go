@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
@@ -54,7 +55,7 @@ type loopState struct {
 	Copies  string           `json:"copies,omitempty"`
 }
 
-func loopStateOf(from *rundir.Checkpoint) (state loopState, err error) {
+func loopStateOf(from *folder.Checkpoint) (state loopState, err error) {
 	if err := json.Unmarshal(from.State, &state); err != nil {
 		return state, fmt.Errorf("%s: %w", from.Path, err)
 	}
@@ -118,6 +119,10 @@ type snapshot struct {
 	tensors []tensorfile.Tensor // the last few have no data: they stand for host
 	host    []hostValue
 	state   loopState
+}
+
+func (p *snapshot) contents(step int64) folder.Contents {
+	return folder.Contents{Step: step, Tensors: p.tensors, State: p.state, Fill: p.fill}
 }
 
 func (p *snapshot) fill(i int, w io.Writer) error {
@@ -195,14 +200,14 @@ func (a *Agent) save(s *torch.Scope) error {
 			return err
 		}
 	}
-	if err := a.dir.StreamCheckpoint(a.step, now.tensors, now.state, now.fill); err != nil {
+	if err := a.dir.SaveCheckpoint(now.contents(a.step)); err != nil {
 		return err
 	}
 	a.saved = a.position()
 	return p.Save(rundir.PolicyPath(a.dir.Path()))
 }
 
-func (a *Agent) restore(s *torch.Scope, from *rundir.Checkpoint) error {
+func (a *Agent) restore(s *torch.Scope, from *folder.Checkpoint) error {
 	state, err := loopStateOf(from)
 	if err != nil {
 		return err

@@ -1,14 +1,12 @@
 package agent
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/forage-rl/forage/agent/logger"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
@@ -116,7 +114,7 @@ type Config struct {
 	// Progress, if set, is shown a progress bar and warnings.
 	Progress io.Writer
 	// Loggers receive the log too. The agent closes them.
-	Loggers []logger.Logger
+	Loggers []Logger
 	// Peers, if set, are the other processes that train this run. The algorithm must be Parallel.
 	Peers Peers
 	// Torch holds those options of the tensor library that have no key.
@@ -141,21 +139,36 @@ func NewConfig(algorithm Algorithm) *Config {
 	return c
 }
 
-// Settings are values for keys, each with the place that it came from. Later ones win.
-type Settings = config.Settings
+// Settings are values for keys, of which later ones win. Those from [ParseSettings] also know where each
+// came from, for messages.
+type Settings interface {
+	// Pairs returns them as they are typed on the command line, such as "hidden=[64,64]".
+	Pairs() []string
+}
 
-// ParseSettings reads settings as they are typed on the command line, such as "hidden=[64,64]".
+// ParseSettings reads such pairs.
 func ParseSettings(pairs ...string) (Settings, error) { return config.ParseArgs(pairs) }
 
 // Configure returns an algorithm's defaults with those tuned for the environment, and then the
 // settings, applied. It reads no data.
 func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
+	list, parsed := settings.(config.Settings)
+	if !parsed && settings != nil {
+		var err error
+		if list, err = config.ParseArgs(settings.Pairs()); err != nil {
+			return nil, err
+		}
+	}
+	return configure(algorithm, list)
+}
+
+func configure(algorithm Algorithm, settings config.Settings) (*Config, error) {
 	named, hasEnv := settings.Last("env")
 	if files, hasData := settings.Last("data"); algorithm.Playing != nil && hasEnv && (!hasData || len(files.Items()) == 0) {
 		algorithm = *algorithm.Playing
 	}
 	c := NewConfig(algorithm)
-	settings = algorithm.Resolve(settings)
+	settings = settings.Renamed(algorithm.Aliases)
 	// A default share gives way to held-out data that is named.
 	if slices.ContainsFunc(settings, func(s config.Setting) bool { return s.Key == "validation.data" || s.Key == "validation.mask" }) {
 		c.Validation.Share = 0
@@ -201,17 +214,8 @@ func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
 	return c, torch.Device(c.Device).Validate()
 }
 
-// Resolve returns the settings with each of the algorithm's aliases replaced by its key.
-func (a Algorithm) Resolve(settings Settings) Settings {
-	settings = slices.Clone(settings)
-	for i, s := range settings {
-		settings[i].Key = cmp.Or(a.Aliases[s.Key], s.Key)
-	}
-	return settings
-}
-
-func (c *Config) apply(pairs []string, settings Settings) error {
-	first, err := ParseSettings(pairs...)
+func (c *Config) apply(pairs []string, settings config.Settings) error {
+	first, err := config.ParseArgs(pairs)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/config"
@@ -28,7 +29,7 @@ func policyBytes(p *policy.Policy) ([]byte, error) {
 
 // initialPolicy returns the policy that the run began as, or nil. A run that continues takes it from
 // its checkpoint, so the file may have moved or gone; but it may not have become another policy.
-func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
+func (a *Agent) initialPolicy(from *folder.Checkpoint) (*policy.Policy, error) {
 	c := &a.config
 	if from == nil {
 		return a.inputs.loadInit(c)
@@ -49,7 +50,7 @@ func (a *Agent) initialPolicy(from *rundir.Checkpoint) (*policy.Policy, error) {
 }
 
 // savedInit returns the policy that a checkpoint's run began as, or nil.
-func savedInit(from *rundir.Checkpoint) (p *policy.Policy, err error) {
+func savedInit(from *folder.Checkpoint) (p *policy.Policy, err error) {
 	if saved, began := findTensor(from.Tensors, initName); began {
 		p, err = policy.Read(bytes.NewReader(saved.Data))
 	}
@@ -153,7 +154,7 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 			return nil, "its values are on another scale: " + change.String()
 		}
 	}
-	checkpoint, err := rundir.ReadCheckpoint(c.Init)
+	checkpoint, err := folder.ReadCheckpoint(c.Init)
 	if err != nil {
 		return nil, err.Error()
 	}

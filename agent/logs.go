@@ -11,15 +11,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/agent/logger"
+	"github.com/forage-rl/forage/agent/internal/logs"
 )
+
+// Logger receives rows of a log. One that returns an error is closed and dropped with a warning,
+// and the run goes on.
+type Logger interface {
+	// Log may be called several times for one step. It must not keep the values, nor wait for a network.
+	Log(step int64, values map[string]float64) error
+	Close() error
+}
 
 // startLoggers starts those that the settings ask for, once. None of them can keep a run from going on.
 func (a *Agent) startLoggers() {
 	c := &a.config
 	a.loggers = slices.Clone(c.Loggers)
 	if c.Log.Console && c.Progress != nil {
-		a.console = logger.NewConsole(a.say)
+		a.console = logs.NewConsole(a.say)
 		a.loggers = append(a.loggers, a.console)
 	}
 	if c.Log.WandB == "off" {
@@ -30,7 +38,7 @@ func (a *Agent) startLoggers() {
 	if c.Out != "" {
 		name = filepath.Base(c.Out)
 	}
-	w, err := logger.StartWandB(logger.WandBRun{
+	w, err := logs.StartWandB(logs.WandBRun{
 		Project: c.Log.Project, Name: cmp.Or(c.Log.Name, name), ID: a.id, Offline: c.Log.WandB == "offline",
 		Dir: cmp.Or(c.Out, os.Getenv("WANDB_DIR"), "."), Config: c.Values(),
 	})
@@ -53,7 +61,7 @@ func (a *Agent) Log(values map[string]float64) {
 			a.warn(fmt.Sprintf("logging at step %d: %v", a.step, err))
 		}
 	}
-	a.loggers = slices.DeleteFunc(a.loggers, func(l logger.Logger) bool {
+	a.loggers = slices.DeleteFunc(a.loggers, func(l Logger) bool {
 		err := l.Log(a.step, values)
 		if err != nil {
 			a.warn(fmt.Sprintf("%v; the run goes on without this log", err))

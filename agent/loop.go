@@ -49,8 +49,8 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 	if err := a.learn(ctx, s); err != nil {
 		return false, err
 	}
-	logs := a.last() || a.due(c.Log.Every)
-	if logs {
+	logRow := a.last() || a.due(c.Log.Every)
+	if logRow {
 		if err := a.logStats(ctx); err != nil {
 			return false, err
 		}
@@ -59,7 +59,7 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 		if err := a.evaluate(ctx, s); err != nil {
 			return false, err
 		}
-		if a.agree(); !logs && a.last() {
+		if a.agree(); !logRow && a.last() {
 			return false, nil // a callback has just stopped the run, and the next pass writes its last row
 		}
 		if a.console != nil {

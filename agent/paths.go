@@ -116,17 +116,17 @@ func hashFiles(path, pattern string) string {
 		}
 		return hashPolicy(p)
 	}
-	folder, names := os.DirFS(filepath.Dir(path)), []string{filepath.Base(path)}
+	dir, names := os.DirFS(filepath.Dir(path)), []string{filepath.Base(path)}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		folder, names = os.DirFS(path), nil
+		dir, names = os.DirFS(path), nil
 		for glob := range strings.FieldsSeq(pattern) {
-			matches, _ := fs.Glob(folder, glob) // Only a malformed pattern fails.
+			matches, _ := fs.Glob(dir, glob) // Only a malformed pattern fails.
 			names = append(names, matches...)
 		}
 	}
 	hash := sha256.New()
 	for _, name := range names {
-		file, err := folder.Open(name)
+		file, err := dir.Open(name)
 		if err == nil {
 			_, err = io.Copy(hash, file)
 			_ = file.Close()

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/cores"
 	"github.com/forage-rl/forage/torch"
@@ -121,7 +121,7 @@ func (a *Agent) meet() error {
 const rankPrefix = "rank%d."
 
 // shareStart tells the followers what the leader found in the folder, and returns each one's own checkpoint.
-func (a *Agent) shareStart(from *rundir.Checkpoint) (*rundir.Checkpoint, error) {
+func (a *Agent) shareStart(from *folder.Checkpoint) (*folder.Checkpoint, error) {
 	type start struct {
 		Path    string
 		Horizon int64
@@ -144,7 +144,7 @@ func (a *Agent) shareStart(from *rundir.Checkpoint) (*rundir.Checkpoint, error) 
 	if c.ScheduleSteps, a.leaderSaves = own.Horizon, own.Saves; err != nil || !c.follows() || own.Path == "" {
 		return from, err
 	}
-	if from, err = rundir.ReadCheckpoint(own.Path); err != nil {
+	if from, err = folder.ReadCheckpoint(own.Path); err != nil {
 		return nil, fmt.Errorf("every process must see the run's folder: %w", err)
 	}
 	for _, t := range from.Tensors {
@@ -171,7 +171,7 @@ func (a *Agent) sendState() error {
 func (a *Agent) addFollowers(now *snapshot) error {
 	var more []tensorfile.Tensor
 	for rank := 1; rank < a.config.ranks(); rank++ {
-		theirs, err := rundir.DecodeCheckpoint(bytes.NewReader(a.config.Peers.Receive(rank)), fmt.Sprint("rank ", rank))
+		theirs, err := folder.DecodeCheckpoint(bytes.NewReader(a.config.Peers.Receive(rank)), fmt.Sprint("rank ", rank))
 		if err != nil {
 			return err
 		}

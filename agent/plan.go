@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
@@ -59,7 +60,7 @@ func (c *Config) evaluateWith(ctx context.Context, s *torch.Scope, from Trained,
 // EvaluateRun is [Evaluate] for the newest checkpoint in a run folder, with its planner. It needs libtorch.
 func EvaluateRun(ctx context.Context, algorithm Algorithm, dir string, env envs.Env, options EvalOptions) (e Evaluation, err error) {
 	info, errInfo := rundir.Read(dir)
-	saved, errSaved := rundir.ReadCheckpoint(dir)
+	saved, errSaved := folder.ReadCheckpoint(dir)
 	p, errPolicy := policy.Load(dir)
 	if err := errors.Join(errInfo, errSaved, errPolicy); err != nil {
 		return e, fmt.Errorf("the planner needs the whole run, but its policy file plays without: %w", err)

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/atomicfile"
@@ -27,7 +27,7 @@ func (a *Agent) Write(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		return rundir.WriteCheckpoint(w, a.step, now.tensors, now.state, now.fill)
+		return folder.WriteCheckpoint(w, now.contents(a.step), 0)
 	})
 }
 
@@ -41,7 +41,7 @@ func (a *Agent) Save(path string) error {
 
 // Load is [Agent.Read] from a file of [Agent.Save], or from a run folder's newest checkpoint.
 func (a *Agent) Load(path string) error {
-	from, err := rundir.ReadCheckpoint(path)
+	from, err := folder.ReadCheckpoint(path)
 	if err != nil {
 		return err
 	}
@@ -52,14 +52,14 @@ func (a *Agent) Load(path string) error {
 // algorithm and shapes. Its own settings stay. With the same environment and number of copies,
 // training goes on bit for bit; otherwise new episodes start. On an error nothing has changed.
 func (a *Agent) Read(r io.Reader) error {
-	from, err := rundir.DecodeCheckpoint(r, "the saved agent")
+	from, err := folder.DecodeCheckpoint(r, "the saved agent")
 	if err != nil {
 		return err
 	}
 	return a.load(from)
 }
 
-func (a *Agent) load(from *rundir.Checkpoint) error {
+func (a *Agent) load(from *folder.Checkpoint) error {
 	if err := a.checkReplaceable("loading another agent"); err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (a *Agent) checkReplaceable(what string) error {
 
 // replacement describes a learner that is to take the place of an agent's.
 type replacement struct {
-	from   *rundir.Checkpoint // its state; nil for the agent's own
+	from   *folder.Checkpoint // its state; nil for the agent's own
 	init   *policy.Policy
 	units  replay.Transform
 	adjust func() error // changes the agent's config first
@@ -256,10 +256,10 @@ func (r replacement) merge(fresh []tensorfile.Tensor) []tensorfile.Tensor {
 }
 
 // checkpoint returns a copy of the agent's state.
-func (a *Agent) checkpoint() (*rundir.Checkpoint, error) {
+func (a *Agent) checkpoint() (*folder.Checkpoint, error) {
 	var file bytes.Buffer
 	if err := a.Write(&file); err != nil {
 		return nil, err
 	}
-	return rundir.DecodeCheckpoint(&file, "the agent's state")
+	return folder.DecodeCheckpoint(&file, "the agent's state")
 }

@@ -169,8 +169,8 @@ type Stats map[string]torch.Tensor
 // Step returns a step whose statistics are logged. See [torch.Step] for what its body may do.
 func (run *Setup) Step(name string, body func(s *torch.Scope) Stats) *torch.Step {
 	step := run.scope.Step(name, func(s *torch.Scope) { run.stats.record(run.prefix, body(s)) })
-	owner := cmp.Or(run.team, run)
-	owner.steps = append(owner.steps, step)
+	whole := cmp.Or(run.team, run)
+	whole.steps = append(whole.steps, step)
 	return step
 }
 

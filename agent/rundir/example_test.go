@@ -1,7 +1,6 @@
 package rundir_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"log"
 	"os"
@@ -9,57 +8,30 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 )
 
-// count is a run whose only state is a sum.
-func count(path string, steps int64) error {
-	dir, err := rundir.Open(path, rundir.Options{})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = dir.Close() }()
-	checkpoint, err := dir.Prepare(rundir.Info{Algo: "count", TargetSteps: steps}, nil)
-	if err != nil {
-		return err
-	}
-	var step, sum int64
-	if checkpoint != nil {
-		step = checkpoint.Step
-		if err := json.Unmarshal(checkpoint.State, &sum); err != nil {
-			return err
-		}
-	}
-	if err := dir.Start(); err != nil {
-		return err
-	}
-	fmt.Println("from step", step)
-	for step < steps {
-		step++
-		sum += step
-		if err := dir.Log(step, map[string]float64{"train/sum": float64(sum)}); err != nil {
-			return err
-		}
-	}
-	if err := dir.SaveCheckpoint(step, nil, sum); err != nil {
-		return err
-	}
-	return dir.Finish(rundir.Result{Status: rundir.Done, Step: step})
-}
-
+// The results of another program become a run that `forage report` can read.
 func Example() {
-	path, err := os.MkdirTemp("", "run")
+	dir, err := os.MkdirTemp("", "run")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(path) }()
-	for _, steps := range []int64{2, 4} {
-		if err := count(path, steps); err != nil {
-			fmt.Println(err)
-		}
+	defer os.RemoveAll(dir)
+	ended := rundir.Result{Status: rundir.Done, Step: 2000, Figures: map[string]float64{"return_mean": -150}}
+	curve := &rundir.Metrics{Rows: []rundir.Row{
+		{Step: 1000, Values: map[string]float64{"eval/return_mean": -900}},
+		{Step: 1500, Values: map[string]float64{"train/loss": 0.5}},
+		{Step: 2000, Values: map[string]float64{"eval/return_mean": -150}},
+	}}
+	errInfo := rundir.Write(dir, rundir.Info{Algo: "pid", Env: "Pendulum-v1", TargetSteps: 2000, Result: ended})
+	fmt.Println(errInfo, rundir.WriteMetrics(dir, curve))
+
+	if info, err := rundir.Read(dir); err == nil {
+		fmt.Println(info.Algo, info.Status, info.Reached(2000), info.Reached(3000))
 	}
-	if metrics, err := rundir.ReadMetrics(path); err == nil {
-		fmt.Println(metrics.Series("train/sum"))
+	if metrics, err := rundir.ReadMetrics(dir); err == nil {
+		fmt.Println(metrics.Series("eval/return_mean"))
 	}
 	// Output:
-	// from step 0
-	// from step 2
-	// [1 2 3 4] [1 3 6 10]
+	// <nil> <nil>
+	// pid done true false
+	// [1000 2000] [-900 -150]
 }

@@ -1,28 +1,11 @@
 package rundir
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
+	"encoding/json"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
-)
 
-const (
-	infoFile      = "run.json"
-	configFile    = "config.yaml"
-	metricsFile   = "metrics.csv"
-	rowsFile      = ".rows.csv" // stands in for metricsFile when only the events are wanted, which are made from it
-	policyFile    = "policy.safetensors"
-	checkpointDir = "checkpoints"
-	policyDir     = "policies"
-	videoDir      = "videos"
-
-	stepName = "step-%09d.safetensors"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
 // The files that only some runs have.
@@ -40,74 +23,30 @@ type StepFile struct {
 }
 
 // PolicyPath returns where the run in dir has its final policy.
-func PolicyPath(dir string) string { return filepath.Join(dir, policyFile) }
+func PolicyPath(dir string) string { return filepath.Join(dir, folder.PolicyFile) }
 
 // Policies returns the policies that the run in dir has retained, oldest first.
-func Policies(dir string) ([]StepFile, error) { return stepFiles(filepath.Join(dir, policyDir)) }
-
-// KeepPolicy retains the policy of a step, which save must write atomically to the path it is given.
-// Only the newest keep policies stay, or all of them if keep is negative. Call it before
-// [Dir.SaveCheckpoint] for that step, or a kill between the two would leave a gap.
-func (d *Dir) KeepPolicy(step int64, keep int, save func(path string) error) error {
-	if err := d.writable(); err != nil || keep == 0 {
-		return err
+func Policies(dir string) (policies []StepFile, err error) {
+	files, err := folder.StepFiles(filepath.Join(dir, folder.PolicyDir))
+	for _, file := range files {
+		policies = append(policies, StepFile(file))
 	}
-	return saveStep(filepath.Join(d.path, policyDir), step, keep, save)
+	return policies, err
 }
 
-// VideoPath returns where to film the evaluation of a step, and makes its folder.
-func (d *Dir) VideoPath(step int64) (string, error) {
-	dir := filepath.Join(d.path, videoDir)
-	return filepath.Join(dir, fmt.Sprintf("step-%09d.mp4", step)), cmp.Or(d.writable(), os.MkdirAll(dir, 0o777))
+// Checkpoint is what was saved at a step.
+type Checkpoint struct {
+	Step    int64
+	Path    string
+	Tensors []tensorfile.Tensor // In the order in which they were saved.
+	State   json.RawMessage     // Whatever is not a tensor.
 }
 
-// saveStep adds a file to dir, and only then removes all but the newest keep.
-func saveStep(dir string, step int64, keep int, save func(path string) error) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
+// ReadCheckpoint returns the checkpoint in a file, or the newest of the run in a folder. It verifies the checksum.
+func ReadCheckpoint(path string) (*Checkpoint, error) {
+	c, err := folder.ReadCheckpoint(path)
+	if err != nil {
+		return nil, err
 	}
-	if err := save(filepath.Join(dir, fmt.Sprintf(stepName, step))); err != nil {
-		return err
-	}
-	return prune(dir, keep)
-}
-
-func prune(dir string, keep int) error {
-	files, err := stepFiles(dir)
-	for ; err == nil && keep > 0 && len(files) > keep; files = files[1:] {
-		err = remove(files[0].Path)
-	}
-	return err
-}
-
-// stepFiles lists the files that saveStep made in dir, oldest first.
-func stepFiles(dir string) ([]StepFile, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var files []StepFile
-	for _, entry := range entries {
-		if step, ok := numberIn(entry.Name(), stepName); ok {
-			files = append(files, StepFile{step, filepath.Join(dir, entry.Name())})
-		}
-	}
-	slices.SortFunc(files, func(a, b StepFile) int { return cmp.Compare(a.Step, b.Step) })
-	return files, err
-}
-
-// numberIn returns the number from which format makes exactly name.
-func numberIn(name, format string) (int64, bool) {
-	prefix, _, _ := strings.Cut(format, "%")
-	digits, _, _ := strings.Cut(strings.TrimPrefix(name, prefix), ".")
-	n, err := strconv.ParseInt(digits, 10, 64)
-	return n, err == nil && fmt.Sprintf(format, n) == name
-}
-
-// remove removes a file if it is there.
-func remove(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return &Checkpoint{c.Step, c.Path, c.Tensors, c.State}, nil
 }

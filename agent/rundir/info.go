@@ -1,3 +1,9 @@
+// Package rundir reads the folder of one training run: its record, its log, its checkpoints and its policies.
+//
+// A folder has one writer, the agent that trains there. Readers take no lock and never hold it up, so they
+// may follow a run while it goes on: every file but the log appears whole or not at all.
+//
+// [Write] and [WriteMetrics] put another program's results in the same form, so that a report can compare them.
 package rundir
 
 import (
@@ -11,14 +17,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 	"syscall"
-	"time"
 
+	"github.com/forage-rl/forage/agent/internal/claim"
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/internal/atomicfile"
-	"github.com/forage-rl/forage/internal/config"
 )
 
 const (
@@ -26,8 +29,12 @@ const (
 	infoVersion = 1
 )
 
-// ErrNotRun is the error for a path that is not a run folder.
-var ErrNotRun = errors.New("not a run folder")
+var (
+	// ErrNotRun is the error for a path that is not a run folder.
+	ErrNotRun = errors.New("not a run folder")
+	// ErrInUse is wrapped by the error of a run whose folder another live process owns.
+	ErrInUse = claim.ErrInUse
+)
 
 // Status says where a run stands.
 type Status string
@@ -40,8 +47,7 @@ const (
 	Failed  Status = "failed"
 )
 
-// Info is the record in run.json. The folder itself fills in Format, Version, Result,
-// CheckpointStep and Seconds, and also Command and CPU if they are left empty.
+// Info is the record in run.json. [Write] fills in Format and Version.
 type Info struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
@@ -98,7 +104,7 @@ func Read(dir string) (*Info, error) {
 		return info, err
 	}
 	if InUse(dir) {
-		info.Step = max(info.Step, lastLoggedStep(dir))
+		info.Step = max(info.Step, folder.LastLoggedStep(dir))
 		return info, nil
 	}
 	// The owner may have finished between the two looks.
@@ -108,86 +114,52 @@ func Read(dir string) (*Info, error) {
 	return info, err
 }
 
+// InUse reports whether a live process owns the folder. One that died on another machine, or on a
+// file system without locks, counts as alive for 20 seconds more.
+func InUse(dir string) bool { return claim.InUse(dir) }
+
 func readInfo(dir string) (*Info, error) {
-	path := filepath.Join(dir, infoFile)
+	path := filepath.Join(dir, folder.InfoFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, fmt.Errorf("%s: %w: it has no %s", dir, ErrNotRun, infoFile)
+		return nil, fmt.Errorf("%s: %w: it has no %s", dir, ErrNotRun, folder.InfoFile)
 	} else if err != nil {
 		return nil, err
 	}
 	var info Info
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, byteOrderMark)))
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, folder.ByteOrderMark)))
 	decoder.UseNumber()
 	err = decoder.Decode(&info) // A field of another type does not keep the rest from being read.
 	switch {
 	case info.Format == infoFormat && info.Version > infoVersion:
-		return nil, newerFormat(path, info.Version, infoVersion)
+		return nil, folder.NewerFormat(path, info.Version, infoVersion)
 	case err != nil && (len(data) == 0 || bytes.Contains(data, []byte(infoFormat))):
 		return nil, fmt.Errorf("%s is damaged: %w; restore it from a copy, or train afresh with --force", path, err)
 	case info.Format != infoFormat:
-		return nil, fmt.Errorf("%s: %w: its %s is not Forage's", dir, ErrNotRun, infoFile)
+		return nil, fmt.Errorf("%s: %w: its %s is not Forage's", dir, ErrNotRun, folder.InfoFile)
 	}
 	return &info, nil
 }
 
-func newerFormat(path string, version, known int) error {
-	return fmt.Errorf("%s has format version %d, and this Forage reads up to %d; use a newer Forage", path, version, known)
-}
-
-func (d *Dir) writeInfo() error {
-	now := time.Now()
-	d.info.Seconds += now.Sub(d.lastTime).Seconds()
-	d.lastTime = now
-
+// Write records a run that another program trained, and makes dir if need be. It replaces any record there.
+func Write(dir string, info Info) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	info.Format, info.Version = infoFormat, infoVersion
 	// JSON has no NaN or Inf.
 	finite := func(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-	info := *d.info
 	info.Figures = maps.Clone(info.Figures)
 	maps.DeleteFunc(info.Figures, func(_ string, x float64) bool { return !finite(x) })
 	if info.DataReturn != nil && !finite(*info.DataReturn) {
 		info.DataReturn = nil
 	}
-	return atomicfile.Write(filepath.Join(d.path, infoFile), func(w io.Writer) error {
+	return atomicfile.Write(filepath.Join(dir, folder.InfoFile), func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(info)
 	})
-}
-
-// conflicts names what makes next another run than previous, given the settings that do.
-func conflicts(previous, next *Info, settings []string) []string {
-	if previous.Algo != next.Algo {
-		return []string{config.Change{Key: "the algorithm", Old: previous.Algo, New: next.Algo}.String()}
-	}
-	var found []string
-	if !slices.EqualFunc(previous.Data, next.Data, func(a, b DataFile) bool { return a.Hash == b.Hash }) {
-		found = append(found, config.Change{Key: "the data", Old: previous.dataText(), New: next.dataText()}.String())
-	}
-	return append(found, settings...)
-}
-
-func (i *Info) hardware() config.Values {
-	return config.Values{"the device": i.Device, "the thread count": i.Threads, "the CPU": i.CPU}
-}
-
-func (i *Info) dataText() string {
-	files := make([]string, len(i.Data))
-	for n, file := range i.Data {
-		files[n] = fmt.Sprintf("%s (hash %.16s)", file.Path, file.Hash)
-	}
-	return strings.Join(files, ", ")
-}
-
-func cpuName() string {
-	data, _ := os.ReadFile("/proc/cpuinfo") // Without it, the architecture must do.
-	for line := range strings.Lines(string(data)) {
-		if key, name, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
-			return strings.TrimSpace(name)
-		}
-	}
-	return runtime.GOARCH
 }
 
 // Reached reports whether the run is done, and would do nothing more if asked for that many steps.

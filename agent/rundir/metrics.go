@@ -1,24 +1,15 @@
 package rundir
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/internal/atomicfile"
 )
-
-const stepColumn = "step"
-
-// formulaStarts would make a spreadsheet run a name, so such a name gets a leading apostrophe.
-const formulaStarts = "=+-@'"
-
-var byteOrderMark = []byte("\ufeff")
 
 // Metrics is the table in metrics.csv.
 type Metrics struct {
@@ -45,131 +36,39 @@ func (m *Metrics) Series(name string) (steps []int64, values []float64) {
 // ReadMetrics returns what the run in dir has logged so far. A last line that is still being
 // written is left out. Given names, rows hold only those values, which is faster.
 func ReadMetrics(dir string, names ...string) (*Metrics, error) {
-	m, damage, err := readMetrics(dir, names)
+	table, damage, err := folder.ReadMetrics(dir, names)
 	if err = errors.Join(err, damage); err != nil {
 		return nil, err
+	}
+	m := &Metrics{Names: table.Names}
+	for _, row := range table.Rows {
+		m.Rows = append(m.Rows, Row(row))
 	}
 	return m, nil
 }
 
-// readMetrics returns every sound row, and as damage the first unsound line that is not the last.
-func readMetrics(dir string, only []string) (m *Metrics, damage, err error) {
-	path := rowsPath(dir)
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, nil, err
-	}
-	lines := strings.Split(string(bytes.TrimPrefix(data, byteOrderMark)), "\n")
-	lines = lines[:len(lines)-1] // What follows the last line end is unfinished.
-	m = &Metrics{}
-	var wanted []bool
-	for i, line := range lines {
-		switch line = strings.TrimSuffix(line, "\r"); {
-		case line == "":
-		case wanted == nil:
-			if m.Names, err = parseHeader(line); err != nil {
-				return m, fmt.Errorf("%s:%d: %w", path, i+1, err), nil
-			}
-			wanted = make([]bool, len(m.Names))
-			for column, name := range m.Names {
-				wanted[column] = len(only) == 0 || slices.Contains(only, name)
-			}
-		default:
-			if err := m.parseRow(line, wanted); err != nil && damage == nil && i < len(lines)-1 {
-				damage = fmt.Errorf("%s:%d: %w; repair or delete the line", path, i+1, err)
+// WriteMetrics is the reverse of [ReadMetrics], for the folder that [Write] has made. Values under
+// names that m does not list get columns after those that it does.
+func WriteMetrics(dir string, m *Metrics) error {
+	names := slices.Clone(m.Names)
+	for i, row := range m.Rows {
+		if i > 0 && row.Step <= m.Rows[i-1].Step {
+			return fmt.Errorf("%s: step %d comes after step %d, but steps must rise", dir, row.Step, m.Rows[i-1].Step)
+		}
+		for _, name := range slices.Sorted(maps.Keys(row.Values)) {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 	}
-	return m, damage, nil
-}
-
-func parseHeader(line string) ([]string, error) {
-	names, err := csv.NewReader(strings.NewReader(line)).Read()
-	if err != nil || names[0] != stepColumn {
-		return nil, errors.New(`expected a header that starts with "step,"`)
-	}
-	for i := range names {
-		names[i] = strings.TrimPrefix(names[i], "'")
-	}
-	return names[1:], nil
-}
-
-func (m *Metrics) parseRow(line string, wanted []bool) (err error) {
-	if cells := strings.Count(line, ","); cells != len(m.Names) {
-		return fmt.Errorf("%d cells under %d columns", cells+1, len(m.Names)+1)
-	}
-	var row Row
-	cell, line, _ := strings.Cut(line, ",")
-	if row.Step, err = strconv.ParseInt(cell, 10, 64); err != nil || (len(m.Rows) > 0 && row.Step <= m.Rows[len(m.Rows)-1].Step) {
-		return fmt.Errorf("%.20q is not a step after the one above", cell)
-	}
-	for i, name := range m.Names {
-		if cell, line, _ = strings.Cut(line, ","); cell == "" || !wanted[i] {
-			continue
-		}
-		if row.Values == nil {
-			row.Values = map[string]float64{}
-		}
-		if row.Values[name], err = strconv.ParseFloat(cell, 64); err != nil {
-			return fmt.Errorf("%s: %.20q is not a number", name, cell)
-		}
-	}
-	m.Rows = append(m.Rows, row)
-	return nil
-}
-
-// lastLoggedStep reads only the end of metrics.csv. It returns 0 if it finds no row.
-func lastLoggedStep(dir string) int64 {
-	file, err := os.Open(rowsPath(dir))
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return 0
-	}
-	tail := make([]byte, min(info.Size(), 1<<14))
-	n, _ := file.ReadAt(tail, info.Size()-int64(len(tail)))
-	lines := strings.Split(string(tail[:n]), "\n")
-	if len(lines) < 3 { // The first and the last may be parts of lines.
-		return 0
-	}
-	cell, _, _ := strings.Cut(lines[len(lines)-2], ",")
-	step, _ := strconv.ParseInt(cell, 10, 64)
-	return step
-}
-
-func appendHeader(b []byte, names []string) []byte {
-	b = append(b, stepColumn...)
 	for _, name := range names {
-		if strings.IndexAny(name, formulaStarts) == 0 {
-			name = "'" + name
-		}
-		if strings.ContainsAny(name, `,"`) {
-			name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
-		}
-		b = append(append(b, ','), name...)
-	}
-	return append(b, '\n')
-}
-
-func appendRow(b []byte, names []string, row Row) []byte {
-	b = strconv.AppendInt(b, row.Step, 10)
-	for _, name := range names {
-		b = append(b, ',')
-		if value, ok := row.Values[name]; ok {
-			b = strconv.AppendFloat(b, value, 'g', -1, 64)
+		if err := folder.CheckName(name); err != nil {
+			return fmt.Errorf("%s: %w", dir, err)
 		}
 	}
-	return append(b, '\n')
-}
-
-// rowsPath returns the file that has the log's rows.
-func rowsPath(dir string) string {
-	path := filepath.Join(dir, rowsFile)
-	if _, err := os.Stat(path); err == nil {
-		return path
+	text := folder.AppendHeader(nil, names)
+	for _, row := range m.Rows {
+		text = folder.AppendRow(text, names, folder.Row(row))
 	}
-	return filepath.Join(dir, metricsFile)
+	return atomicfile.WriteFile(filepath.Join(dir, folder.MetricsFile), text)
 }

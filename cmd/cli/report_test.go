@@ -14,13 +14,8 @@ import (
 )
 
 func writeRunToReport(t *testing.T, path string, seed uint64, final float64) {
-	dir, err := rundir.Open(path, rundir.Options{})
-	require.NoError(t, err)
-	defer dir.Close()
-	_, err = dir.Prepare(rundir.Info{Algo: "bc", Env: "Pendulum-v1", Seed: seed}, nil)
-	require.NoError(t, err)
-	require.NoError(t, dir.Start())
-	require.NoError(t, dir.Finish(rundir.Result{Status: rundir.Done, Figures: map[string]float64{"return_mean": final}}))
+	ended := rundir.Result{Status: rundir.Done, Figures: map[string]float64{"return_mean": final}}
+	require.NoError(t, rundir.Write(path, rundir.Info{Algo: "bc", Env: "Pendulum-v1", Seed: seed, Result: ended}))
 }
 
 func TestReportOfRunsStartedByHand(t *testing.T) {

@@ -13,13 +13,10 @@ import (
 
 func writeRun(t *testing.T, path, hash string, settings map[string]any) {
 	t.Helper()
-	dir, err := rundir.Open(path, rundir.Options{})
-	require.NoError(t, err)
-	defer dir.Close()
-	_, err = dir.Prepare(rundir.Info{Algo: "iql", TargetSteps: 10, Settings: settings, Data: []rundir.DataFile{{Path: "/logs/hopper.hdf5", Hash: hash}}}, nil)
-	require.NoError(t, err)
-	require.NoError(t, dir.Start())
-	require.NoError(t, dir.Finish(rundir.Result{Status: rundir.Done, Step: 10}))
+	require.NoError(t, rundir.Write(path, rundir.Info{
+		Algo: "iql", TargetSteps: 10, Settings: settings, Data: []rundir.DataFile{{Path: "/logs/hopper.hdf5", Hash: hash}},
+		Result: rundir.Result{Status: rundir.Done, Step: 10},
+	}))
 }
 
 func TestListGroupsRunsStartedByHand(t *testing.T) {

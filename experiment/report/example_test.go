@@ -29,13 +29,8 @@ func ExampleMake() {
 }
 
 func recordRun(dir string, seed int, final float64) {
-	run, err := rundir.Open(filepath.Join(dir, fmt.Sprint(seed)), rundir.Options{})
-	check(err)
-	defer run.Close()
-	_, err = run.Prepare(rundir.Info{Algo: "sac", Env: "Pendulum-v1", Seed: uint64(seed)}, nil)
-	check(err)
-	check(run.Start())
-	check(run.Finish(rundir.Result{Status: rundir.Done, Figures: map[string]float64{"return_mean": final}}))
+	ended := rundir.Result{Status: rundir.Done, Figures: map[string]float64{"return_mean": final}}
+	check(rundir.Write(filepath.Join(dir, fmt.Sprint(seed)), rundir.Info{Algo: "sac", Env: "Pendulum-v1", Seed: uint64(seed), Result: ended}))
 }
 
 func check(err error) {

@@ -45,18 +45,10 @@ func (s *sweep) add(task, group string, info rundir.Info, rows ...rundir.Row) (f
 	run := s.plan(task, group)
 	result := info.Result
 	result.Status, result.Step = cmp.Or(result.Status, rundir.Done), cmp.Or(result.Step, 100)
-	info.Algo, info.Seed, info.TargetSteps, info.Result = run.Algo, cmp.Or(info.Seed, run.Seed), run.Steps, rundir.Result{}
-	dir, err := rundir.Open(s.Path(run), rundir.Options{})
-	require.NoError(s.t, err)
-	defer dir.Close()
-	_, err = dir.Prepare(info, nil)
-	require.NoError(s.t, err)
-	require.NoError(s.t, dir.Start())
-	for _, row := range rows {
-		require.NoError(s.t, dir.Log(row.Step, row.Values))
-	}
-	require.NoError(s.t, dir.Finish(result))
-	return dir.Path()
+	info.Algo, info.Seed, info.TargetSteps, info.Result = run.Algo, cmp.Or(info.Seed, run.Seed), run.Steps, result
+	require.NoError(s.t, rundir.Write(s.Path(run), info))
+	require.NoError(s.t, rundir.WriteMetrics(s.Path(run), &rundir.Metrics{Rows: rows}))
+	return s.Path(run)
 }
 
 func ended(final figures) rundir.Info { return rundir.Info{Result: rundir.Result{Figures: final}} }

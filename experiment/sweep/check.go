@@ -33,7 +33,7 @@ type planned struct {
 
 // configure checks the run's settings.
 func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings, file *sweepFile) (err error) {
-	settings = algorithm.Resolve(settings)
+	settings = settings.Renamed(algorithm.Aliases)
 	seed, _ := settings.Last("seed")
 	for _, key := range pathKeys {
 		setting, has := settings.Last(key)

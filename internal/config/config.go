@@ -22,7 +22,9 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -101,6 +103,23 @@ func (s Settings) Last(key string) (Setting, bool) {
 		}
 	}
 	return Setting{}, false
+}
+
+// Pairs returns the settings as key=value.
+func (s Settings) Pairs() (pairs []string) {
+	for _, setting := range s {
+		pairs = append(pairs, setting.Key+"="+setting.Text())
+	}
+	return pairs
+}
+
+// Renamed returns the settings with each key that the map has replaced by its value there.
+func (s Settings) Renamed(keys map[string]string) Settings {
+	s = slices.Clone(s)
+	for i, setting := range s {
+		s[i].Key = cmp.Or(keys[setting.Key], setting.Key)
+	}
+	return s
 }
 
 // Split separates the settings whose keys start with prefix from the rest. Keys stay whole.

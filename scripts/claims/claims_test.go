@@ -29,15 +29,11 @@ func newBench(t *testing.T) bench {
 	for i, final := range []float64{10, 20, 90, 4, 5, 6} {
 		run := manifest.Run{Folder: fmt.Sprint(i), Task: "t", Group: string(rune('a' + i/3)), Steps: 200}
 		m.Runs = append(m.Runs, run)
-		dir, err := rundir.Open(m.Path(run), rundir.Options{})
-		require.NoError(t, err)
-		_, err = dir.Prepare(rundir.Info{}, nil)
-		require.NoError(t, err)
-		require.NoError(t, dir.Start())
-		require.NoError(t, dir.Log(100, map[string]float64{"eval/return_mean": final / 2}))
-		require.NoError(t, dir.Log(200, map[string]float64{"eval/return_mean": final}))
-		require.NoError(t, dir.Finish(rundir.Result{Status: rundir.Done, Step: 200, Figures: map[string]float64{"return_mean": final}}))
-		require.NoError(t, dir.Close())
+		ended := rundir.Result{Status: rundir.Done, Step: 200, Figures: map[string]float64{"return_mean": final}}
+		require.NoError(t, rundir.Write(m.Path(run), rundir.Info{Result: ended}))
+		require.NoError(t, rundir.WriteMetrics(m.Path(run), &rundir.Metrics{Rows: []rundir.Row{
+			{Step: 100, Values: map[string]float64{"eval/return_mean": final / 2}}, {Step: 200, Values: map[string]float64{"eval/return_mean": final}},
+		}}))
 	}
 	require.NoError(t, m.Write())
 	return b

@@ -1,4 +1,4 @@
-package rundir
+package claim
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package logger_test
+package logs_test
 
 import (
 	"fmt"
@@ -10,12 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/forage-rl/forage/agent/logger"
+	"github.com/forage-rl/forage/agent/internal/logs"
 	"github.com/forage-rl/forage/internal/testenv"
 )
 
 func ExampleConsole() {
-	table := logger.NewConsole(func(line string) { fmt.Println("|" + line) })
+	table := logs.NewConsole(func(line string) { fmt.Println("|" + line) })
 	_ = table.Log(1000, map[string]float64{"train/critic_loss": 0.5})
 	_ = table.Log(2000, map[string]float64{"train/critic_loss": 0.25})
 	_ = table.Log(2000, map[string]float64{"eval/return_mean": -812.5})
@@ -37,7 +37,7 @@ func usePython(t *testing.T) {
 func TestTheRealClientRecordsTheRows(t *testing.T) {
 	usePython(t)
 	dir := t.TempDir()
-	w, err := logger.StartWandB(logger.WandBRun{Project: "hopper study", Name: `"a" $(b)`, ID: "abc", Offline: true, Dir: dir, Config: map[string]any{"seed": 3}})
+	w, err := logs.StartWandB(logs.WandBRun{Project: "hopper study", Name: `"a" $(b)`, ID: "abc", Offline: true, Dir: dir, Config: map[string]any{"seed": 3}})
 	require.NoError(t, err)
 	require.NoError(t, w.Log(10, map[string]float64{"train/loss": 0.5, "train/odd": math.NaN()}))
 	require.NoError(t, w.Log(20, map[string]float64{"train/loss": 0.25}))
@@ -50,13 +50,13 @@ func TestTheRealClientRecordsTheRows(t *testing.T) {
 
 func TestAClientThatFailsSaysWhy(t *testing.T) {
 	usePython(t)
-	w, err := logger.StartWandB(logger.WandBRun{Project: "a/b", ID: "abc", Offline: true, Dir: t.TempDir()})
+	w, err := logs.StartWandB(logs.WandBRun{Project: "a/b", ID: "abc", Offline: true, Dir: t.TempDir()})
 	require.NoError(t, err)
 	err = w.Close()
 	require.ErrorContains(t, err, "a/b")
 	assert.False(t, strings.Contains(err.Error(), "Traceback"), err)
 
 	t.Setenv("FORAGE_PYTHON", "/no/python")
-	_, err = logger.StartWandB(logger.WandBRun{})
+	_, err = logs.StartWandB(logs.WandBRun{})
 	assert.ErrorContains(t, err, "FORAGE_PYTHON")
 }

@@ -1,4 +1,4 @@
-// Package rundir keeps the folder of one training run: its settings, logs, checkpoints and policies.
+// Package owner writes the folder of one training run: its settings, logs, checkpoints and policies.
 //
 // The folder has one writer, who goes through these steps whether the run is new or continues:
 //
@@ -11,9 +11,7 @@
 // The process may be killed at any point, and the same steps then continue the run. That rests on
 // one order: log rows reach the disk before the checkpoint that follows them, and a checkpoint
 // appears whole before an older one is removed.
-//
-// Readers use [Read], [ReadMetrics], [Policies] and [InUse], which never hold up the writer.
-package rundir
+package owner
 
 import (
 	"cmp"
@@ -26,6 +24,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/forage-rl/forage/agent/internal/claim"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/internal/config"
 )
@@ -47,17 +48,17 @@ type Dir struct {
 	warn     func(string)
 	options  Options
 	created  []string // The folders that Open made, innermost first.
-	claim    *claim
-	previous *Info
+	claim    *claim.Claim
+	previous *rundir.Info
 
-	info     *Info     // Set by Prepare.
-	from     *position // Of the checkpoint that Prepare found, if any.
-	log      *logs     // Set by Start.
-	lastTime time.Time // Up to when info.Seconds counts.
+	info     *rundir.Info // Set by Prepare.
+	from     *position    // Of the checkpoint that Prepare found, if any.
+	log      *logs        // Set by Start.
+	lastTime time.Time    // Up to when info.Seconds counts.
 }
 
 // Open takes the folder at path, which must be new, empty or a run's. If a live process has it,
-// the error is [ErrInUse].
+// the error is [rundir.ErrInUse].
 func Open(path string, options Options) (*Dir, error) {
 	if path == "" {
 		return nil, errors.New("the run folder has no name; give one with --out")
@@ -75,9 +76,9 @@ func Open(path string, options Options) (*Dir, error) {
 	}
 	err := os.MkdirAll(d.path, 0o777)
 	if err == nil {
-		d.claim, err = acquire(d.path, d.warn)
+		d.claim, err = claim.Acquire(d.path, d.warn)
 	}
-	if errors.Is(err, ErrInUse) {
+	if errors.Is(err, rundir.ErrInUse) {
 		return nil, err // The folder is the other's now, even if this process made it.
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -93,16 +94,16 @@ func Open(path string, options Options) (*Dir, error) {
 }
 
 // readPrevious returns the run in dir, or nil if dir is empty.
-func readPrevious(dir string) (*Info, error) {
-	info, err := readInfo(dir)
-	if !errors.Is(err, ErrNotRun) {
+func readPrevious(dir string) (*rundir.Info, error) {
+	info, err := rundir.Read(dir)
+	if !errors.Is(err, rundir.ErrNotRun) {
 		return info, err
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := entry.Name()
 		litter := name == ".DS_Store" || name == "lost+found" || strings.HasPrefix(name, ".nfs")
-		if !litter && !atomicfile.IsTemp(name) && !strings.HasPrefix(name, claimPrefix) {
+		if !litter && !atomicfile.IsTemp(name) && !strings.HasPrefix(name, claim.Prefix) {
 			return nil, fmt.Errorf("%s is not a run folder and holds other files, such as %q; choose another --out, or add --force to write there", dir, name)
 		}
 	}
@@ -113,21 +114,15 @@ func readPrevious(dir string) (*Info, error) {
 func (d *Dir) Path() string { return d.path }
 
 // Previous returns the record that the folder held when opened, or nil for a new or forced run.
-func (d *Dir) Previous() *Info { return d.previous }
+func (d *Dir) Previous() *rundir.Info { return d.previous }
 
 // Prepare says which run is to be trained, and returns the newest whole checkpoint, or nil if the
 // run starts from nothing. It refuses to continue a run with another algorithm, other data, or
 // any changed settings, which the caller describes. It changes no file.
-func (d *Dir) Prepare(info Info, changed []string) (*Checkpoint, error) {
-	info.Format, info.Version = infoFormat, infoVersion
-	info.Result, info.CheckpointStep, info.Seconds = Result{Status: Running}, 0, 0
-	if info.Command == nil {
-		info.Command = os.Args
-	}
-	if info.CPU == "" {
-		info.CPU = cpuName()
-	}
-	var checkpoint *Checkpoint
+func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, error) {
+	info.Result, info.CheckpointStep, info.Seconds = rundir.Result{Status: rundir.Running}, 0, 0
+	info.Command, info.CPU = os.Args, cpuName()
+	var checkpoint *folder.Checkpoint
 	if d.previous != nil {
 		if changes := conflicts(d.previous, &info, changed); len(changes) > 0 {
 			return nil, fmt.Errorf("%s holds a different run: %s; choose another --out, or add --force to replace it", d.path, strings.Join(changes, "; "))
@@ -138,9 +133,9 @@ func (d *Dir) Prepare(info Info, changed []string) (*Checkpoint, error) {
 		}
 	}
 	if checkpoint != nil {
-		d.from = &position{checkpoint.Step, checkpoint.rows}
+		d.from = &position{checkpoint.Step, checkpoint.LogRows}
 		info.Step, info.CheckpointStep, info.Seconds = checkpoint.Step, checkpoint.Step, d.previous.Seconds
-		if changes := config.Diff(d.previous.hardware(), info.hardware()); len(changes) > 0 {
+		if changes := config.Diff(hardware(d.previous), hardware(&info)); len(changes) > 0 {
 			d.warn(fmt.Sprintf("%s, so the weights may differ in their last bits from an unbroken run's", changes[0]))
 		}
 	}
@@ -152,22 +147,22 @@ func (d *Dir) Prepare(info Info, changed []string) (*Checkpoint, error) {
 // [Dir.Prepare] returned. Call it once nothing more can be wrong with the user's input.
 func (d *Dir) Start() error {
 	if d.info == nil || d.log != nil {
-		panic("rundir: Start must be called once, after Prepare")
+		panic("owner: Start must be called once, after Prepare")
 	}
-	if err := d.claim.check(); err != nil {
+	if err := d.claim.Check(); err != nil {
 		return err
 	}
 	err := d.start()
 	if err != nil && d.previous == nil {
 		_ = d.removeRun() // The first error says more.
-		_ = os.Remove(filepath.Join(d.path, infoFile))
+		_ = os.Remove(filepath.Join(d.path, folder.InfoFile))
 	}
 	return err
 }
 
 func (d *Dir) start() (err error) {
 	// Removing comes first, as it makes room on a full disk.
-	for _, dir := range []string{"", checkpointDir, policyDir} {
+	for _, dir := range []string{"", folder.CheckpointDir, folder.PolicyDir} {
 		if err := atomicfile.Clean(filepath.Join(d.path, dir)); err != nil {
 			return err
 		}
@@ -176,7 +171,7 @@ func (d *Dir) start() (err error) {
 		err = d.removeRun()
 	} else {
 		// A kill may also have come between a checkpoint and the removal of the oldest.
-		err = cmp.Or(d.removeAfter(d.from.step), prune(filepath.Join(d.path, checkpointDir), checkpointsKept))
+		err = cmp.Or(d.removeAfter(d.from.step), prune(filepath.Join(d.path, folder.CheckpointDir), checkpointsKept))
 	}
 	if err != nil {
 		return err
@@ -194,12 +189,12 @@ func (d *Dir) writeRecords() error {
 	if err := d.writeInfo(); err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(d.path, configFile), config.Values(d.info.Settings).YAML())
+	return atomicfile.WriteFile(filepath.Join(d.path, folder.ConfigFile), config.Values(d.info.Settings).YAML())
 }
 
 // Retarget records that the prepared run now trains up to other steps, with these settings.
 func (d *Dir) Retarget(steps int64, settings map[string]any) error {
-	d.info.TargetSteps, d.info.Settings, d.info.Result = steps, settings, Result{Status: Running, Step: d.info.Step}
+	d.info.TargetSteps, d.info.Settings, d.info.Result = steps, settings, rundir.Result{Status: rundir.Running, Step: d.info.Step}
 	if d.log == nil {
 		return nil
 	}
@@ -210,14 +205,14 @@ func (d *Dir) Retarget(steps int64, settings map[string]any) error {
 }
 
 // Finish makes the logs durable and records how the run ended.
-func (d *Dir) Finish(result Result) error {
+func (d *Dir) Finish(result rundir.Result) error {
 	if err := d.writable(); err != nil {
 		return err
 	}
 	// A run whose rows are missing is not done, but a failure is still worth recording.
 	err := d.log.sync()
-	if err != nil && result.Status == Done {
-		result.Status, result.Error = Failed, err.Error()
+	if err != nil && result.Status == rundir.Done {
+		result.Status, result.Error = rundir.Failed, err.Error()
 	}
 	d.info.Result = result
 	return cmp.Or(err, d.writeInfo())
@@ -237,7 +232,7 @@ func (d *Dir) Close() error {
 		}(d.created)
 	}
 	if d.claim != nil {
-		d.claim.release()
+		d.claim.Release()
 	}
 	d.log, d.claim, d.created = nil, nil, nil
 	return err
@@ -246,9 +241,9 @@ func (d *Dir) Close() error {
 // writable returns an error if the folder has been taken from this process.
 func (d *Dir) writable() error {
 	if d.log == nil {
-		panic("rundir: the folder is written before Start or after Close")
+		panic("owner: the folder is written before Start or after Close")
 	}
-	return d.claim.check()
+	return d.claim.Check()
 }
 
 // removeRun removes a run's files but for run.json, which is replaced.
@@ -257,13 +252,13 @@ func (d *Dir) removeRun() error {
 	if err != nil {
 		return err
 	}
-	videos, _ := os.ReadDir(filepath.Join(d.path, videoDir)) // most runs have none
+	videos, _ := os.ReadDir(filepath.Join(d.path, folder.VideoDir)) // most runs have none
 	for _, video := range videos {
-		if _, ours := numberIn(video.Name(), "step-%09d"+filepath.Ext(video.Name())); ours {
-			events = append(events, filepath.Join(videoDir, video.Name()))
+		if _, ours := folder.NumberIn(video.Name(), "step-%09d"+filepath.Ext(video.Name())); ours {
+			events = append(events, filepath.Join(folder.VideoDir, video.Name()))
 		}
 	}
-	for _, name := range slices.Concat([]string{policyFile, metricsFile, rowsFile, configFile, BestFile, ModelFile, PathsFile, VisitsFile}, events) {
+	for _, name := range slices.Concat([]string{folder.PolicyFile, folder.MetricsFile, folder.RowsFile, folder.ConfigFile, rundir.BestFile, rundir.ModelFile, rundir.PathsFile, rundir.VisitsFile}, events) {
 		if err := remove(filepath.Join(d.path, name)); err != nil {
 			return err
 		}
@@ -273,9 +268,9 @@ func (d *Dir) removeRun() error {
 
 // removeAfter removes the checkpoints and retained policies of later steps.
 func (d *Dir) removeAfter(step int64) error {
-	for _, name := range []string{checkpointDir, policyDir} {
+	for _, name := range []string{folder.CheckpointDir, folder.PolicyDir} {
 		dir := filepath.Join(d.path, name)
-		files, err := stepFiles(dir)
+		files, err := folder.StepFiles(dir)
 		if err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package rundir
+package claim
 
 import (
 	"fmt"
@@ -36,12 +36,12 @@ func TestOneOwnerAtATime(t *testing.T) {
 			set(t, &beatEvery, 10*time.Millisecond)
 			arrange(t)
 			for range 10 {
-				path := filepath.Join(t.TempDir(), "run")
-				owners := make(chan *Dir, 4)
+				path := t.TempDir()
+				owners := make(chan *Claim, 4)
 				var group sync.WaitGroup
 				for range cap(owners) {
 					group.Go(func() {
-						if d, err := Open(path, Options{Force: true}); err == nil {
+						if d, err := Acquire(path, func(string) {}); err == nil {
 							owners <- d
 						} else {
 							assert.ErrorIs(t, err, ErrInUse)
@@ -51,49 +51,34 @@ func TestOneOwnerAtATime(t *testing.T) {
 				group.Wait()
 				require.Len(t, owners, 1)
 				require.True(t, InUse(path))
-				require.NoError(t, (<-owners).Close())
+				(<-owners).Release()
 				require.False(t, InUse(path))
 			}
 		})
 	}
 }
 
-func TestAnotherProcessIsRefused(t *testing.T) {
-	path := t.TempDir()
-	d := started(t, path, Options{}, Info{Algo: "sum"})
-	require.True(t, InUse(path)) // Looking must not drop the lock.
-	out, err := child(t, path, 0).Output()
-	require.Error(t, err)
-	require.Contains(t, string(out), "is in use by another process")
-	require.NoError(t, d.Close())
-	require.NoError(t, child(t, path, 0).Run())
-}
-
 func TestADeadOwnerOnAnotherMachine(t *testing.T) {
 	set(t, &beatEvery, 10*time.Millisecond)
 	for _, age := range []time.Duration{deadAfter - 200*time.Millisecond, time.Hour} {
 		path := t.TempDir()
-		stale := filepath.Join(path, claimPrefix+"elsewhere+1@node")
-		writeFile(t, stale, "", "")
+		stale := filepath.Join(path, Prefix+"elsewhere+1@node")
+		require.NoError(t, os.WriteFile(stale, nil, 0o666))
 		require.True(t, InUse(path))
 		require.NoError(t, os.Chtimes(stale, time.Now(), time.Now().Add(-age)))
-		require.NoError(t, started(t, path, Options{}, Info{}).Close())
+		c, err := Acquire(path, func(string) {})
+		require.NoError(t, err)
+		c.Release()
 		require.NoFileExists(t, stale)
 	}
 }
 
-func TestAnOwnerTakenForDeadWritesNoMore(t *testing.T) {
-	path := t.TempDir()
-	frozen := started(t, path, Options{}, Info{})
-	require.NoError(t, os.Remove(frozen.claim.file.Name()))
-	frozen.claim.beat.Add(-int64(deadAfter))
-	next := started(t, path, Options{}, Info{})
-
-	require.ErrorContains(t, frozen.Log(1, map[string]float64{"a": 1}), "taken over")
-	require.ErrorContains(t, frozen.SaveCheckpoint(1, nil, nil), "taken over")
-	require.ErrorContains(t, frozen.Finish(Result{Status: Failed}), "taken over")
-	require.NoError(t, frozen.Close())
-	require.True(t, InUse(path))
-	require.NoError(t, next.Close())
-	require.Equal(t, "step\n", readFile(t, path, metricsFile))
+func TestAClaimThatWasNotRenewedIsNotFresh(t *testing.T) {
+	set(t, &beatEvery, time.Hour)
+	c, err := Acquire(t.TempDir(), func(string) {})
+	require.NoError(t, err)
+	defer c.Release()
+	require.True(t, c.Fresh())
+	c.beat.Add(-int64(2 * beatEvery))
+	require.False(t, c.Fresh())
 }

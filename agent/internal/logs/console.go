@@ -1,6 +1,6 @@
-// Package logger sends a run's log to places other than its folder: a table on the console, and
-// Weights & Biases. The keys under "log." make these, and a program adds its own to a run's config.
-package logger
+// Package logs sends a run's log to places other than its folder: a table on the console, and
+// Weights & Biases. The keys under "log." make these.
+package logs
 
 import (
 	"fmt"
@@ -8,14 +8,6 @@ import (
 	"slices"
 	"strings"
 )
-
-// Logger receives rows of a log. One that returns an error is closed and dropped with a warning,
-// and the run goes on.
-type Logger interface {
-	// Log may be called several times for one step. It must not keep the values, nor wait for a network.
-	Log(step int64, values map[string]float64) error
-	Close() error
-}
 
 // Console prints a table with a row for each evaluation, beside the latest of the other values.
 type Console struct {
@@ -43,7 +35,7 @@ var leading = []string{
 	"episode/success_rate", "validation/action_error", "validation/td_error", "validation/q_mean", "model/holdout_error",
 }
 
-// Log implements [Logger].
+// Log implements agent.Logger.
 func (c *Console) Log(step int64, values map[string]float64) error {
 	c.step, c.pending = step, true
 	maps.Copy(c.latest, values)
@@ -84,5 +76,5 @@ func (c *Console) Flush() {
 	c.columns, c.rows, c.pending = columns, c.rows+1, false
 }
 
-// Close implements [Logger].
+// Close implements agent.Logger.
 func (c *Console) Close() error { return nil }

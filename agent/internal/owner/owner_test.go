@@ -1,9 +1,10 @@
-package rundir
+package owner
 
 import (
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -40,7 +43,7 @@ func names(t require.TestingT, dir string) (list []string) {
 	return list
 }
 
-func started(t require.TestingT, path string, options Options, info Info) *Dir {
+func started(t require.TestingT, path string, options Options, info rundir.Info) *Dir {
 	d, err := Open(path, options)
 	require.NoError(t, err)
 	_, err = d.Prepare(info, nil)
@@ -49,7 +52,14 @@ func started(t require.TestingT, path string, options Options, info Info) *Dir {
 	return d
 }
 
-func prepare(t *testing.T, path string, info Info) (*Checkpoint, error) {
+func save(d *Dir, step int64, tensors []tensorfile.Tensor, state any) error {
+	return d.SaveCheckpoint(folder.Contents{Step: step, Tensors: tensors, State: state, Fill: func(i int, w io.Writer) error {
+		_, err := w.Write(tensors[i].Data)
+		return err
+	}})
+}
+
+func prepare(t *testing.T, path string, info rundir.Info) (*folder.Checkpoint, error) {
 	d, err := Open(path, Options{})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, d.Close()) }()
@@ -58,7 +68,7 @@ func prepare(t *testing.T, path string, info Info) (*Checkpoint, error) {
 
 func TestOpeningLeavesNoTrace(t *testing.T) {
 	root := t.TempDir()
-	_, err := prepare(t, filepath.Join(root, "a", "b"), Info{})
+	_, err := prepare(t, filepath.Join(root, "a", "b"), rundir.Info{})
 	require.NoError(t, err)
 	_, err = Open(filepath.Join(root, "a", strings.Repeat("b", 300)), Options{})
 	require.ErrorContains(t, err, "cannot write a run there: file name too long")
@@ -68,90 +78,90 @@ func TestOpeningLeavesNoTrace(t *testing.T) {
 	path := filepath.Join(root, "file", "run")
 	_, err = Open(path, Options{})
 	require.EqualError(t, err, path+": cannot write a run there: not a directory; choose another --out")
-	_, err = Read(filepath.Join(root, "file"))
-	require.ErrorIs(t, err, ErrNotRun)
+	_, err = rundir.Read(filepath.Join(root, "file"))
+	require.ErrorIs(t, err, rundir.ErrNotRun)
 }
 
 func TestForceRemovesOnlyARunsFiles(t *testing.T) {
 	path := t.TempDir()
-	writeFile(t, path, infoFile, `{"status": "COMPLETED"}`)
+	writeFile(t, path, folder.InfoFile, `{"status": "COMPLETED"}`)
 	_, err := Open(path, Options{})
 	require.ErrorContains(t, err, `holds other files, such as "run.json"`)
-	require.Equal(t, []string{infoFile}, names(t, path))
+	require.Equal(t, []string{folder.InfoFile}, names(t, path))
 
 	others := []string{"notes.txt", "checkpoints/step-5.safetensors", "policies/best.safetensors", "events.out.tfevents.1700000000.host"}
 	for _, name := range others {
 		writeFile(t, path, name, "mine")
 	}
-	d := started(t, path, Options{Force: true}, Info{Algo: "bc"})
+	d := started(t, path, Options{Force: true}, rundir.Info{Algo: "bc"})
 	for step := range int64(4) {
 		require.NoError(t, d.KeepPolicy(step, 2, func(path string) error { return atomicfile.WriteFile(path, nil) }))
 	}
-	kept, err := Policies(path)
+	kept, err := rundir.Policies(path)
 	require.NoError(t, err)
-	require.Equal(t, []StepFile{{2, path + "/policies/step-000000002.safetensors"}, {3, path + "/policies/step-000000003.safetensors"}}, kept)
-	require.NoError(t, d.SaveCheckpoint(3, nil, nil))
-	writeFile(t, path, policyFile, "")
+	require.Equal(t, []rundir.StepFile{{Step: 2, Path: path + "/policies/step-000000002.safetensors"}, {Step: 3, Path: path + "/policies/step-000000003.safetensors"}}, kept)
+	require.NoError(t, save(d, 3, nil, nil))
+	writeFile(t, path, folder.PolicyFile, "")
 	require.NoError(t, d.Close())
 
-	require.NoError(t, started(t, path, Options{Force: true}, Info{Algo: "iql"}).Close())
+	require.NoError(t, started(t, path, Options{Force: true}, rundir.Info{Algo: "iql"}).Close())
 	for _, name := range others {
 		require.Equal(t, "mine", readFile(t, path, name))
 	}
-	require.Len(t, names(t, filepath.Join(path, checkpointDir)), 1)
-	require.Len(t, names(t, filepath.Join(path, policyDir)), 1)
-	require.NoFileExists(t, PolicyPath(path))
+	require.Len(t, names(t, filepath.Join(path, folder.CheckpointDir)), 1)
+	require.Len(t, names(t, filepath.Join(path, folder.PolicyDir)), 1)
+	require.NoFileExists(t, rundir.PolicyPath(path))
 }
 
 func TestAnotherRunIsRefusedByName(t *testing.T) {
 	path := t.TempDir()
-	info := func(change func(*Info)) Info {
-		i := Info{
-			Algo: "iql", Seed: 1<<64 - 1, Threads: 2, Data: []DataFile{{"a.h5", "aaa"}},
+	info := func(change func(*rundir.Info)) rundir.Info {
+		i := rundir.Info{
+			Algo: "iql", Seed: 1<<64 - 1, Threads: 2, Data: []rundir.DataFile{{Path: "a.h5", Hash: "aaa"}},
 			Settings: map[string]any{"steps": 10, "hidden": []int{8, 8}, "rate": 1e-8, "data": []string{"a.h5"}},
 		}
 		change(&i)
 		return i
 	}
-	d := started(t, path, Options{}, info(func(*Info) {}))
-	require.NoError(t, d.SaveCheckpoint(5, nil, nil))
+	d := started(t, path, Options{}, info(func(*rundir.Info) {}))
+	require.NoError(t, save(d, 5, nil, nil))
 	require.NoError(t, d.Close())
-	require.Equal(t, "data: [a.h5]\nhidden: [8,8]\nrate: 1.0e-8\nsteps: 10\n", readFile(t, path, configFile))
+	require.Equal(t, "data: [a.h5]\nhidden: [8,8]\nrate: 1.0e-8\nsteps: 10\n", readFile(t, path, folder.ConfigFile))
 
-	for want, change := range map[string]func(*Info){
-		"the algorithm was iql and is now bc":                     func(i *Info) { i.Algo = "bc" },
-		"the data was a.h5 (hash aaa) and is now a.h5 (hash bbb)": func(i *Info) { i.Data[0].Hash = "bbb" },
+	for want, change := range map[string]func(*rundir.Info){
+		"the algorithm was iql and is now bc":                     func(i *rundir.Info) { i.Algo = "bc" },
+		"the data was a.h5 (hash aaa) and is now a.h5 (hash bbb)": func(i *rundir.Info) { i.Data[0].Hash = "bbb" },
 	} {
 		_, err := prepare(t, path, info(change))
 		require.ErrorContains(t, err, want)
 	}
-	_, err := prepare(t, path, info(func(i *Info) { i.Settings["steps"], i.Settings["data"], i.Data[0].Path = 20, "b.h5", "b.h5" }))
+	_, err := prepare(t, path, info(func(i *rundir.Info) { i.Settings["steps"], i.Settings["data"], i.Data[0].Path = 20, "b.h5", "b.h5" }))
 	require.NoError(t, err)
 
 	var warning string
-	require.NoError(t, started(t, path, Options{Warn: func(m string) { warning = m }}, info(func(i *Info) { i.Threads = 1 })).Close())
+	require.NoError(t, started(t, path, Options{Warn: func(m string) { warning = m }}, info(func(i *rundir.Info) { i.Threads = 1 })).Close())
 	require.Contains(t, warning, "the thread count was 2 and is now 1")
 }
 
 func TestReadersFollowARun(t *testing.T) {
 	path := t.TempDir()
-	d := started(t, path, Options{}, Info{Algo: "bc", DataReturn: new(math.NaN())})
-	result := func() Result {
-		info, err := Read(path)
+	d := started(t, path, Options{}, rundir.Info{Algo: "bc", DataReturn: new(math.NaN())})
+	result := func() rundir.Result {
+		info, err := rundir.Read(path)
 		require.NoError(t, err)
 		return info.Result
 	}
 	require.NoError(t, d.Log(7, map[string]float64{"a": 1}))
-	require.Equal(t, Result{Status: Running, Step: 7}, result())
-	require.NoError(t, d.Finish(Result{Status: Done, Step: 9, Figures: map[string]float64{"a": 1, "b": math.Inf(1)}}))
+	require.Equal(t, rundir.Result{Status: rundir.Running, Step: 7}, result())
+	require.NoError(t, d.Finish(rundir.Result{Status: rundir.Done, Step: 9, Figures: map[string]float64{"a": 1, "b": math.Inf(1)}}))
 	require.NoError(t, d.Close())
-	require.Equal(t, Result{Status: Done, Step: 9, Figures: map[string]float64{"a": 1}}, result())
+	require.Equal(t, rundir.Result{Status: rundir.Done, Step: 9, Figures: map[string]float64{"a": 1}}, result())
 
-	record := readFile(t, path, infoFile)
-	writeFile(t, path, infoFile, strings.Replace(record, `"version": 1`, `"version": 2`, 1))
+	record := readFile(t, path, folder.InfoFile)
+	writeFile(t, path, folder.InfoFile, strings.Replace(record, `"version": 1`, `"version": 2`, 1))
 	_, err := Open(path, Options{})
 	require.ErrorContains(t, err, "run.json has format version 2")
-	writeFile(t, path, infoFile, record[:60])
+	writeFile(t, path, folder.InfoFile, record[:60])
 	_, err = Open(path, Options{})
 	require.ErrorContains(t, err, "run.json is damaged")
 }
@@ -159,10 +169,10 @@ func TestReadersFollowARun(t *testing.T) {
 func TestCheckpointDamageIsAlwaysSeen(t *testing.T) {
 	path := t.TempDir()
 	tensors := []tensorfile.Tensor{tensorfile.FromFloat32("z", []float32{1, 2}), tensorfile.FromFloat32("a", []float32{3})}
-	d := started(t, path, Options{}, Info{})
-	require.NoError(t, d.SaveCheckpoint(5, tensors, map[string]int{"n": 1}))
+	d := started(t, path, Options{}, rundir.Info{})
+	require.NoError(t, save(d, 5, tensors, map[string]int{"n": 1}))
 	require.NoError(t, d.Close())
-	got, err := prepare(t, path, Info{})
+	got, err := prepare(t, path, rundir.Info{})
 	require.NoError(t, err)
 	require.Equal(t, tensors, got.Tensors)
 	require.Equal(t, json.RawMessage(`{"n":1}`), got.State)
@@ -173,46 +183,46 @@ func TestCheckpointDamageIsAlwaysSeen(t *testing.T) {
 		flipped[i] ^= 2 // This also turns version 1 into 3.
 		for _, text := range []string{string(flipped), sound[:i]} {
 			writeFile(t, got.Path, "", text)
-			_, err := readCheckpoint(StepFile{5, got.Path})
-			require.ErrorIs(t, err, errDamaged, "byte %d", i)
+			_, err := folder.ReadStep(folder.StepFile{Step: 5, Path: got.Path})
+			require.ErrorIs(t, err, folder.ErrDamaged, "byte %d", i)
 		}
 	}
-	_, err = prepare(t, path, Info{})
+	_, err = prepare(t, path, rundir.Info{})
 	require.ErrorContains(t, err, "no whole checkpoint is left; restore one from a copy, or train afresh with --force")
 
 	newer := []byte(strings.Replace(sound[:len(sound)-4], `"version":"1"`, `"version":"2"`, 1))
 	writeFile(t, got.Path, "", string(binary.LittleEndian.AppendUint32(newer, crc32.Checksum(newer, castagnoli))))
-	_, err = prepare(t, path, Info{})
+	_, err = prepare(t, path, rundir.Info{})
 	require.ErrorContains(t, err, "step-000000005.safetensors has format version 2")
 
 	require.NoError(t, os.Remove(got.Path))
-	_, err = prepare(t, path, Info{})
+	_, err = prepare(t, path, rundir.Info{})
 	require.ErrorContains(t, err, "the checkpoint of step 5 is missing")
 }
 
 func TestTheTableAsText(t *testing.T) {
 	path := t.TempDir()
-	d := started(t, path, Options{}, Info{})
+	d := started(t, path, Options{}, rundir.Info{})
 	require.NoError(t, d.Log(0, map[string]float64{"b": 0.1, "a": 1e-9}))
 	require.NoError(t, d.Log(10, map[string]float64{"b": math.NaN()}))
 	require.NoError(t, d.Log(10, map[string]float64{`=x,"y"`: 2}))
 	require.ErrorContains(t, d.Log(9, map[string]float64{"a": 1}), "must not go down")
 	require.ErrorContains(t, d.Log(10, map[string]float64{"a\nb": 1}), "cannot be the name")
-	require.NoError(t, d.SaveCheckpoint(10, nil, nil))
+	require.NoError(t, save(d, 10, nil, nil))
 	require.NoError(t, d.Close())
 	const table = "step,a,b,\"'=x,\"\"y\"\"\"\n0,1e-09,0.1,\n10,,NaN,2\n"
-	require.Equal(t, table, readFile(t, path, metricsFile))
+	require.Equal(t, table, readFile(t, path, folder.MetricsFile))
 
-	writeFile(t, path, metricsFile, "\ufeff"+strings.ReplaceAll(table, "\n", "\r\n\r\n")+"20,1,2,3.1")
-	m, err := ReadMetrics(path, `=x,"y"`)
+	writeFile(t, path, folder.MetricsFile, "\ufeff"+strings.ReplaceAll(table, "\n", "\r\n\r\n")+"20,1,2,3.1")
+	m, err := rundir.ReadMetrics(path, `=x,"y"`)
 	require.NoError(t, err)
-	require.Equal(t, &Metrics{[]string{"a", "b", `=x,"y"`}, []Row{{0, nil}, {10, map[string]float64{`=x,"y"`: 2}}}}, m)
+	require.Equal(t, &rundir.Metrics{Names: []string{"a", "b", `=x,"y"`}, Rows: []rundir.Row{{Step: 0}, {Step: 10, Values: map[string]float64{`=x,"y"`: 2}}}}, m)
 
-	writeFile(t, path, metricsFile, strings.Replace(table, "0.1", "oops", 1))
-	_, err = ReadMetrics(path)
+	writeFile(t, path, folder.MetricsFile, strings.Replace(table, "0.1", "oops", 1))
+	_, err = rundir.ReadMetrics(path)
 	require.ErrorContains(t, err, `metrics.csv:2: b: "oops" is not a number`)
 	var warning string
-	require.NoError(t, started(t, path, Options{Warn: func(m string) { warning = m }}, Info{}).Close())
+	require.NoError(t, started(t, path, Options{Warn: func(m string) { warning = m }}, rundir.Info{}).Close())
 	require.Contains(t, warning, "has lost 1 of its 2 rows")
 }
 
@@ -220,14 +230,14 @@ func TestTheTableAsText(t *testing.T) {
 func TestLogsMatchAModel(t *testing.T) {
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		d := started(t, root, Options{Force: true}, Info{})
+		d := started(t, root, Options{Force: true}, rundir.Info{})
 		defer func() { _ = d.Close() }()
 		model := map[int64]map[string]float64{}
 		step, saved := int64(0), int64(-1)
 		checkpoint := func(t *rapid.T) {
-			require.NoError(t, d.SaveCheckpoint(step, nil, nil))
+			require.NoError(t, save(d, step, nil, nil))
 			saved = step
-			m, err := ReadMetrics(root)
+			m, err := rundir.ReadMetrics(root)
 			require.NoError(t, err)
 			require.Len(t, m.Rows, len(model))
 			require.Equal(t, len(model), d.log.rows)
@@ -258,7 +268,7 @@ func TestLogsMatchAModel(t *testing.T) {
 					continue // What was added to the checkpoint's own row may or may not be there.
 				}
 				require.NoError(t, d.Close())
-				d, step = started(t, root, Options{}, Info{}), max(saved, 0)
+				d, step = started(t, root, Options{}, rundir.Info{}), max(saved, 0)
 				maps.DeleteFunc(model, func(at int64, _ map[string]float64) bool { return at > saved })
 			}
 		}
@@ -267,7 +277,7 @@ func TestLogsMatchAModel(t *testing.T) {
 }
 
 func BenchmarkLog(b *testing.B) {
-	d := started(b, b.TempDir(), Options{}, Info{})
+	d := started(b, b.TempDir(), Options{}, rundir.Info{})
 	defer func() { _ = d.Close() }()
 	values := map[string]float64{"train/value_loss": 0.123, "train/critic_loss": 4.56, "train/policy_loss": -7.89}
 	for step := int64(0); b.Loop(); step++ {
@@ -278,13 +288,13 @@ func BenchmarkLog(b *testing.B) {
 }
 
 func TestACheckpointIsNotCopied(t *testing.T) {
-	d := started(t, t.TempDir(), Options{}, Info{})
+	d := started(t, t.TempDir(), Options{}, rundir.Info{})
 	defer func() { _ = d.Close() }()
 	const size = 16 << 20
 	buffer := []tensorfile.Tensor{{Name: "buffer", DType: tensorfile.Uint8, Shape: []int{size}, Data: make([]byte, size)}}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	require.NoError(t, d.SaveCheckpoint(1, buffer, nil))
+	require.NoError(t, save(d, 1, buffer, nil))
 	runtime.ReadMemStats(&after)
 	require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(size/16))
 }

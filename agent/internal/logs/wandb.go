@@ -1,4 +1,4 @@
-package logger
+package logs
 
 import (
 	"bytes"
@@ -100,14 +100,14 @@ func (w *WandB) failure() error {
 	return fmt.Errorf("the client of Weights & Biases ended (%v): %s", w.cmd.ProcessState, text[strings.LastIndex(text, "\n")+1:])
 }
 
-// Log implements [Logger].
+// Log implements agent.Logger.
 func (w *WandB) Log(step int64, values map[string]float64) error {
 	values = maps.Clone(values)
 	maps.DeleteFunc(values, func(_ string, x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 	return w.send(map[string]any{"step": step, "values": values})
 }
 
-// Close implements [Logger]. It waits for the client to finish, but not for long.
+// Close implements agent.Logger. It waits for the client to finish, but not for long.
 func (w *WandB) Close() error {
 	close(w.lines)
 	select {

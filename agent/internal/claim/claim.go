@@ -1,4 +1,13 @@
-package rundir
+// Package claim gives a folder one owner at a time, also on a file system that machines share.
+//
+// A process that wants a folder puts an empty file of its own there, a claim, and then looks for
+// others. Of two that do so at once, at least one sees the other and gives way.
+//
+// A claim shows that it is alive in two ways. It is locked, and the kernel drops the lock when the
+// process dies. It is also touched every second, because a cluster's file system may have no locks,
+// or locks that other machines do not see. An owner that was frozen for so long that it was taken
+// for dead finds its claim gone, and writes no more.
+package claim
 
 import (
 	"crypto/sha256"
@@ -17,14 +26,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A process that wants a folder puts an empty file of its own there, a claim, and then looks for
-// others. Of two that do so at once, at least one sees the other and gives way.
-//
-// A claim shows that it is alive in two ways. It is locked, and the kernel drops the lock when the
-// process dies. It is also touched every second, because a cluster's file system may have no locks,
-// or locks that other machines do not see. An owner that was frozen for so long that it was taken
-// for dead finds its claim gone, and writes no more.
-const claimPrefix = ".forage-owner-"
+// Prefix starts the name of a claim's file.
+const Prefix = ".forage-owner-"
 
 // These are variables so that tests can stand in for other file systems and machines.
 var (
@@ -45,15 +48,15 @@ var (
 // ErrInUse is the error for a folder that another live process owns.
 var ErrInUse = errors.New("in use by another process")
 
-type claim struct {
+// Claim is this process's hold on a folder.
+type Claim struct {
 	file *os.File
 	stop chan struct{}
 	done sync.WaitGroup
 	beat atomic.Int64 // When it was last renewed, in Unix nanoseconds.
 }
 
-// InUse reports whether a live process owns the folder. One that died on another machine, or on a
-// file system without locks, counts as alive for 20 seconds more.
+// InUse reports whether a live process owns the folder, or may.
 func InUse(dir string) bool {
 	paths, _ := claims(dir) // Nobody owns a folder that is not there.
 	for _, path := range paths {
@@ -64,17 +67,18 @@ func InUse(dir string) bool {
 	return false
 }
 
-func acquire(dir string, warn func(string)) (*claim, error) {
+// Acquire takes a folder that exists, or returns an error that wraps [ErrInUse].
+func Acquire(dir string, warn func(string)) (*Claim, error) {
 	for {
 		c, err := newClaim(dir)
 		if err != nil {
 			return nil, err
 		}
 		rival, err := c.findRival(warn)
-		if err == nil && rival == "" && c.check() == nil {
+		if err == nil && rival == "" && c.Check() == nil {
 			return c, nil
 		}
-		c.release()
+		c.Release()
 		if err != nil {
 			return nil, err
 		}
@@ -86,43 +90,45 @@ func acquire(dir string, warn func(string)) (*claim, error) {
 	}
 }
 
-func newClaim(dir string) (*claim, error) {
+func newClaim(dir string) (*Claim, error) {
 	host, _ := os.Hostname() // Only for messages.
-	name := fmt.Sprintf("%s%s-%08x+%d@%.64s", claimPrefix, machineID(), rand.Uint32(), os.Getpid(), url.PathEscape(host))
+	name := fmt.Sprintf("%s%s-%08x+%d@%.64s", Prefix, machineID(), rand.Uint32(), os.Getpid(), url.PathEscape(host))
 	file, err := os.OpenFile(filepath.Join(dir, name), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	_ = fcntlLock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_WRLCK}) // Without locks the beat serves.
-	c := &claim{file: file, stop: make(chan struct{})}
+	c := &Claim{file: file, stop: make(chan struct{})}
 	c.done.Go(func() {
 		for tick := time.Tick(beatEvery); ; {
 			select {
 			case <-c.stop:
 				return
 			case <-tick:
-				_ = c.check()
+				_ = c.Check()
 			}
 		}
 	})
 	return c, nil
 }
 
-// check renews the claim, or returns an error if it is gone.
-func (c *claim) check() error {
+// Check renews the claim, or returns an error if it is gone.
+func (c *Claim) Check() error {
 	now := time.Now().UnixNano()
 	// With no time given, a network file system uses its server's clock.
 	if err := unix.Utimes(c.file.Name(), nil); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESTALE) {
+		c.beat.Store(0)
 		return fmt.Errorf("%s was removed, or taken over by another process, while this run was using it", filepath.Dir(c.file.Name()))
 	}
 	c.beat.Store(now)
 	return nil
 }
 
-// fresh reports whether the claim was renewed too recently for anyone to take it for dead.
-func (c *claim) fresh() bool { return time.Since(time.Unix(0, c.beat.Load())) < 2*beatEvery }
+// Fresh reports whether the claim was renewed too recently for anyone to take it for dead.
+func (c *Claim) Fresh() bool { return time.Since(time.Unix(0, c.beat.Load())) < 2*beatEvery }
 
-func (c *claim) release() {
+// Release lets the folder go.
+func (c *Claim) Release() {
 	close(c.stop)
 	c.done.Wait()
 	// A claim that cannot be removed is a dead one to the next owner.
@@ -131,7 +137,7 @@ func (c *claim) release() {
 }
 
 // findRival returns the path of another live claim, if there is one, and removes dead ones.
-func (c *claim) findRival(warn func(string)) (string, error) {
+func (c *Claim) findRival(warn func(string)) (string, error) {
 	dir := filepath.Dir(c.file.Name())
 	paths, err := claims(dir)
 	if err != nil {
@@ -154,7 +160,7 @@ func (c *claim) findRival(warn func(string)) (string, error) {
 		if state == alive {
 			return path, nil
 		}
-		if err := remove(path); err != nil {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}
 	}
@@ -187,7 +193,7 @@ func examine(path string, now time.Time) (liveness, time.Time) {
 		return dead, time.Time{}
 	case hasLocks && lock.Type != unix.F_UNLCK:
 		return alive, info.ModTime()
-	case hasLocks && strings.HasPrefix(filepath.Base(path), claimPrefix+machineID()), now.Sub(info.ModTime()) > deadAfter:
+	case hasLocks && strings.HasPrefix(filepath.Base(path), Prefix+machineID()), now.Sub(info.ModTime()) > deadAfter:
 		return dead, info.ModTime()
 	}
 	return unsure, info.ModTime()
@@ -210,7 +216,7 @@ func claims(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var paths []string
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), claimPrefix) {
+		if strings.HasPrefix(entry.Name(), Prefix) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -1,4 +1,4 @@
-package rundir
+package owner
 
 import (
 	"encoding/binary"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/forage-rl/forage/agent/internal/folder"
 )
 
 // eventsName takes a time in seconds. TensorBoard reads a folder's files in the order of their names.
@@ -36,7 +38,7 @@ func eventFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
-		if _, ok := numberIn(entry.Name(), eventsName); ok {
+		if _, ok := folder.NumberIn(entry.Name(), eventsName); ok {
 			names = append(names, entry.Name())
 		}
 	}
@@ -54,7 +56,7 @@ func appendEventsHeader(b []byte, when float64) []byte {
 }
 
 // appendScalars adds one event with the row's values, in the order of names.
-func appendScalars(b []byte, when float64, names []string, row Row) []byte {
+func appendScalars(b []byte, when float64, names []string, row folder.Row) []byte {
 	var summary, value []byte
 	for _, name := range names {
 		if x, ok := row.Values[name]; ok {
@@ -81,6 +83,8 @@ func appendEvent(b []byte, when float64, step int64, field protowire.Number, bod
 func appendField(b []byte, field protowire.Number, body []byte) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(b, field, protowire.BytesType), body)
 }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func maskedCRC(data []byte) uint32 {
 	return bits.RotateLeft32(crc32.Checksum(data, castagnoli), -15) + 0xa282ead8

@@ -1,4 +1,4 @@
-package rundir
+package owner
 
 import (
 	"bufio"
@@ -17,6 +17,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage-rl/forage/agent/internal/claim"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -61,7 +64,7 @@ func train(path string, steps int64, warn func(string)) error {
 		return err
 	}
 	defer func() { _ = d.Close() }()
-	checkpoint, err := d.Prepare(Info{Algo: "sum", TargetSteps: steps}, nil)
+	checkpoint, err := d.Prepare(rundir.Info{Algo: "sum", TargetSteps: steps}, nil)
 	if err != nil {
 		return err
 	}
@@ -77,13 +80,13 @@ func train(path string, steps int64, warn func(string)) error {
 			err = cmp.Or(err, d.Log(step, values))
 		}
 		if err == nil && step%20 == 0 {
-			err = d.SaveCheckpoint(step, []tensorfile.Tensor{tensorfile.FromFloat32("w", make([]float32, step*step/8))}, sum)
+			err = save(d, step, []tensorfile.Tensor{tensorfile.FromFloat32("w", make([]float32, step*step/8))}, sum)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return d.Finish(Result{Status: Done, Step: step, Figures: map[string]float64{"sum": float64(sum)}})
+	return d.Finish(rundir.Result{Status: rundir.Done, Step: step, Figures: map[string]float64{"sum": float64(sum)}})
 }
 
 func child(t *testing.T, path string, limit int) *exec.Cmd {
@@ -106,11 +109,11 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 	root := t.TempDir()
 	finish := func(t *testing.T, path string, warn func(string)) {
 		require.NoError(t, train(path, trainSteps, warn))
-		for _, name := range []string{metricsFile, "checkpoints/step-000000220.safetensors", "checkpoints/step-000000240.safetensors"} {
+		for _, name := range []string{folder.MetricsFile, "checkpoints/step-000000220.safetensors", "checkpoints/step-000000240.safetensors"} {
 			require.Equal(t, readFile(t, unbroken, name), readFile(t, path, name), name)
 		}
 		require.Len(t, names(t, path), 5, "run.json, config.yaml, metrics.csv, events and checkpoints")
-		require.LessOrEqual(t, len(names(t, filepath.Join(path, checkpointDir))), checkpointsKept)
+		require.LessOrEqual(t, len(names(t, filepath.Join(path, folder.CheckpointDir))), checkpointsKept)
 		folders = append(folders, path)
 	}
 
@@ -132,8 +135,8 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 				if cmd.Wait() != nil {
 					killed++
 				}
-				require.False(t, InUse(path))
-				_, err = ReadMetrics(path)
+				require.False(t, rundir.InUse(path))
+				_, err = rundir.ReadMetrics(path)
 				require.NoError(t, err)
 			}
 			finish(t, path, noWarning(t))
@@ -159,9 +162,9 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 				require.NoDirExists(t, filepath.Dir(path))
 			}
 		}
-		info, err := Read(path)
+		info, err := rundir.Read(path)
 		require.NoError(t, err)
-		require.Equal(t, Result{Status: Stopped, Step: 220}, info.Result)
+		require.Equal(t, rundir.Result{Status: rundir.Stopped, Step: 220}, info.Result)
 		finish(t, path, noWarning(t))
 	})
 
@@ -169,7 +172,7 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 		path := filepath.Join(root, "damaged")
 		require.NoError(t, train(path, 125, noWarning(t)))
 		require.NoError(t, os.Truncate(filepath.Join(path, "checkpoints/step-000000120.safetensors"), 1000))
-		writeFile(t, path, metricsFile, readFile(t, path, metricsFile)+"\x00\x00\n12")
+		writeFile(t, path, folder.MetricsFile, readFile(t, path, folder.MetricsFile)+"\x00\x00\n12")
 		events, err := eventFiles(path)
 		require.NoError(t, err)
 		require.NoError(t, os.Truncate(filepath.Join(path, events[0]), 777))
@@ -190,10 +193,38 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 		}
 		var got map[string]map[string]map[string][][2]float64
 		require.NoError(t, json.Unmarshal(testenv.Python(t, "testdata/read_back.py", folders...), &got))
-		for _, folder := range folders {
+		for _, dir := range folders {
 			for _, view := range []string{"shown", "stored", "csv"} {
-				require.Equal(t, want, got[folder][view], "%s of %s", view, folder)
+				require.Equal(t, want, got[dir][view], "%s of %s", view, dir)
 			}
 		}
 	})
+}
+
+func TestAnotherProcessIsRefused(t *testing.T) {
+	path := t.TempDir()
+	d := started(t, path, Options{}, rundir.Info{Algo: "sum"})
+	require.True(t, rundir.InUse(path)) // Looking must not drop the lock.
+	out, err := child(t, path, 0).Output()
+	require.Error(t, err)
+	require.Contains(t, string(out), "is in use by another process")
+	require.NoError(t, d.Close())
+	require.NoError(t, child(t, path, 0).Run())
+}
+
+func TestAnOwnerTakenForDeadWritesNoMore(t *testing.T) {
+	path := t.TempDir()
+	frozen := started(t, path, Options{}, rundir.Info{})
+	claims, err := filepath.Glob(filepath.Join(path, claim.Prefix+"*"))
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(claims[0]))
+	next := started(t, path, Options{}, rundir.Info{})
+
+	require.ErrorContains(t, save(frozen, 1, nil, nil), "taken over")
+	require.ErrorContains(t, frozen.Log(1, map[string]float64{"a": 1}), "taken over")
+	require.ErrorContains(t, frozen.Finish(rundir.Result{Status: rundir.Failed}), "taken over")
+	require.NoError(t, frozen.Close())
+	require.True(t, rundir.InUse(path))
+	require.NoError(t, next.Close())
+	require.Equal(t, "step\n", readFile(t, path, folder.MetricsFile))
 }

@@ -1,4 +1,4 @@
-package rundir
+package owner
 
 import (
 	"cmp"
@@ -9,11 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
@@ -33,12 +31,12 @@ type logs struct {
 	rows        int
 	step        int64 // No row may come before it.
 
-	last        Row   // The newest row, which the same step may add to.
-	lastAt, end int64 // Where it lies in the CSV.
-	lastSynced  bool  // A checkpoint may count on it, so it must not be changed in place.
+	last        folder.Row // The newest row, which the same step may add to.
+	lastAt, end int64      // Where it lies in the CSV.
+	lastSynced  bool       // A checkpoint may count on it, so it must not be changed in place.
 
 	failure   error // Of a write. Until sync repairs the files, rows wait in unwritten.
-	unwritten []Row
+	unwritten []folder.Row
 }
 
 // Log adds values to the row of step in metrics.csv, and to the TensorBoard events. Steps never go
@@ -48,7 +46,7 @@ type logs struct {
 // go on: rows are held in memory, and the next checkpoint writes them or fails.
 func (d *Dir) Log(step int64, values map[string]float64) error {
 	// Checking the claim is a round trip on a network file system, and a fresh one cannot be lost.
-	if d.log == nil || !d.claim.fresh() {
+	if d.log == nil || !d.claim.Fresh() {
 		if err := d.writable(); err != nil {
 			return err
 		}
@@ -58,20 +56,20 @@ func (d *Dir) Log(step int64, values map[string]float64) error {
 
 // openLogs cuts the logs back to a checkpoint, or starts them if there is none.
 func openLogs(dir string, from *position, options Options) (*logs, error) {
-	l, m := &logs{dir: dir, options: options}, &Metrics{}
-	if err := os.Rename(rowsPath(dir), l.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	l, m := &logs{dir: dir, options: options}, &folder.Metrics{}
+	if err := os.Rename(folder.RowsPath(dir), l.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if from != nil {
 		var err error
-		if m, _, err = readMetrics(dir, nil); err != nil {
+		if m, _, err = folder.ReadMetrics(dir, nil); err != nil {
 			return nil, err
 		}
 		l.step = from.step
-		m.Rows = slices.DeleteFunc(m.Rows, func(row Row) bool { return row.Step > from.step })
+		m.Rows = slices.DeleteFunc(m.Rows, func(row folder.Row) bool { return row.Step > from.step })
 		// Later columns go too, to come back in the order of an unbroken run's.
 		l.names = slices.DeleteFunc(m.Names, func(name string) bool {
-			return !slices.ContainsFunc(m.Rows, func(row Row) bool { _, ok := row.Values[name]; return ok })
+			return !slices.ContainsFunc(m.Rows, func(row folder.Row) bool { _, ok := row.Values[name]; return ok })
 		})
 		if lost := from.rows - len(m.Rows); lost > 0 {
 			options.Warn(fmt.Sprintf("%s has lost %d of its %d rows; the run continues without them", l.path(), lost, from.rows))
@@ -86,9 +84,9 @@ func openLogs(dir string, from *position, options Options) (*logs, error) {
 
 func (l *logs) path() string {
 	if l.options.NoCSV {
-		return filepath.Join(l.dir, rowsFile)
+		return filepath.Join(l.dir, folder.RowsFile)
 	}
-	return filepath.Join(l.dir, metricsFile)
+	return filepath.Join(l.dir, folder.MetricsFile)
 }
 
 func (l *logs) off() bool { return l.options.NoCSV && l.options.NoEvents }
@@ -106,12 +104,12 @@ func (l *logs) add(step int64, values map[string]float64) error {
 		return err
 	}
 	sameStep := l.last.Values != nil && step == l.last.Step
-	added := Row{step, make(map[string]float64, len(values))}
+	added := folder.Row{Step: step, Values: make(map[string]float64, len(values))}
 	var newNames []string
 	for name, value := range values {
 		if !slices.Contains(l.names, name) {
-			if name == "" || name == stepColumn || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-				return fmt.Errorf("%q cannot be the name of a logged value", name)
+			if err := folder.CheckName(name); err != nil {
+				return err
 			}
 			newNames = append(newNames, name)
 		}
@@ -139,9 +137,9 @@ func (l *logs) add(step int64, values map[string]float64) error {
 }
 
 // write puts the last row in the CSV, and what was just added to it in the events.
-func (l *logs) write(added Row, wholeFile bool) error {
+func (l *logs) write(added folder.Row, wholeFile bool) error {
 	if wholeFile {
-		m, _, err := readMetrics(l.dir, nil)
+		m, _, err := folder.ReadMetrics(l.dir, nil)
 		if err != nil {
 			return err
 		}
@@ -150,7 +148,7 @@ func (l *logs) write(added Row, wholeFile bool) error {
 		}
 	} else {
 		// A row only grows, so it covers its earlier self.
-		line := appendRow(nil, l.names, l.last)
+		line := folder.AppendRow(nil, l.names, l.last)
 		if _, err := l.csv.WriteAt(line, l.lastAt); err != nil {
 			return err
 		}
@@ -167,7 +165,7 @@ func (l *logs) write(added Row, wholeFile bool) error {
 }
 
 // withRow puts row at the end of rows, in place of any from its step on.
-func withRow(rows []Row, row Row) []Row {
+func withRow(rows []folder.Row, row folder.Row) []folder.Row {
 	for len(rows) > 0 && rows[len(rows)-1].Step >= row.Step {
 		rows = rows[:len(rows)-1]
 	}
@@ -181,7 +179,7 @@ func (l *logs) sync() error {
 		l.lastSynced = true
 		return l.failure
 	}
-	m, _, err := readMetrics(l.dir, nil)
+	m, _, err := folder.ReadMetrics(l.dir, nil)
 	if err != nil {
 		return err
 	}
@@ -196,7 +194,7 @@ func (l *logs) sync() error {
 }
 
 // rewrite replaces both logs.
-func (l *logs) rewrite(rows []Row) error {
+func (l *logs) rewrite(rows []folder.Row) error {
 	if l.off() && len(rows) == 0 {
 		return nil
 	}
@@ -207,12 +205,12 @@ func (l *logs) rewrite(rows []Row) error {
 }
 
 // writeCSV replaces metrics.csv.
-func (l *logs) writeCSV(rows []Row) error {
-	text := appendHeader(nil, l.names)
-	last, lastAt := Row{}, len(text)
+func (l *logs) writeCSV(rows []folder.Row) error {
+	text := folder.AppendHeader(nil, l.names)
+	last, lastAt := folder.Row{}, len(text)
 	for _, row := range rows {
 		last, lastAt = row, len(text)
-		text = appendRow(text, l.names, row)
+		text = folder.AppendRow(text, l.names, row)
 	}
 	if err := replace(&l.csv, l.path(), text, 0); err != nil {
 		return err
@@ -223,7 +221,7 @@ func (l *logs) writeCSV(rows []Row) error {
 
 // writeEvents replaces the event files by one. It has a later name, because a TensorBoard that is
 // open would not read a changed file again.
-func (l *logs) writeEvents(rows []Row) error {
+func (l *logs) writeEvents(rows []folder.Row) error {
 	old, err := eventFiles(l.dir)
 	if err != nil {
 		return err
@@ -231,7 +229,7 @@ func (l *logs) writeEvents(rows []Row) error {
 	times, stamp := map[int64]float64{}, time.Now().Unix()
 	for _, name := range old {
 		readWallTimes(filepath.Join(l.dir, name), times)
-		previous, _ := numberIn(name, eventsName)
+		previous, _ := folder.NumberIn(name, eventsName)
 		stamp = max(stamp, previous+1)
 	}
 	when, ok := times[0]
