@@ -1,15 +1,14 @@
 package data
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/forage-rl/forage/internal/pyjson"
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 const (
@@ -36,7 +35,7 @@ func (p *plan) minari(episodes []string, o *Options) error {
 		p.note(minariMetadata, "counts %d episodes, but the file has %d, which are all read; check that the recording and the copy finished", *n, len(episodes))
 	}
 	var spec struct{ ID string }
-	if json.Unmarshal([]byte(description.EnvSpec), &spec) == nil {
+	if pyjson.Unmarshal(description.EnvSpec, &spec) == nil {
 		p.task = spec.ID
 	}
 	if len(o.Actions) == 0 {
@@ -63,36 +62,18 @@ func (p *plan) minari(episodes []string, o *Options) error {
 
 // describeMinari reads the file beside the data, or the attributes that held the same before 0.5.
 func (p *plan) describeMinari() (d minariDescription, err error) {
-	path := filepath.Join(filepath.Dir(p.file), minariMetadata)
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || filepath.Base(p.file) != minariFile {
-		d.EnvSpec, _ = p.store.Text("", "env_spec") // the task's name is only shown
-		d.ActionSpace, err = p.store.Text("", "action_space")
-		return d, err
-	}
-	if err != nil {
-		return d, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > maxMetadataBytes {
-		return d, fmt.Errorf("not a file of at most %d bytes", maxMetadataBytes)
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return d, err
-	}
-	return d, json.Unmarshal(strictJSON(strings.TrimPrefix(string(text), "\ufeff")), &d)
-}
-
-var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
-
-// strictJSON replaces Python's bare Infinity and NaN, which are not JSON, with null.
-func strictJSON(text string) []byte {
-	return stringOrNonFinite.ReplaceAllFunc([]byte(text), func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
+	if filepath.Base(p.file) == minariFile {
+		text, err := textfile.Read(filepath.Join(filepath.Dir(p.file), minariMetadata), maxMetadataBytes)
+		if err == nil {
+			err = pyjson.Unmarshal(text, &d)
 		}
-		return []byte("null")
-	})
+		if !errors.Is(err, fs.ErrNotExist) {
+			return d, err
+		}
+	}
+	d.EnvSpec, _ = p.store.Text("", "env_spec") // the task's name is only shown
+	d.ActionSpace, err = p.store.Text("", "action_space")
+	return d, err
 }
 
 // declareActions takes what it can from a Gymnasium space. Of any other, the values decide.
@@ -103,7 +84,7 @@ func (p *plan) declareActions(serialized string) {
 		Low, High []*float32
 	}
 	// A field of another shape, such as the bounds of a matrix, is left out and the rest still read.
-	err := json.Unmarshal(strictJSON(serialized), &space)
+	err := pyjson.Unmarshal(serialized, &space)
 	switch space.Type {
 	case "Discrete":
 		if space.Start >= 0 && space.N > 0 && space.Start <= maxChoices && space.N <= maxChoices {

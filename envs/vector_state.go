@@ -10,7 +10,7 @@ import (
 
 // A vector's state is this header, the tallies, the observations, the critic's states, the masks,
 // who is active, the episodes' info, the length of each copy's own state, and then those states,
-// all little-endian.
+// all little-endian. The version also covers the state of a stack of frames.
 type vectorHeader struct {
 	Version, Copies, ObservationSize uint32
 	Seed                             uint64
@@ -59,7 +59,8 @@ func (v *Vector) RestoreState(state []byte) error {
 	case !read(&saved):
 		return damaged
 	case saved.Version != ours.Version:
-		return fmt.Errorf("the saved state of the environments has version %d; this Forage reads version %d", saved.Version, ours.Version)
+		return fmt.Errorf("the saved state of the environments has version %d, and this Forage reads version %d; use the Forage that saved it",
+			saved.Version, ours.Version)
 	case saved.Copies != ours.Copies || saved.ObservationSize != ours.ObservationSize:
 		return fmt.Errorf("the saved state has %d environments that observe %d values, but there are %d that observe %d",
 			saved.Copies, saved.ObservationSize, ours.Copies, ours.ObservationSize)

@@ -52,7 +52,7 @@ func (p *Policy) Write(w io.Writer) error {
 		return fmt.Errorf("invalid policy: %w", err)
 	}
 	m := manifest{Version: formatVersion, Kind: kindSingle, Env: p.Env, EnvOptions: p.EnvOptions, Origin: p.Origin}
-	if p.Teammates != nil {
+	if p.Seats() > 1 {
 		m.Kind = kindTeam
 	}
 	var tensors []tensorfile.Tensor

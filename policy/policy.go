@@ -112,7 +112,7 @@ func (p *Policy) Outputs() int {
 // Validate checks that the pieces fit together and that every weight is finite.
 func (p *Policy) Validate() error {
 	for i, mate := range p.Teammates {
-		if mate == nil || mate.Teammates != nil {
+		if mate == nil || mate.Seats() > 1 {
 			return fmt.Errorf("seat %d needs one network", i+1)
 		}
 		if err := mate.Validate(); err != nil {
@@ -160,6 +160,9 @@ const (
 func (s ObservationSpace) validate() error {
 	if s.Size < 1 || s.Size > maxWidth {
 		return fmt.Errorf("the size %d is not between 1 and %d", s.Size, maxWidth)
+	}
+	if s.Frames < 0 || s.Size%max(1, s.Frames) != 0 {
+		return fmt.Errorf("%d values are not %d frames", s.Size, s.Frames)
 	}
 	total, names := 0, []string(nil)
 	for _, part := range s.Parts {

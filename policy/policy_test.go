@@ -198,6 +198,7 @@ func TestValidateNamesTheFault(t *testing.T) {
 		"needs 4 values":                     func(p *Policy) { p.Head.LogStdOutput = true },
 		`"a" is used twice`:                  func(p *Policy) { p.Observation.Columns[1] = "a" },
 		"the parts have 2 values, not 3":     func(p *Policy) { p.Observation.Parts = p.Observation.Parts[:1] },
+		"3 values are not 2 frames":          func(p *Policy) { p.Observation.Frames = 2 },
 		"does not suit":                      func(p *Policy) { p.Head.Output = Argmax },
 	} {
 		p := full()
@@ -223,6 +224,14 @@ func TestSaveAndLoad(t *testing.T) {
 	require.NoError(t, os.WriteFile(other, []byte("PK\x03\x04 and so on"), 0o600))
 	_, err = Load(other)
 	assert.ErrorIs(t, err, errNotPolicy)
+}
+
+func TestNoTeammatesAreNoTeam(t *testing.T) {
+	p := full()
+	p.Teammates = []*Policy{}
+	loaded, err := Read(bytes.NewReader(fileOf(t, p)))
+	require.NoError(t, err)
+	assert.Equal(t, full(), loaded)
 }
 
 func TestAChangedFileDoesNotLoad(t *testing.T) {

@@ -14,7 +14,7 @@ func (p *Policy) Seats() int { return 1 + len(p.Teammates) }
 // A team has only those below [Policy.Seats].
 func (p *Policy) Seat(seat int) *Policy {
 	one := *p
-	if seat > 0 && p.Teammates != nil {
+	if seat > 0 && p.Seats() > 1 {
 		one = *p.Teammates[seat-1]
 	}
 	one.Teammates, one.Env, one.EnvOptions, one.Origin = nil, p.Env, p.EnvOptions, p.Origin
@@ -23,7 +23,7 @@ func (p *Policy) Seat(seat int) *Policy {
 
 // Single returns an error for a team, to be used where only one network will do.
 func (p *Policy) Single() error {
-	if p.Teammates != nil {
+	if p.Seats() > 1 {
 		return fmt.Errorf("the policy has a network for each of %d seats; name one, as in POLICY#0", p.Seats())
 	}
 	return nil
@@ -40,7 +40,7 @@ func loadSeat(path string) (_ *Policy, isSeat bool, err error) {
 	if err != nil {
 		return nil, true, err
 	}
-	if p.Teammates != nil && int(seat) >= p.Seats() {
+	if p.Seats() > 1 && int(seat) >= p.Seats() {
 		return nil, true, fmt.Errorf("%s: the last seat is %d", path, p.Seats()-1)
 	}
 	return p.Seat(int(seat)), true, nil

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 // layout is a grid whose outermost cells are walls. Cells are numbered row by row.
@@ -55,14 +56,11 @@ func largeLayout() (*layout, error) {
 }
 
 func read(path string) (*layout, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 1<<20) {
-		return nil, fmt.Errorf("%s is not a small text file, as a maze is", path)
-	}
-	text, err := os.ReadFile(path)
+	text, err := textfile.Read(path, 1<<20)
 	if err != nil {
 		return nil, err
 	}
-	l, err := parse(string(text))
+	l, err := parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -72,8 +70,8 @@ func read(path string) (*layout, error) {
 // parse reads a grid, and walls it in unless it is already.
 func parse(text string) (*layout, error) {
 	var grid []string
-	for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-		if line = strings.TrimRight(line, " \t\r"); line == "" {
+	for number, line := range strings.Split(text, "\n") {
+		if line = strings.TrimRight(line, " \t"); line == "" {
 			continue
 		}
 		if strings.Contains(line, " ") {

@@ -49,6 +49,8 @@ class ForagePolicy(nn.Module):
         super().__init__()
         saved = torch.load(path, weights_only=True)
         self.description, tensors = json.loads(saved["forage_policy"]), saved["state_dict"]
+        if self.description["version"] != 1:
+            raise ValueError(f"{path} is from a newer Forage; copy this module again from that one")
         self.layers = nn.ModuleList()
         width = self.description["observation"]["size"]
         for i, layer in enumerate(self.description["layers"]):

@@ -183,7 +183,9 @@ func TestNewDynamicsMatchThePackage(t *testing.T) {
 func TestLayoutsAsPeopleSaveThem(t *testing.T) {
 	want, err := LoadLayout("cramped_room")
 	require.NoError(t, err)
-	got, err := ParseLayout("\ufeff\r\n  XXPXX \r\n  O  2O\r\n\tX1..X\r\nXDXSX\r\n\r\n")
+	path := filepath.Join(t.TempDir(), "room")
+	require.NoError(t, os.WriteFile(path, []byte("\ufeff\r\n  XXPXX \r\n  O  2O\r\n\tX1..X\r\nXDXSX\r\n\r\n"), 0o600))
+	got, err := LoadLayout(path)
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 	assert.Equal(t, "cramped_room", got.Name())
@@ -199,8 +201,11 @@ func TestLayoutsAsPeopleSaveThem(t *testing.T) {
 		"":                                "no 1",
 		"{\n\n'grid': '''XXPXX\nO..2'''}": "line 4 has 4 cells, but line 3 has 5",
 		grid + "'cook_tme': 5}":           "line 6: field cook_tme is not known",
-		grid + "'recipe_values': [1]}":    "a number for each",
-		grid + "'start_all_orders': [{'ingredients': ['leek']}]}": "leek",
+		grid + "'order_bonus': 1.5}":      `line 6: "1.5" is not a whole number`,
+		grid + "'rew_shaping_params': {'PLACEMENT_IN_POT_REW': 0.5}}": `"0.5" is not a whole number`,
+		grid + "'rew_shaping_params': {'PLACEMENT_IN_POT_REW': 1}}":   "lacks DISH_PICKUP_REWARD",
+		grid + "'recipe_values': [1]}":                                "a number for each",
+		grid + "'start_all_orders': [{'ingredients': ['leek']}]}":     "leek",
 	} {
 		_, err := ParseLayout(text)
 		assert.ErrorContains(t, err, message, text)

@@ -3,13 +3,14 @@ package kitchen
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/forage-rl/forage/internal/suggest"
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 // What a cell is.
@@ -53,20 +54,13 @@ func LoadLayout(name string) (*Layout, error) {
 	if grid, known := classics[name]; known {
 		return ParseLayout(strings.ReplaceAll(grid, " ", "\n"))
 	}
-	info, err := os.Stat(name)
-	switch {
-	case err != nil && !strings.ContainsAny(name, "./"):
+	text, err := textfile.Read(name, 1<<20)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
 		return nil, suggest.Unknown("layout", name, Layouts())
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular() || info.Size() > 1<<20:
-		return nil, fmt.Errorf("%s is not a small text file, as a layout is", name)
-	}
-	text, err := os.ReadFile(name)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
-	l, err := ParseLayout(string(text))
+	l, err := ParseLayout(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -87,7 +81,6 @@ var gridEntry = regexp.MustCompile(`(?s)["']grid["']\s*:\s*(?:"""|''')(.*?)(?:""
 
 // ParseLayout is [LoadLayout] for the text of a file. A plain grid's one order is three onions.
 func ParseLayout(text string) (*Layout, error) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 	l, grid, m := &Layout{}, text, menu{Orders: []order{{[]string{"onion", "onion", "onion"}}}}
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
 		at := gridEntry.FindStringSubmatchIndex(text)

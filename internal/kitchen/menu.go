@@ -12,20 +12,32 @@ import (
 
 // menu is the rest of a .layout file.
 type menu struct {
-	Grid        any            `yaml:"grid"`
-	Orders      []order        `yaml:"start_all_orders"`
-	Bonus       []order        `yaml:"start_bonus_orders"`
-	BonusFactor *int           `yaml:"order_bonus"`
-	Shaping     map[string]int `yaml:"rew_shaping_params"`
-	Value       *int           `yaml:"delivery_reward"`
-	Values      []int          `yaml:"recipe_values"`
-	OnionValue  *int           `yaml:"onion_value"`
-	TomatoValue int            `yaml:"tomato_value"`
-	Time        *int           `yaml:"cook_time"`
-	Times       []int          `yaml:"recipe_times"`
-	OnionTime   *int           `yaml:"onion_time"`
-	TomatoTime  int            `yaml:"tomato_time"`
-	PotSize     *int           `yaml:"num_items_for_soup"`
+	Grid        any                  `yaml:"grid"`
+	Orders      []order              `yaml:"start_all_orders"`
+	Bonus       []order              `yaml:"start_bonus_orders"`
+	BonusFactor *whole               `yaml:"order_bonus"`
+	Shaping     map[string]yaml.Node `yaml:"rew_shaping_params"`
+	Value       *whole               `yaml:"delivery_reward"`
+	Values      []whole              `yaml:"recipe_values"`
+	OnionValue  *whole               `yaml:"onion_value"`
+	TomatoValue whole                `yaml:"tomato_value"`
+	Time        *whole               `yaml:"cook_time"`
+	Times       []whole              `yaml:"recipe_times"`
+	OnionTime   *whole               `yaml:"onion_time"`
+	TomatoTime  whole                `yaml:"tomato_time"`
+	PotSize     *whole               `yaml:"num_items_for_soup"`
+}
+
+// whole is an int that refuses a fraction, which the decoder would round down.
+type whole int
+
+func (w *whole) UnmarshalYAML(node *yaml.Node) error {
+	var x float64
+	if node.Decode(&x) != nil || x != float64(int32(x)) {
+		return fmt.Errorf("line %d: %q is not a whole number", node.Line, node.Value)
+	}
+	*w = whole(x)
+	return nil
 }
 
 type order struct{ Ingredients []string }
@@ -63,14 +75,14 @@ func (m menu) apply(l *Layout) error {
 		return errors.New("recipe_values and recipe_times need a number for each of start_all_orders")
 	}
 	// A figure is the same for all soups, or given for each order, or summed over the ingredients, or 20.
-	figure := func(all *int, each []int, order int, onion *int, tomato, onions, tomatoes int) int {
+	figure := func(all *whole, each []whole, order int, onion *whole, tomato whole, onions, tomatoes int) int {
 		switch {
 		case all != nil:
-			return *all
+			return int(*all)
 		case each != nil && order >= 0:
-			return each[order]
+			return int(each[order])
 		case onion != nil:
-			return *onion*onions + tomato*tomatoes
+			return int(*onion)*onions + int(tomato)*tomatoes
 		}
 		return 20
 	}
@@ -93,12 +105,25 @@ func (m menu) apply(l *Layout) error {
 				l.value[o][t] = figure(m.Value, m.Values, listed[o][t]-1, m.OnionValue, m.TomatoValue, o, t)
 			}
 			if bonus[o][t] > 0 {
-				l.value[o][t] *= *cmp.Or(m.BonusFactor, new(2))
+				l.value[o][t] *= int(*cmp.Or(m.BonusFactor, new(whole(2))))
 			}
 		}
 	}
-	if l.forPotting, l.forDish, l.forSoup = 3, 3, 5; m.Shaping != nil {
-		l.forPotting, l.forDish, l.forSoup = m.Shaping["PLACEMENT_IN_POT_REW"], m.Shaping["DISH_PICKUP_REWARD"], m.Shaping["SOUP_PICKUP_REWARD"]
+	return m.applyShaping(l)
+}
+
+// applyShaping passes over other keys, such as the rewards for distances, which the original does not use either.
+func (m menu) applyShaping(l *Layout) error {
+	rewards := [3]whole{3, 3, 5}
+	for i, key := range []string{"PLACEMENT_IN_POT_REW", "DISH_PICKUP_REWARD", "SOUP_PICKUP_REWARD"} {
+		if node, given := m.Shaping[key]; given {
+			if err := rewards[i].UnmarshalYAML(&node); err != nil {
+				return err
+			}
+		} else if m.Shaping != nil {
+			return fmt.Errorf("rew_shaping_params lacks %s", key)
+		}
 	}
+	l.forPotting, l.forDish, l.forSoup = int(rewards[0]), int(rewards[1]), int(rewards[2])
 	return nil
 }

@@ -2,6 +2,9 @@
 //
 // [ONNX] gives a graph from raw observations to deterministic actions, for any runtime.
 // [Torch] gives weights and a description, for going on in PyTorch.
+//
+// Both take one network. Export a team seat by seat, through [policy.Policy.Seat]. A policy of two
+// levels is refused.
 package exporter
 
 import (
@@ -29,7 +32,8 @@ func describe(p *policy.Policy) (string, error) {
 		return "", err
 	}
 	if p.Skills != nil {
-		return "", errors.New("a policy of two levels cannot be exported; it runs through `forage act`, or from Go")
+		return "", errors.New("a policy of two levels, which chooses skills, cannot be exported to ONNX or PyTorch; " +
+			"run it with `forage act`, or from Go with the package policy")
 	}
 	if err := p.Validate(); err != nil {
 		return "", fmt.Errorf("invalid policy: %w", err)

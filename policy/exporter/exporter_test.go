@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +17,7 @@ import (
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/importer"
+	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
 const observationSize = 5
@@ -136,5 +138,17 @@ func TestATorchExportImportsUnchanged(t *testing.T) {
 		require.NoError(t, err, name)
 		back.Origin = ""
 		assert.Equal(t, p, back, name)
+	}
+}
+
+func TestANewerExportIsNotImported(t *testing.T) {
+	p, path := maker{rand.New(rand.NewPCG(3, 4))}.policies()["bare"], filepath.Join(t.TempDir(), "policy.pt")
+	description, err := describe(p)
+	require.NoError(t, err)
+	for newer, want := range map[string]string{`"version":2,"layers":1`: "version 2", `"version":1,"whiten":true`: `newer Forage: json: unknown field "whiten"`} {
+		metadata := map[string]string{"forage_policy": strings.Replace(description, `"version":1`, newer, 1)}
+		require.NoError(t, atomicfile.Write(path, func(w io.Writer) error { return tensorfile.WriteTorch(w, p.StateDict(), metadata) }))
+		_, err := importer.Import(path, importer.Options{})
+		assert.ErrorContains(t, err, want)
 	}
 }

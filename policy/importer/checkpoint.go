@@ -1,12 +1,10 @@
 package importer
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 
 	"github.com/forage-rl/forage/internal/zipfile"
 	"github.com/forage-rl/forage/torch/tensorfile"
@@ -96,16 +94,4 @@ func (c *Checkpoint) unwrap(wrapper, member string, data []byte) (err error) {
 		return fmt.Errorf("%s: %w", member, err)
 	}
 	return nil
-}
-
-var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
-
-// decodeJSON reads what Python's json module writes, taking NaN and Infinity as null.
-func decodeJSON(text []byte, into any) error {
-	return json.Unmarshal(stringOrNonFinite.ReplaceAllFunc(text, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
-		}
-		return []byte("null")
-	}), into)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/forage-rl/forage/internal/pyjson"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -12,14 +13,14 @@ import (
 type d3Part struct {
 	Type   string `json:"type"`
 	Params struct {
-		Activation            string    `json:"activation"`
-		LastActivation        string    `json:"last_activation"`
-		ExcludeLastActivation bool      `json:"exclude_last_activation"`
-		Mean                  []float64 `json:"mean"`
-		Std                   []float64 `json:"std"`
-		Epsilon               float64   `json:"eps"`
-		Minimum               []float64 `json:"minimum"`
-		Maximum               []float64 `json:"maximum"`
+		Activation            string         `json:"activation"`
+		LastActivation        string         `json:"last_activation"`
+		ExcludeLastActivation bool           `json:"exclude_last_activation"`
+		Mean                  pyjson.Numbers `json:"mean"`
+		Std                   pyjson.Numbers `json:"std"`
+		Epsilon               float64        `json:"eps"`
+		Minimum               pyjson.Numbers `json:"minimum"`
+		Maximum               pyjson.Numbers `json:"maximum"`
 	} `json:"params"`
 }
 
@@ -41,7 +42,7 @@ func isD3(b *builder) bool { return b.Wrapper == wrapperD3 }
 
 func fromD3(b *builder) {
 	var s d3Settings
-	if err := decodeJSON(b.settings, &s); err != nil {
+	if err := pyjson.Unmarshal(string(b.settings), &s); err != nil {
 		b.failf("its config is damaged, or is for observations that are not vectors: %w", err)
 		return
 	}

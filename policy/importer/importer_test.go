@@ -111,25 +111,37 @@ func TestASampleWithNamedParts(t *testing.T) {
 	assert.Equal(t, want, p.Observation.Parts)
 }
 
-func TestPythonJSON(t *testing.T) {
-	var got []any
-	require.NoError(t, decodeJSON([]byte(`[NaN, -Infinity, "a \" NaN", 1]`), &got))
-	assert.Equal(t, []any{nil, nil, `a " NaN`, 1.0}, got)
-}
-
 func TestBadStatisticsAreRefused(t *testing.T) {
 	checkpoint := &Checkpoint{File: &tensorfile.File{Tensors: []tensorfile.Tensor{tensorfile.FromFloat32("weight", make([]float32, 4), 2, 2)}}}
 	path := filepath.Join(t.TempDir(), "stats.json")
 	for text, want := range map[string]string{
-		`{"mean": [0], "std": [1]}`:         "takes 2 values, but the statistics are for 1",
-		`{"mean": [0, 0]}`:                  "either var or std",
-		`{"mean": [0, 0], "sigma": [1, 1]}`: `unknown field "sigma"`,
-		`{"mean": [0, 0], "std": [1, 0]}`:   "scale 1 is zero",
-		`{"mean": [0, 0], "var": [1, -1]}`:  "NaN",
+		`{"mean": [0], "std": [1]}`:          "takes 2 values, but the statistics are for 1",
+		`{"mean": [0, 0]}`:                   "either var or std",
+		`{"mean": [0, 0], "sigma": [1, 1]}`:  `unknown field "sigma"`,
+		`{"mean": [0, 0], "std": [1, 0]}`:    "scale 1 is zero",
+		`{"mean": [0, null], "std": [1, 1]}`: "value 1 of the shift is NaN",
+		`{"mean": [0, 0], "std": [1, -1]}`:   "std 1 is negative",
+		`{"mean": [0, 0], "std": [1, 1]} {}`: "more follows",
+		`{"mean": [0, 0], "var": [1, -1]}`:   "NaN",
 	} {
 		require.NoError(t, os.WriteFile(path, []byte("\ufeff"+text+"\r\n"), 0o600))
 		b, _ := convert(checkpoint, Options{Output: policy.Argmax, Normalize: path})
 		assert.ErrorContains(t, b.err, want)
+	}
+}
+
+func TestALayerWithoutAPlainWeightIsNotLeftOut(t *testing.T) {
+	for _, stored := range []string{"weight_v", "weight_orig", "parametrizations.weight.original1"} {
+		checkpoint := &Checkpoint{File: &tensorfile.File{}}
+		for _, name := range []string{"net.0.weight", "net.2." + stored, "net.4.weight"} {
+			checkpoint.Tensors = append(checkpoint.Tensors, tensorfile.FromFloat32(name, make([]float32, 4), 2, 2))
+		}
+		for _, layers := range [][]string{nil, {"net"}} {
+			b, _ := convert(checkpoint, Options{Layers: layers, Activation: "relu", Output: policy.Argmax})
+			assert.ErrorContains(t, b.err, "net.2."+stored+" is from weight_norm")
+		}
+		b, _ := convert(checkpoint, Options{Layers: []string{"net.0", "net.4"}, Activation: "relu", Output: policy.Argmax})
+		assert.NoError(t, b.err)
 	}
 }
 

@@ -1,11 +1,9 @@
 package importer
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/pyjson"
+	"github.com/forage-rl/forage/internal/textfile"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -20,11 +20,11 @@ import (
 // statistics of observations. They give (x - mean) / sqrt(var + epsilon), or else
 // (x - mean) / (std + epsilon), within ±clip unless that is 0.
 type statistics struct {
-	Mean    []float64 `json:"mean"`
-	Var     []float64 `json:"var"`
-	Std     []float64 `json:"std"`
-	Epsilon float64   `json:"epsilon"`
-	Clip    float64   `json:"clip"`
+	Mean    pyjson.Numbers `json:"mean"`
+	Var     pyjson.Numbers `json:"var"`
+	Std     pyjson.Numbers `json:"std"`
+	Epsilon float64        `json:"epsilon"`
+	Clip    float64        `json:"clip"`
 }
 
 func (s statistics) normalizer(size int) (policy.Normalizer, error) {
@@ -33,6 +33,9 @@ func (s statistics) normalizer(size int) (policy.Normalizer, error) {
 	}
 	if len(s.Var)+len(s.Std) != size || s.Var != nil && s.Std != nil {
 		return policy.Normalizer{}, fmt.Errorf("the %d means need as many values in either var or std", size)
+	}
+	if i := slices.IndexFunc(s.Std, func(std float64) bool { return std < 0 }); i >= 0 {
+		return policy.Normalizer{}, fmt.Errorf("std %d is negative", i)
 	}
 	n := policy.Normalizer{Shift: make([]float32, size), Scale: make([]float32, size)}
 	for i, mean := range s.Mean {
@@ -86,19 +89,17 @@ func isFalse(v tensorfile.Value) bool {
 }
 
 func statisticsInJSON(path string) (s statistics, err error) {
-	f, err := os.Open(path)
+	text, err := textfile.Read(path, 64<<20)
 	if err != nil {
 		return s, err
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, 64<<20))
-	if err != nil {
-		return s, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte("\ufeff"))))
+	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&s); err != nil {
 		return s, fmt.Errorf(`it is neither a checkpoint, a VecNormalize pickle nor JSON such as {"mean": [...], "std": [...]}: %w`, err)
+	}
+	if decoder.More() {
+		return s, errors.New("more follows its first object; give one set of statistics")
 	}
 	return s, nil
 }

@@ -18,6 +18,7 @@ func fromPlain(b *builder) {
 		b.failf("none of its tensors is named like a layer's weight; `forage inspect` lists them")
 		return
 	}
+	b.refuseRewrittenWeights()
 	names := b.expand(o.Layers)
 	if len(o.Layers) == 0 {
 		names = slices.DeleteFunc(slices.Clone(b.layers), func(name string) bool { return name != "" && name == o.LogStd })
@@ -58,6 +59,20 @@ func fromPlain(b *builder) {
 	}
 	b.plainHead()
 	b.notePlainDoubts()
+}
+
+// rewrittenWeight matches what weight_norm, spectral_norm and pruning save in place of a layer's weight.
+var rewrittenWeight = regexp.MustCompile(`(^|\.)(weight_v|weight_orig|parametrizations\.weight\..*)$`)
+
+// refuseRewrittenWeights keeps such a layer from being left out, which would go unnoticed where it is square.
+func (b *builder) refuseRewrittenWeights() {
+	for _, t := range b.Tensors {
+		name := plainName(t.Name)
+		wanted := len(b.options.Layers) == 0 || slices.ContainsFunc(b.options.Layers, func(prefix string) bool { return isUnder(name, prefix) })
+		if wanted && rewrittenWeight.MatchString(name) {
+			b.failf("%s is from weight_norm, spectral_norm or pruning; remove that before saving, so that the layer has a plain weight", name)
+		}
+	}
 }
 
 // requireOptions fails with all that is needed at once, and with the layers to choose from.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/pyjson"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -54,7 +55,7 @@ func isSB3(b *builder) bool { return b.Wrapper == wrapperSB3 }
 // fromSB3 goes by the module of the policy's class, as the file does not name the algorithm.
 func fromSB3(b *builder) {
 	var s sb3Settings
-	if err := decodeJSON(b.settings, &s); err != nil {
+	if err := pyjson.Unmarshal(string(b.settings), &s); err != nil {
 		b.failf("its member \"data\" is damaged: %w", err)
 		return
 	}

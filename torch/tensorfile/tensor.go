@@ -14,6 +14,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"github.com/forage-rl/forage/internal/minifloat"
 )
 
 // DType is an element type, under PyTorch's name for it.
@@ -43,7 +45,7 @@ var dtypes = map[DType]struct {
 }{
 	Float32:         {4, "F32", func(b []byte) float64 { return float64(math.Float32frombits(le.Uint32(b))) }},
 	Float64:         {8, "F64", func(b []byte) float64 { return math.Float64frombits(le.Uint64(b)) }},
-	Float16:         {2, "F16", func(b []byte) float64 { return half(le.Uint16(b)) }},
+	Float16:         {2, "F16", func(b []byte) float64 { return minifloat.Half(le.Uint16(b)) }},
 	BFloat16:        {2, "BF16", func(b []byte) float64 { return float64(math.Float32frombits(uint32(le.Uint16(b)) << 16)) }},
 	Int64:           {8, "I64", func(b []byte) float64 { return float64(int64(le.Uint64(b))) }},
 	Int32:           {4, "I32", func(b []byte) float64 { return float64(int32(le.Uint32(b))) }},
@@ -54,43 +56,12 @@ var dtypes = map[DType]struct {
 	"uint16":        {2, "U16", func(b []byte) float64 { return float64(le.Uint16(b)) }},
 	"uint32":        {4, "U32", func(b []byte) float64 { return float64(le.Uint32(b)) }},
 	"uint64":        {8, "U64", func(b []byte) float64 { return float64(le.Uint64(b)) }},
-	"float8_e5m2":   {1, "F8_E5M2", func(b []byte) float64 { return half(uint16(b[0]) << 8) }},
-	"float8_e4m3fn": {1, "F8_E4M3", func(b []byte) float64 { return e4m3(b[0]) }},
+	"float8_e5m2":   {1, "F8_E5M2", func(b []byte) float64 { return minifloat.Half(uint16(b[0]) << 8) }},
+	"float8_e4m3fn": {1, "F8_E4M3", func(b []byte) float64 { return minifloat.E4M3(b[0]) }},
 }
 
 // Size returns the bytes in one element, or 0 for an unknown type.
 func (d DType) Size() int { return dtypes[d].size }
-
-// half decodes IEEE binary16.
-func half(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&31), int(bits&1023)
-	switch {
-	case exponent == 31 && fraction != 0:
-		return math.NaN()
-	case exponent == 31:
-		return math.Inf(-int(bits >> 15))
-	}
-	return smallFloat(bits>>15 != 0, exponent, fraction, 10, 15)
-}
-
-// e4m3 decodes the 8-bit float that has no infinities.
-func e4m3(bits byte) float64 {
-	if bits&127 == 127 {
-		return math.NaN()
-	}
-	return smallFloat(bits>>7 != 0, int(bits>>3&15), int(bits&7), 3, 7)
-}
-
-func smallFloat(negative bool, exponent, fraction, fractionBits, bias int) float64 {
-	if exponent > 0 {
-		fraction |= 1 << fractionBits
-	}
-	v := math.Ldexp(float64(fraction), max(exponent, 1)-bias-fractionBits)
-	if negative {
-		return -v
-	}
-	return v
-}
 
 // Tensor is an array in a file. Data is contiguous, row-major and little-endian.
 // An empty Shape is a scalar.

@@ -4,10 +4,11 @@ package number
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"unsafe"
+
+	"github.com/forage-rl/forage/internal/minifloat"
 )
 
 // A Kind is a family of numbers. Its value is NumPy's letter for the family.
@@ -103,7 +104,7 @@ func Decode[T float32 | float64](dst []T, raw []byte, t Type) (sum float64) {
 		return convert[int64](dst, raw)
 	case Native(Float, 2):
 		for i := range dst {
-			value := half(binary.NativeEndian.Uint16(raw[2*i:]))
+			value := minifloat.Half(binary.NativeEndian.Uint16(raw[2*i:]))
 			dst[i], sum = T(value), sum+value
 		}
 		return sum
@@ -128,24 +129,4 @@ func convert[S stored, T float32 | float64](dst []T, raw []byte) float64 {
 		dst[i], a = T(value), a+float64(value)
 	}
 	return (a + b) + (c + d)
-}
-
-// half decodes an IEEE binary16 number.
-func half(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	var value float64
-	switch {
-	case exponent == 0:
-		value = math.Ldexp(fraction, -24)
-	case exponent < 31:
-		value = math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		value = math.Inf(1)
-	default:
-		return math.NaN()
-	}
-	if bits>>15 == 1 {
-		return -value
-	}
-	return value
 }

@@ -33,5 +33,8 @@ func TestDecode(t *testing.T) {
 		assert.Equal(t, float32(c.want), got[0])
 		release()
 	}
-	assert.True(t, math.IsNaN(half(0x7e00)))
+	raw, release := Buffer(2)
+	defer release()
+	copy(raw, "\x7e\x00")
+	assert.True(t, math.IsNaN(Decode(make([]float32, 1), raw, Type{Float, 2, true})))
 }

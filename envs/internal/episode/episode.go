@@ -83,9 +83,12 @@ func (c *Clock) Save(values []float64) []byte {
 
 // Restore is the inverse of Save. On an error it changes neither the clock nor the values.
 func (c *Clock) Restore(state []byte, values []float64) error {
+	if len(state) > 0 && state[0] != version {
+		return fmt.Errorf("%s: the saved state has version %d, and this Forage reads version %d; use the Forage that saved it", c.spec.ID, state[0], version)
+	}
 	body, ok := bytes.CutPrefix(state, c.header())
 	if !ok {
-		return fmt.Errorf("%s: the saved state is from another environment, or another version of Forage", c.spec.ID)
+		return fmt.Errorf("%s: the saved state is from another environment", c.spec.ID)
 	}
 	if want := 8 * (1 + len(values)); len(body) != want {
 		return fmt.Errorf("%s: the saved state holds %d bytes, not %d; it is damaged, or from another model", c.spec.ID, len(body), want)

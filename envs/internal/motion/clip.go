@@ -1,17 +1,16 @@
 package motion
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
+
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 // Clip is one recording. It never changes, so environments may share it.
@@ -33,7 +32,7 @@ func (s *Skeleton) LoadClip(path string, seconds float64) (*Clip, error) {
 		Frames [][]*float64
 	}
 	if err := readJSON(path, &file); err != nil {
-		return nil, explainNumber(path, err)
+		return nil, err
 	}
 	switch {
 	case len(file.Frames) < 2:
@@ -70,18 +69,6 @@ func (s *Skeleton) LoadClip(path string, seconds float64) (*Clip, error) {
 	}
 	c.Length = c.times[len(c.times)-1]
 	return c, nil
-}
-
-var notFinite = regexp.MustCompile(`(?i)[\[,]\s*[-+]?(nan|inf|[\d.]+e\+?(30[89]|3[1-9]\d|[4-9]\d\d))`)
-
-// explainNumber names the frame of a value such as NaN, which Python writes although JSON has none.
-func explainNumber(path string, otherwise error) error {
-	text, _ := os.ReadFile(path)
-	_, frames, _ := bytes.Cut(text, []byte(`"Frames"`))
-	if at := notFinite.FindIndex(frames); at != nil {
-		return fmt.Errorf("%s: frame %d: a value is not finite", path, bytes.Count(frames[:at[0]], []byte("]")))
-	}
-	return otherwise
 }
 
 // readFrame turns a row, whose joints are in the file's order with Y up, into a pose.
@@ -155,8 +142,8 @@ func ClipFiles(path string) (files []string, err error) {
 		if extension := strings.ToLower(filepath.Ext(file)); entry.Name()[0] == '.' || extension != ".txt" && extension != ".json" {
 			continue
 		}
-		text, failed := os.ReadFile(file)
-		if err = errors.Join(err, failed); bytes.Contains(text, []byte(strconv.Quote("Frames"))) {
+		text, failed := textfile.Read(file, maxFileBytes)
+		if err = errors.Join(err, failed); strings.Contains(text, `"Frames"`) {
 			files = append(files, file)
 		}
 	}

@@ -36,6 +36,16 @@ func TestTheBuiltInHumanoidIsDeepMimics(t *testing.T) {
 	assert.Equal(t, []float64{45, 28, 43}, []float64{s.Mass(), float64(s.Freedoms()), float64(s.PoseSize)})
 }
 
+func TestBodiesOutOfOrderAreRefused(t *testing.T) {
+	joints := []jointDef{{Type: free, Parent: -1}, {Type: ball}}
+	bodies := []bodyDef{{Shape: "sphere", Mass: 1, Param0: 1}, {Shape: "sphere", Mass: 9, Param0: 1}}
+	_, err := newSkeleton(joints, bodies)
+	require.NoError(t, err)
+	bodies[0].ID, bodies[1].ID = new(1), new(0)
+	_, err = newSkeleton(joints, bodies)
+	assert.ErrorContains(t, err, "in the order of their IDs")
+}
+
 func TestTheFirstFrameOfTheWalk(t *testing.T) {
 	c := walk(t)
 	p := at(c, 0)

@@ -5,14 +5,10 @@
 package motion
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"os"
 	"slices"
-	"strings"
 )
 
 // The kinds of joint, under DeepMimic's names. A hinge turns about hingeAxis.
@@ -56,12 +52,14 @@ type (
 		Parent     int
 		attached
 		LimLow0, LimHigh0 float64
+		ID                *int
 	}
 	bodyDef struct {
 		Shape string
 		Mass  float64
 		attached
 		Param0, Param1, Param2 float64
+		ID                     *int
 	}
 )
 
@@ -70,8 +68,8 @@ func Humanoid() *Skeleton {
 	var joints []jointDef
 	var bodies []bodyDef
 	add := func(name, kind string, parent int, at Vec, low, high float64, shape string, mass float64, centre, size Vec) int {
-		joints = append(joints, jointDef{name, kind, parent, attached{AttachX: at[0], AttachY: at[1], AttachZ: at[2]}, low, high})
-		bodies = append(bodies, bodyDef{shape, mass, attached{AttachX: centre[0], AttachY: centre[1]}, size[0], size[1], size[2]})
+		joints = append(joints, jointDef{name, kind, parent, attached{AttachX: at[0], AttachY: at[1], AttachZ: at[2]}, low, high, nil})
+		bodies = append(bodies, bodyDef{shape, mass, attached{AttachX: centre[0], AttachY: centre[1]}, size[0], size[1], size[2], nil})
 		return len(joints) - 1
 	}
 	root := add("root", free, -1, Vec{}, 0, 0, "sphere", 6, Vec{0, 0.07}, Vec{0.18})
@@ -91,22 +89,6 @@ func Humanoid() *Skeleton {
 		panic(err)
 	}
 	return s
-}
-
-// readJSON names the line of a mistake.
-func readJSON(path string, into any) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	err = json.Unmarshal(text, into)
-	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
-		return fmt.Errorf("%s: line %d: %w", path, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 // LoadSkeleton reads a character file of DeepMimic's.
@@ -163,6 +145,8 @@ func newBody(i int, j jointDef, d bodyDef) (Body, error) {
 		"sphere": {d.Param0, d.Param0, d.Param0}, "capsule": {d.Param0, d.Param0, d.Param0 + d.Param1}, "box": {d.Param0, d.Param2, d.Param1},
 	}[d.Shape].Times(0.5)
 	switch {
+	case *cmp.Or(j.ID, &i) != i || *cmp.Or(d.ID, &i) != i:
+		return b, errors.New("the Joints and BodyDefs must both be in the order of their IDs, from 0")
 	case i == 0 && (j.Type != free || j.Parent != -1):
 		return b, errors.New(`the root must have the Type "none" and the Parent -1`)
 	case i > 0 && (j.Parent < 0 || j.Parent >= i):
@@ -202,50 +186,4 @@ func (s *Skeleton) Mass() (total float64) {
 		total += b.mass
 	}
 	return total
-}
-
-// stiffness is a joint's kp for a character of 90 kg, by its name.
-func stiffness(name string) float64 {
-	kp := 0.0
-	for word, own := range map[string]float64{
-		"chest": 1000, "spine": 1000, "torso": 1000, "hip": 500, "knee": 500, "ankle": 400, "collar": 400, "shoulder": 400, "elbow": 300, "toe": 200,
-	} {
-		if strings.Contains(strings.ToLower(name), word) {
-			kp = math.Max(kp, own)
-		}
-	}
-	return math.Max(kp, 100)
-}
-
-// Tick is the length of a step of the physics, in seconds.
-const Tick = 1.0 / 120
-
-// MJCF returns the character on a floor, with a position servo for each degree of freedom, in qvel's order.
-// Damping, which is a tenth of the stiffness, belongs to the joint, where MuJoCo integrates it implicitly.
-func (s *Skeleton) MJCF() string {
-	var tree, servos strings.Builder
-	numbers := func(values ...float64) string { return strings.Trim(fmt.Sprint(values), "[]") }
-	s.walk(0, func(i int) {
-		b := s.Bodies[i]
-		kp, gears := stiffness(b.Name)*s.Mass()/90, []string(nil)
-		fmt.Fprintf(&tree, `<body pos="%s">`, numbers(b.offset[:]...))
-		switch b.joint {
-		case free:
-			tree.WriteString(`<freejoint/>`)
-		case ball:
-			gears = []string{"1 0 0", "0 1 0", "0 0 1"}
-			fmt.Fprintf(&tree, `<joint name="%d" type="ball" damping="%g"/>`, i, kp/10)
-		case hinge:
-			gears = []string{"1"}
-			fmt.Fprintf(&tree, `<joint name="%d" axis="%s" damping="%g" limited="%t" range="%g %g"/>`, i, numbers(hingeAxis[:]...), kp/10, b.low < b.high, b.low, b.high)
-		}
-		size := map[string][]float64{"sphere": b.Half[:1], "capsule": {b.Half[0], b.Half[2] - b.Half[0]}, "box": b.Half[:]}[b.Shape]
-		fmt.Fprintf(&tree, `<geom type="%s" size="%s" pos="%s" quat="%s" mass="%g"/>`, b.Shape, numbers(size...), numbers(b.Centre[:]...), numbers(b.Turn[:]...), b.mass)
-		for _, gear := range gears {
-			fmt.Fprintf(&servos, `<position joint="%d" gear="%s" kp="%g"/>`, i, gear, kp)
-		}
-	}, func(int) { tree.WriteString(`</body>`) })
-	return fmt.Sprintf(`<mujoco><compiler angle="radian"/><size memory="1M"/><option timestep="%g"/>`+
-		`<default><joint armature="0.02"/><geom contype="1" conaffinity="0"/></default>`+
-		`<worldbody><geom type="plane" size="0 0 1" contype="0" conaffinity="1"/>%s</worldbody><actuator>%s</actuator></mujoco>`, Tick, &tree, &servos)
 }

@@ -4,6 +4,7 @@ package exchange
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/forage-rl/forage/policy"
 )
@@ -27,14 +28,19 @@ func Encode(p *policy.Policy) (string, error) {
 	return string(text), err
 }
 
-// Decode is the reverse of [Encode].
+// Decode is the reverse of [Encode]. It refuses what it does not know, which might change how the policy acts.
 func Decode(text string, p *policy.Policy) error {
-	d := description{Policy: p}
-	if err := json.Unmarshal([]byte(text), &d); err != nil {
+	var front struct{ Version int }
+	if err := json.Unmarshal([]byte(text), &front); err != nil {
 		return fmt.Errorf("damaged description: %w", err)
 	}
-	if d.Version != version {
-		return fmt.Errorf("its description has version %d, and this Forage reads version %d; update Forage", d.Version, version)
+	if front.Version != version {
+		return fmt.Errorf("its description has version %d, and this Forage reads version %d; update Forage", front.Version, version)
+	}
+	d, decoder := description{Policy: p}, json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&d); err != nil {
+		return fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
 	}
 	p.Env, p.EnvOptions, p.Origin = d.Env, d.EnvOptions, d.Origin
 	return nil
