@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/forage-rl/forage/data/internal/number"
 	"github.com/forage-rl/forage/envs"
@@ -175,7 +176,9 @@ func (a *audit) checkTimeLimits(task *envs.Spec) bool {
 	}
 	piled := len(rows) >= 2 && 2*len(rows) > terminals || longest >= 10 && len(rows) >= 3+4*nearby/window
 	atLimit := task != nil && longest == task.MaxSteps && slices.ContainsFunc(rows, func(row int) bool { return !a.Truncated[row] })
-	if longest < 2 || !piled && !atLimit {
+	// In Gym and Stable-Baselines3, "done" is also set at a time limit, which the timeout beside it then marks.
+	covered := strings.HasPrefix(plain(a.source.terminals), "done") && slices.ContainsFunc(rows, func(row int) bool { return a.Truncated[row] })
+	if longest < 2 || !piled && !atLimit && !covered {
 		return false
 	}
 	remedy := "data.terminals=timeouts"

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
@@ -113,48 +111,6 @@ func headerScore(cells []string, o *Options) int {
 	})
 }
 
-var numberedName = regexp.MustCompile(`^(.*?)[_.\[]?(\d+)\]?$`)
-
-// splitName splits "obs_3", "Obs3" or "obs[3]" into "obs" and 3.
-func splitName(name string) (stem string, n int, numbered bool) {
-	match := numberedName.FindStringSubmatch(plain(name))
-	if match == nil {
-		return plain(name), 0, false
-	}
-	n, err := strconv.Atoi(match[2])
-	return match[1], n, err == nil
-}
-
-// usual returns the columns that a role's names stand for: obs_0, obs_1 and so on by number, or
-// else obs alone, or else obs_speed, obs_angle and the like in the file's order.
-func (s *csvStore) usual(r role) []string {
-	for _, want := range r.names {
-		var numbered, exact, prefixed []string
-		for _, name := range s.names {
-			rest, hasPrefix := strings.CutPrefix(plain(name), want)
-			switch stem, _, isNumbered := splitName(name); {
-			case stem == want && isNumbered:
-				numbered = append(numbered, name)
-			case stem == want:
-				exact = append(exact, name)
-			case hasPrefix && strings.IndexAny(rest, "_./") == 0 && !strings.Contains(rest, "next"):
-				prefixed = append(prefixed, name)
-			}
-		}
-		slices.SortStableFunc(numbered, func(a, b string) int {
-			_, i, _ := splitName(a)
-			_, j, _ := splitName(b)
-			return cmp.Compare(i, j)
-		})
-		for _, names := range [][]string{numbered, exact, prefixed} {
-			if names != nil {
-				return names
-			}
-		}
-	}
-	return nil
-}
-
 func (s *csvStore) find(name string) (i int, found bool) {
 	if i, found = s.index["="+name]; !found {
 		i, found = s.index[plain(name)]
@@ -181,7 +137,8 @@ func (s *csvStore) array(name string) (*array, error) {
 		return nil, refusal(name, "line %d must give exactly one column this name; rename the others", s.headerLine)
 	}
 	c := &csvColumn{index: i}
-	c.array = &array{name: name, shape: []int{0}, dtype: "float64", scan32: scanColumn[float32](c), scan64: scanColumn[float64](c)}
+	c.array = heldArray("float64", []int{0}, func() ([][]float64, error) { return c.blocks, nil })
+	c.array.name = name
 	s.columns = append(s.columns, c)
 	return c.array, nil
 }
@@ -194,8 +151,11 @@ func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
 		o.Actions = s.usual(actionsRole)
 	}
 	if len(o.Observations) == 0 {
-		if o.Observations = s.usual(observationsRole); len(o.NextObservations) == 0 && len(s.usual(nextRole)) == len(o.Observations) {
-			o.NextObservations = s.usual(nextRole)
+		if o.Observations = s.usual(observationsRole); len(o.NextObservations) == 0 {
+			o.NextObservations = s.usualSuccessors(o.Observations)
+		}
+		if left := s.leftOut(o.Observations); left != nil {
+			p.note("observations", "left out, though named like them: %s; to choose the columns, set data.observations=[NAME,...]", listed(left))
 		}
 	}
 	g := root.segment(&o, "")

@@ -21,19 +21,6 @@ type csvColumn struct {
 	blocks [][]float64
 }
 
-func scanColumn[T float32 | float64](c *csvColumn) scanner[T] {
-	return func(into func(int) []T) (total float64, err error) {
-		for _, block := range c.blocks {
-			values := into(len(block))
-			for i, x := range block {
-				values[i] = T(x)
-			}
-			total += sum(block)
-		}
-		return total, nil
-	}
-}
-
 // parse reads a cell. People leave a flag blank for false, and name an episode only where it starts.
 func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
 	switch {
@@ -61,19 +48,62 @@ func (c *csvColumn) add(x float64) {
 	c.array.shape[0]++
 }
 
-var totalsLabel = regexp.MustCompile(`(?i)^((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average):?$`)
+var (
+	totalsLabel = regexp.MustCompile(`(?i)^((grand|sub) ?)?(totals?|sum|summe|gesamt|(mean|average)):?$`)
+	wordAlone   = regexp.MustCompile(`^\pL+$`)
+)
+
+// steps is [csvStore.rows] without the rows that are remarks, of which it warns where they may matter.
+func (s *csvStore) steps(p *plan, visit func(cells []string, line int) error) error {
+	var above, leftOut []string // the last step's cells, and why each row was left out
+	err := s.rows(func(cells []string, line int) error {
+		for _, cell := range cells {
+			if strings.Contains(cell, "\n") && strings.Count(cell, string(s.delimiter)) >= s.named()-1 {
+				return fmt.Errorf("line %d: a quotation mark is never closed, and swallows the rows below; close or remove it", line)
+			}
+		}
+		remark, why := s.isRemark(cells, above)
+		if !remark {
+			above = append(above[:0], cells...)
+			return visit(cells, line)
+		}
+		if why != "" {
+			leftOut = append(leftOut, fmt.Sprintf("line %d %s", line, why))
+		}
+		return nil
+	})
+	if leftOut != nil {
+		p.note("", "rows are left out: %s; remove such lines to be sure", listed(leftOut))
+	}
+	return err
+}
+
+// named returns the number of columns up to the last that has a name.
+func (s *csvStore) named() int {
+	n := len(s.names)
+	for n > 0 && s.names[n-1] == "" {
+		n--
+	}
+	return n
+}
 
 // isRemark reports whether a row is no step, and why, if that deserves a warning.
-func (s *csvStore) isRemark(cells []string, first bool) (remark bool, why string) {
-	label := cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })]
+func (s *csvStore) isRemark(cells, above []string) (remark bool, why string) {
+	at, first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" }), above == nil
+	label := cells[at]
 	if c := label[0]; c >= '0' && c <= '9' && !first {
 		return false, ""
 	}
 	isText := func(c *csvColumn) bool {
 		return c.labels != nil || c.index >= len(cells) || !isNumber(cells[c.index])
 	}
-	if totalsLabel.MatchString(label) {
-		return true, "holds totals"
+	if match := totalsLabel.FindStringSubmatch(label); match != nil {
+		// In a column of words, such as low, average and high, that one is just another.
+		isWord := match[4] != "" && (first || at < len(above) && wordAlone.MatchString(above[at])) &&
+			!slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return c.index == at })
+		if !isWord {
+			return true, "holds totals"
+		}
 	}
 	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return !isText(c) }) {
 		// A row that was commented out has numbers, but so has one whose first cell is #N/A or #7.
@@ -99,22 +129,8 @@ func (s *csvStore) read(p *plan, mark byte) error {
 	for _, c := range s.columns {
 		needed = max(needed, c.index+1)
 	}
-	named := len(s.names)
-	for named > needed && s.names[named-1] == "" {
-		named--
-	}
-	err := s.rows(func(cells []string, line int) error {
-		for _, cell := range cells {
-			if strings.Contains(cell, "\n") && strings.Count(cell, string(s.delimiter)) >= named-1 {
-				return fmt.Errorf("line %d: a quotation mark is never closed, and swallows the rows below; close or remove it", line)
-			}
-		}
-		if remark, why := s.isRemark(cells, lines == nil); remark {
-			if why != "" {
-				p.note("", "line %d %s, and is left out; remove such lines to be sure", line, why)
-			}
-			return nil
-		}
+	named := s.named()
+	err := s.steps(p, func(cells []string, line int) error {
 		for i := needed; lines == nil && i < min(named, len(cells)); i++ {
 			if isNumber(cells[i]) {
 				needed = i + 1

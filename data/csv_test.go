@@ -31,23 +31,24 @@ func csvVariants(t testing.TB) map[string]string {
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	return map[string]string{
-		"clean":           cleanCSV,
-		"Windows":         "\ufeff" + with("\n", "\r\n"),
-		"old Mac":         with("\n", "\r"),
-		"UTF-16":          utf16,
-		"gzip":            packed.String(),
-		"German":          "sep=;\n" + with("120", "1.20", ",0,", ";FALSCH;", ",1,ok", ";WAHR;gut, ja", ",", ";", ".", ","),
-		"semicolons":      with(",", ";"),
-		"title and units": "Plant 7, line 2,,,,,\n\n" + with("note\n", "note\n,rpm,N,%,,,\n"),
-		"blank rows":      "\n" + with("\n", "\n\n,,,,,,\n  \n"),
-		"booleans":        with(",0,ok", ",False,ok", ",1,ok", ",TRUE,ok"),
-		"blank is same":   with("\na,1201", "\n,1201", ",0,ok", ",,ok"),
-		"spaces":          with(",", " , ", "-", "−"),
-		"quotes":          with("1200.5", `"1,200.5"`, "1,ok", "1,\"two\nlines, \"\"quoted\"\"\"", "3,0,ok", `3,0,5" pipe`),
-		"comments":        "# " + with("\nb,1202", "\n# restart\n# b,1,1,1,1,0,ok\nb,1202"),
-		"loose ends":      with("note", "note,", "1,ok", "1", "4,0,ok\n", "4,0,ok,,"),
-		"totals":          cleanCSV + "Total,4808,-2.5,8,10,1,\n",
-		"joined":          with("\nb,1202", "\nepisode,obs_0,obs_1,action,reward,done,note\nb,1202"),
+		"clean":             cleanCSV,
+		"Windows":           "\ufeff" + with("\n", "\r\n"),
+		"old Mac":           with("\n", "\r"),
+		"UTF-16":            utf16,
+		"gzip":              packed.String(),
+		"German":            "sep=;\n" + with("120", "1.20", ",0,", ";FALSCH;", ",1,ok", ";WAHR;gut, ja", ",", ";", ".", ","),
+		"semicolons":        with(",", ";"),
+		"title and units":   "Plant 7, line 2,,,,,\n\n" + with("note\n", "note\n,rpm,N,%,,,\n"),
+		"blank rows":        "\n" + with("\n", "\n\n,,,,,,\n  \n"),
+		"booleans":          with(",0,ok", ",False,ok", ",1,ok", ",TRUE,ok"),
+		"blank is same":     with("\na,1201", "\n,1201", ",0,ok", ",,ok"),
+		"spaces":            with(",", " , ", "-", "−"),
+		"quotes":            with("1200.5", `"1,200.5"`, "1,ok", "1,\"two\nlines, \"\"quoted\"\"\"", "3,0,ok", `3,0,5" pipe`),
+		"comments":          "# " + with("\nb,1202", "\n# restart\n# b,1,1,1,1,0,ok\nb,1202"),
+		"loose ends":        with("note", "note,", "1,ok", "1", "4,0,ok\n", "4,0,ok,,"),
+		"totals":            cleanCSV + "Total,4808,-2.5,8,10,1,\n",
+		"a column of words": with("episode", "load,episode", "\na,1200", "\naverage,a,1200", "\na,1201", "\nhigh,a,1201", "\nb,", "\nAverage,b,"),
+		"joined":            with("\nb,1202", "\nepisode,obs_0,obs_1,action,reward,done,note\nb,1202"),
 	}
 }
 
@@ -89,6 +90,39 @@ func TestUsualCSVColumns(t *testing.T) {
 	assert.Equal(t, []float32{4, 3, 6, 5}, d.NextObservations)
 	assert.Equal(t, []float32{200, 900}, d.Actions)
 	assert.Zero(t, d.Choices)
+}
+
+func TestSuccessorsArePairedByName(t *testing.T) {
+	for _, names := range []string{"obs_x,obs_y,next_obs_y,next_obs_x", "obs1,obs2,obs_next[2],obs_next[1]", "obs_0,obs_1,obs2_1,obs2_0"} {
+		d := load(t, saveText(t, names+",action\n1,2,4,3,0.5\n3,4,6,5,0.5\n"))
+		assert.Equal(t, [][]float32{{1, 2, 3, 4}, {3, 4, 5, 6}}, [][]float32{d.Observations, d.NextObservations}, names)
+		assert.Empty(t, d.Check(nil), names)
+	}
+	d := load(t, saveText(t, "obs,obs2,act\n1,2,0.5\n"))
+	assert.Equal(t, [][]float32{{1}, {2}}, [][]float32{d.Observations, d.NextObservations})
+	assert.Nil(t, load(t, saveText(t, "obs_x,obs_y,next_state_a,next_state_b,action\n1,2,4,3,0.5\n")).NextObservations)
+}
+
+func TestWhatIsLeftOutIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"obs_0,obs_speed,observer,action\n1,2,me,0.5\n":                       "left out, though named like them: obs_speed;",
+		"time,obs,action\n1,2,0.5\nmean,2,0.5\n2,2,0.5\nTotal,4,1\n3,2,0.5\n": "line 3 holds totals, line 5 holds totals;",
+	} {
+		assert.Contains(t, strings.Join(load(t, saveText(t, text)).Check(nil).Warnings(), "\n"), want)
+	}
+}
+
+func TestACodeIsNoFlag(t *testing.T) {
+	requireRefused(t, []string{saveText(t, "obs,action,done\n1,0.5,-1\n2,0.5,1\n")}, nil, "done: row 1 is 1 and an earlier one -1")
+	assert.Equal(t, []int{1, 2}, lengths(load(t, saveText(t, "obs,action,done\n1,0.5,-1\n2,0.5,0\n3,0.5,-1\n")))) // Visual Basic's true
+}
+
+func TestADoneThatCoversTheTimeLimitIsNoticed(t *testing.T) {
+	const fall, timeout = "1,0.5,1,0\n", "1,0.5,0,0\n1,0.5,0,0\n1,0.5,1,1\n"
+	path := saveText(t, "obs,action,done,truncated\n"+fall+timeout+fall+fall)
+	problems := load(t, path).Check(nil)
+	require.Len(t, problems, 1)
+	assert.Equal(t, []bool{true, false, false, false, true, true}, load(t, path, problems[0].Remedy).Terminated)
 }
 
 func TestAnAmbiguousNumberIsNotGuessed(t *testing.T) {

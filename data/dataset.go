@@ -56,7 +56,7 @@ type Part struct {
 
 // A Dataset is a list of episodes over a table. The last row of each episode has a flag, and no
 // other row has one. Datasets may share a table, so treat its slices as read-only; a subset's
-// table also has rows that belong to none of its episodes.
+// table also has rows that belong to none of its episodes. Only [Load] and [New] make one.
 type Dataset struct {
 	Columns
 	Episodes []Episode // in the order of their rows

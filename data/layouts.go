@@ -17,6 +17,9 @@ import (
 func (p *plan) recognize(o *Options) error {
 	root := newFinder(p.store, "")
 	p.names = root.names
+	if written := root.text("", formatAttribute); written != "" && written != fileFormat {
+		return fmt.Errorf("a newer Forage wrote it, in format %.20q, and this one reads format %q; update Forage", written, fileFormat)
+	}
 	var demos []string
 	if root.has("data") && root.usual(actionsRole) == "" && root.kind("data") == hdf5.Group {
 		demos = numbered("demo_", root.children("data"))

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+
+	"github.com/forage-rl/forage/data/internal/hdf5"
 )
 
 var errNoRows = refusal("actions", "no data: the file has no rows; record it again")
@@ -18,6 +21,14 @@ func Load(paths []string, options Options) (*Dataset, error) { return load(paths
 
 // load is Load. To describe a file that is alone, it also takes one without rows or observations.
 func load(paths []string, o *Options, describing bool) (*Dataset, error) {
+	d, err := hdf5.Guard(func() (*Dataset, error) { return loadUnguarded(paths, o, describing) })
+	if loop, is := errors.AsType[*fs.PathError](err); is && !errors.As(err, new(Problem)) {
+		return nil, about(loop.Path, loop.Err)
+	}
+	return d, err
+}
+
+func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}

@@ -75,18 +75,3 @@ func (o *Options) validate() error {
 	}
 	return nil
 }
-
-// bounds spreads a key's pairs of low and high over the numbers of an action.
-func bounds(key string, pairs []float64, size int) (low, high []float32, err error) {
-	if len(pairs) != 2 && len(pairs) != 2*size {
-		return nil, nil, fmt.Errorf("data.%s has %d numbers; give [low,high], or such a pair for each of an action's %d", key, len(pairs), size)
-	}
-	for j := range size {
-		l, h := pairs[2*j%len(pairs)], pairs[(2*j+1)%len(pairs)]
-		if !(l <= h) {
-			return nil, nil, fmt.Errorf("data.%s has the low %v and the high %v; put the low first", key, l, h)
-		}
-		low, high = append(low, float32(l)), append(high, float32(h))
-	}
-	return low, high, nil
-}

@@ -1,8 +1,11 @@
 package data
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A reader fills a table from plans, one after another.
@@ -126,7 +129,8 @@ func (r *reader) byRow(a *array, visit func(row int, values []float32)) (float64
 	return sum, err
 }
 
-// readFlags refuses fractions, which may be discounts or probabilities, and NaN.
+// readFlags takes any one whole number for true. It refuses fractions, which may be discounts or
+// probabilities, NaN, and a second number, which makes the column a code or a count.
 func readFlags(a *array, flags []bool, r role) error {
 	if a == nil {
 		return nil
@@ -135,12 +139,18 @@ func readFlags(a *array, flags []bool, r role) error {
 		return readTeamFlags(a, flags, r)
 	}
 	var problem error
+	var yes float64
 	err := a.each(func(row int, x float64) {
 		if x == 0 {
 			return
 		}
-		if flags[row] = true; (x != math.Trunc(x) || math.IsInf(x, 0)) && problem == nil {
-			p := refusal(a.name, "row %d is %v, but a flag is 0 or 1; repair it, or name another column with data.%s=NAME, or none", row, x, r.key)
+		flags[row], yes = true, cmp.Or(yes, x)
+		if (x != math.Trunc(x) || math.IsInf(x, 0) || x != yes) && problem == nil {
+			value := fmt.Sprint(x)
+			if earlier := fmt.Sprint(yes); earlier != value {
+				value += " and an earlier one " + earlier
+			}
+			p := refusal(a.name, "row %d is %s, but a flag is 0 or 1; repair it, or name another column with data.%s=NAME, or none", row, value, r.key)
 			p.Rows, p.Count = []int{row}, 1
 			problem = p
 		}
@@ -203,7 +213,7 @@ func (r *reader) markChanges(p *plan, episode *array, all Episode) error {
 	mark(all.End - 1)
 	var previous float64
 	var problem error
-	seen, changes := map[float64]bool{}, 0
+	seen, changes, coarse := map[float64]bool{}, 0, false
 	err := episode.each(func(row int, id float64) {
 		if math.IsNaN(id) && problem == nil {
 			problem = refusal(episode.name, "row %d names no episode; fill it in", row)
@@ -212,8 +222,13 @@ func (r *reader) markChanges(p *plan, episode *array, all Episode) error {
 			mark(all.Start + row - 1)
 			seen[id], changes = true, changes+1
 		}
-		previous = id
+		if previous = id; math.Abs(id) > 1<<53 && strings.HasSuffix(episode.dtype, "int64") {
+			coarse = true
+		}
 	})
+	if coarse {
+		p.note(episode.name, "has ids above 2^53, of which close ones cannot be told apart, so episodes may be joined; number them from 0")
+	}
 	if changes > 2*len(seen) && 2*changes > all.Len() {
 		p.note(episode.name, "changes %d times among %d values, so episodes are interleaved and each is cut to bits; sort the rows by episode", changes, len(seen))
 	}

@@ -27,9 +27,13 @@ func (d *Dataset) Seats(seats []int, common bool) (all *Dataset, each []*Dataset
 		}
 		return values
 	}
+	rewards := d.AgentRewards
+	if n == 1 {
+		rewards = d.Rewards
+	}
 	all = &Dataset{Sources: d.Sources, Columns: Columns{
 		ObservationSize: o, ActionSize: a, Choices: d.Choices, Variant: d.Variant,
-		Observations: part(d.Observations, o), NextObservations: part(d.NextObservations, o), Actions: part(d.Actions, a), Rewards: part(d.AgentRewards, 1),
+		Observations: part(d.Observations, o), NextObservations: part(d.NextObservations, o), Actions: part(d.Actions, a), Rewards: part(rewards, 1),
 	}}
 	if d.ActionLow != nil {
 		all.ActionLow, all.ActionHigh = d.ActionLow[:a], d.ActionHigh[:a]

@@ -77,9 +77,20 @@ func TestFoldersAppendAndSplitIntoSeats(t *testing.T) {
 	assert.ErrorContains(t, d.WriteMinari(filepath.Join(t.TempDir(), "m")), "team")
 }
 
+func TestASingleAgentHasOneSeat(t *testing.T) {
+	d, err := New(Columns{ObservationSize: 1, ActionSize: 1, Observations: []float32{1, 2}, Actions: []float32{3, 4}, Rewards: []float32{5, 6}})
+	require.NoError(t, err)
+	all, _ := d.Seats([]int{0}, true)
+	assert.Equal(t, d.Columns, all.Columns)
+}
+
 func TestARingIsReadFromItsOldestRowToItsSize(t *testing.T) {
 	dir := ringFolder(t, 5, 1)
-	for info, want := range map[string][]float32{`{"size": 3, "idx": 3}`: {0, 1, 2}, `{"capacity": 5, "size": 5, "idx": 2, "step": 9}`: {2, 3, 4, 0, 1}} {
+	for info, want := range map[string][]float32{
+		`{"size": 3, "idx": 3}`:                           {0, 1, 2},
+		`{"capacity": 5, "size": 5, "idx": 2, "step": 9}`: {2, 3, 4, 0, 1},
+		`{"size": 5, "idx": 13}`:                          {3, 4, 0, 1, 2}, // a count that never wraps
+	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "info.txt"), []byte(info), 0o666))
 		d, err := Load([]string{dir}, Options{})
 		require.NoError(t, err)
@@ -185,6 +196,27 @@ func TestBadTrialsNameTheLine(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "trials.csv")
 		require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll("trial,a0,a1,sparse\n"+rows, "\n", "\r\n")), 0o666))
 		_, err := Load([]string{path}, Options{})
+		assert.ErrorContains(t, err, message)
+	}
+}
+
+// Trials are played from the start, so a row that is missing or misplaced would change all that follow.
+func TestTrialsMustBeWhole(t *testing.T) {
+	load := func(rows string) (*Dataset, error) {
+		path := filepath.Join(t.TempDir(), "trials.csv")
+		require.NoError(t, os.WriteFile(path, []byte("trial,t,a0,a1,sparse\n"+rows), 0o666))
+		return Load([]string{path}, Options{Layout: "cramped_room", Dynamics: "old"})
+	}
+	d, err := load("-,s,-,-,-\na,0,4,4,0\n# pause\n,1,4,4,0\nb,0,4,4,0\n")
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 2, 3}, []int{len(d.Episodes), d.Episodes[0].End, d.Episodes[1].End})
+	for rows, message := range map[string]string{
+		"a,0,4,4,0\na,2,4,4,0\n":            "t: line 3 is step 2 of its trial, where 1 is due",
+		"a,7,4,4,0\n":                       "t: line 2 is step 7 of its trial, where 0 is due",
+		"a,0,4,4,0\nb,1,4,4,0\n":            "t: line 3 is step 1 of its trial, where 0 is due",
+		"a,1,4,4,0\nb,1,4,4,0\na,1,4,4,0\n": `trial: line 4 goes back to "a"`,
+	} {
+		_, err := load(rows)
 		assert.ErrorContains(t, err, message)
 	}
 }

@@ -10,8 +10,11 @@ import (
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
-// Attributes that keep, in the files that we write, what the layouts have no place for.
+// Attributes that keep, in the files that we write, what the layouts have no place for. An attribute
+// may be added freely; a change that an earlier Forage would misread needs a new format.
 const (
+	formatAttribute, fileFormat = "forage_format", "1" // of the root
+
 	choicesAttribute = "forage_action_choices_v1" // of the root; 0 for continuous actions
 	agentsAttribute  = "forage_agents_v1"         // of the root, in a team's log
 	variantAttribute = "forage_variant_v1"        // of the root
@@ -103,6 +106,7 @@ func (d *Dataset) writeHDF5(path string, fill func(w *writer)) error {
 		return err
 	}
 	w := &writer{Dataset: d, file: file}
+	w.try(func() error { return file.SetText("", formatAttribute, fileFormat) })
 	fill(w)
 	return cmp.Or(w.err, file.Close())
 }

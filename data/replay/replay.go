@@ -3,6 +3,9 @@
 // A learner sees the same scales whatever the log's units: standardised observations, actions in
 // [-1, 1], and rewards as its settings shape them. The tables stay as they were logged, and a
 // [Transform] is applied to the drawn rows. So on the CPU a buffer shares the dataset's memory.
+//
+// A [Buffer] holds a dataset, a [Growing] one what is played, and a [Recent] one what a model imagines.
+// Each gives the same [Batch], so an update need not know where its transitions came from.
 package replay
 
 import (

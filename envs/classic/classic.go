@@ -1,5 +1,5 @@
 // Package classic holds Gymnasium's classic control tasks, in pure Go: CartPole-v1, Pendulum-v1,
-// Acrobot-v1 and MountainCarContinuous-v0.
+// Acrobot-v1 and MountainCarContinuous-v0. It also holds two tasks of package goal, on the same physics.
 //
 // A seed starts the episode that it starts in Gymnasium, and the steps agree to rounding. Where
 // Gymnasium computes in float32, so do we. Each task has a struct of options, with a function for

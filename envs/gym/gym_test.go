@@ -272,11 +272,12 @@ func BenchmarkVector(b *testing.B) {
 // This needs a Python with gymnasium, so its output is not checked.
 func Example() {
 	options := gym.Options{ID: "FrozenLake-v1", Arguments: map[string]any{"is_slippery": false}}
-	vector, err := envs.NewVector(options.New, envs.VectorConfig{Copies: 8})
+	vector, err := envs.NewVector(options.New, envs.VectorConfig{Copies: 8, Workers: 1})
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
 	defer vector.Close()
-	fmt.Println(vector.Spec().Observation, vector.Spec().Action) // Box(16) in [0, 1] Discrete(4)
+	fmt.Println(vector.Spec().Observation, vector.Spec().Action)
+	// Output: Box(16) in [0, 1] Discrete(4)
 }

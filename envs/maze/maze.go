@@ -1,5 +1,8 @@
 // Package maze is a ball that two forces push through a maze, with a reward only at the goal.
 //
+// Random pushes almost never find that reward, so the task tests learning from play: the scripted
+// controller can roam for no reward, and a learner must piece a route together from what it saw.
+//
 // It observes its position (row, column) and velocity. Between walls it moves as the point mass of
 // D4RL's MuJoCo model does. Walls are rigid here, and have no friction.
 package maze

@@ -1,7 +1,8 @@
 // Package mujoco holds Gymnasium's locomotion tasks on the MuJoCo simulator: Hopper-v5, Walker2d-v5,
-// HalfCheetah-v5 and Ant-v5. It also holds the tasks of package goal that need MuJoCo.
+// HalfCheetah-v5 and Ant-v5. It also holds the tasks of package goal that need MuJoCo, and
+// [Imitate], in which a humanoid follows motion capture.
 //
-// All four pay for forward speed and charge for effort. All but the cheetah also pay for staying
+// The locomotion tasks pay for forward speed and charge for effort. All but the cheetah also pay for staying
 // healthy, and end when the body falls. Each has a struct of options under Gymnasium's names, with
 // a function for its defaults, a New method, and a Spec method that works without the simulator.
 //

@@ -152,7 +152,7 @@ func Scan[T float32 | float64](a *Array, into func(values int) []T) (sum float64
 	if err := a.file.at(a.path, func(s *session) { dataset = s.keep(s.object(a.file.handle, a.path)) }); err != nil {
 		return 0, err
 	}
-	defer func() { err = cmp.Or(err, do(func(s *session) { s.call("H5Idec_ref", dataset) })) }()
+	defer func() { err = cmp.Or(err, a.file.do(func(s *session) { s.call("H5Idec_ref", dataset) })) }()
 	for row := 0; row < rows; row += step {
 		n := min(step, rows-row)
 		if err := a.file.at(a.path, func(s *session) { a.read(s, dataset, row, append([]int{n}, rowShape...), raw) }); err != nil {
@@ -161,16 +161,6 @@ func Scan[T float32 | float64](a *Array, into func(values int) []T) (sum float64
 		sum += number.Decode(into(n*rowValues), raw, a.stored)
 	}
 	return sum, nil
-}
-
-// Read returns all of an array's values.
-func (a *Array) Read() ([]float64, error) {
-	values := make([]float64, 0, product(a.Shape))
-	_, err := Scan(a, func(n int) []float64 {
-		values = values[:len(values)+n]
-		return values[len(values)-n:]
-	})
-	return values, err
 }
 
 // read copies out the box of values that has the shape count and starts at a row.

@@ -15,6 +15,7 @@ import (
 type File struct {
 	handle id
 	lock   *os.File
+	origin
 }
 
 // Is reports whether r holds HDF5's signature, at its start or after a user block.
@@ -40,12 +41,15 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{lock: lock}
+	f := &File{lock: lock, origin: origin{path: path}}
+	if info, err := lock.Stat(); err == nil {
+		f.size = info.Size()
+	}
 	// This is the lock that libhdf5 would take, but it gives up where locks do not work.
 	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		err = errWriter
 	} else {
-		err = do(func(s *session) { f.handle = s.keep(s.openFile(path)) })
+		err = f.do(func(s *session) { f.handle = s.keep(s.openFile(path)) })
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -75,8 +79,8 @@ func (s *session) openFile(path string) id {
 }
 
 func newerFormat(cause error) error {
-	return fmt.Errorf("is damaged, or in a newer format than this libhdf5 knows (%w); "+
-		"save it without libver=\"latest\", or get h5py's own libhdf5 with `forage setup --route pip`", cause)
+	return fmt.Errorf("is damaged, or in a newer format than this libhdf5 knows (%w). If h5py opens it, save it again with "+
+		"libver=(\"earliest\", \"v110\") in place of \"latest\", or let Forage use h5py's own libhdf5 with `forage setup --route pip`", cause)
 }
 
 func (s *session) withoutLocks() id {
@@ -90,7 +94,7 @@ func (s *session) withoutLocks() id {
 
 // Close ends the use of the file, and finishes writing it. Closing twice is harmless.
 func (f *File) Close() error {
-	return do(func(s *session) {
+	return f.do(func(s *session) {
 		if f.handle == 0 {
 			return
 		}
@@ -191,7 +195,7 @@ func (f *File) Text(path, attribute string) (value string, err error) {
 
 // at runs a session whose error is about the object at path.
 func (f *File) at(path string, work func(s *session)) error {
-	err := do(work)
+	err := f.do(work)
 	if err != nil && path != "" {
 		return fmt.Errorf("%s: %w", path, err)
 	}

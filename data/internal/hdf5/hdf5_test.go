@@ -3,11 +3,14 @@ package hdf5
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,7 +36,9 @@ func read(path string) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.Read()
+	values := make([]float64, a.Shape[0])
+	_, err = Scan(a, func(int) []float64 { return values }) // these files are one block
+	return values, err
 }
 
 func TestPathsAndAttributes(t *testing.T) {
@@ -72,7 +77,7 @@ func TestGoroutinesTakeTurnsAndLeaveNothingOpen(t *testing.T) {
 	}
 	group.Wait()
 	const everything = 0x1f
-	require.NoError(t, do(func(s *session) { assert.Zero(t, s.count("H5Fget_obj_count", everything, everything)) }))
+	require.NoError(t, new(File).do(func(s *session) { assert.Zero(t, s.count("H5Fget_obj_count", everything, everything)) }))
 }
 
 func TestAWriterIsNamed(t *testing.T) {
@@ -96,6 +101,46 @@ func TestAShapeLargerThanItsStorageIsRefused(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	_, err = read(path)
 	require.ErrorContains(t, err, "damaged")
+}
+
+// The loop never ends, so the test gives it a process of its own.
+func TestAFileThatMakesTheLibraryLoopIsRefused(t *testing.T) {
+	const variable = "FORAGE_TEST_LOOPING_FILE"
+	path := os.Getenv(variable)
+	if path == "" {
+		path = save(t, []float64{1})
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		clear(content[bytes.Index(content, []byte("GCOL"))+16:][:16]) // the heap's first string becomes free space of no length
+		require.NoError(t, os.WriteFile(path, content, 0o600))
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m", "-test.v")
+		child.Env = append(os.Environ(), variable+"="+path)
+		output, err := child.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		t.Logf("%s", output)
+		return
+	}
+	f, err := Open(path)
+	require.NoError(t, err)
+	leastPatience = 200 * time.Millisecond
+	_, err = Guard(func() (string, error) { return f.Text("group", "unit") })
+	require.Error(t, err)
+	if t.Log(err); errors.Is(err, errLoop) { // a later library may notice the damage itself
+		assert.ErrorContains(t, err, path)
+		assert.ErrorIs(t, f.Close(), errLost)
+	}
+}
+
+func TestAGuardWaitsForACallThatOnlyWaits(t *testing.T) {
+	defer func(usual time.Duration) { leastPatience = usual }(leastPatience)
+	f, err := Open(save(t, []float64{1}))
+	require.NoError(t, err)
+	defer f.Close()
+	leastPatience = 100 * time.Millisecond
+	got, err := Guard(func() (int, error) { return 7, f.do(func(*session) { time.Sleep(3 * leastPatience) }) })
+	require.NoError(t, err)
+	assert.Equal(t, 7, got)
+	assert.Panics(t, func() { _, _ = Guard(func() (int, error) { panic("a bug") }) })
 }
 
 func TestUnpackLZF(t *testing.T) {

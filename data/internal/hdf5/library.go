@@ -6,7 +6,8 @@
 // library is not thread-safe, so all calls take turns; any goroutine may make them.
 //
 // Where data is missing, libhdf5 quietly gives zeros. [File.Array] refuses such an array: one
-// with unwritten chunks, or a virtual one whose sources are gone or do not cover it.
+// with unwritten chunks, or a virtual one whose sources are gone or do not cover it. Read a
+// file that may be damaged inside a [Guard].
 package hdf5
 
 /*
@@ -59,8 +60,9 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/forage-rl/forage/internal/native"
 )
@@ -68,9 +70,11 @@ import (
 // An id is libhdf5's handle for an open object. Zero stands for a default, and failure is negative.
 type id = uintptr
 
-// lib is the loaded library. Its mutex guards the fields and libhdf5 itself.
+// busy holds a token during a session. It guards lib's fields, and libhdf5 itself.
+var busy = make(chan struct{}, 1)
+
+// lib is the loaded library.
 var lib struct {
-	sync.Mutex
 	*native.Library
 	symbols   map[string]unsafe.Pointer
 	collected []string // what libhdf5 has passed to a callback
@@ -84,9 +88,13 @@ type session struct {
 }
 
 // do runs work while no one else uses the library.
-func do(work func(s *session)) error {
-	lib.Lock()
-	defer lib.Unlock()
+func (f *File) do(work func(s *session)) error {
+	select {
+	case busy <- struct{}{}:
+		defer func() { <-busy }()
+	case <-lost:
+		return errLost
+	}
 	// A thread-safe build of the library keeps its errors, and whether it prints them, per thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -95,6 +103,8 @@ func do(work func(s *session)) error {
 			return err
 		}
 	}
+	current.Store(&turn{unix.Gettid(), f.origin})
+	defer current.Store(nil)
 	s := &session{}
 	s.call("H5Eset_auto2", 0, 0, 0)
 	defer s.closeFrom(0)
@@ -158,6 +168,7 @@ func invoke(name string, args ...uintptr) int {
 	for i, arg := range args {
 		a[i] = C.word(arg)
 	}
+	calls.Add(1)
 	return int(C.forage_hdf5_call(function, a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]))
 }
 

@@ -9,7 +9,7 @@ import (
 func Create(path string) (*File, error) {
 	const truncate = 2
 	f := &File{}
-	err := do(func(s *session) {
+	err := f.do(func(s *session) {
 		access := s.withoutLocks()
 		// Without this buffer a full disk fails the write itself, and not the later closing,
 		// from which the library does not recover.

@@ -5,57 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/internal/textfile"
 )
-
-// A tableStore is arrays that were opened, or made, beforehand.
-type tableStore struct {
-	arrays map[string]*array
-	files  []store
-}
-
-func (s *tableStore) Kind(name string) (hdf5.Kind, error) {
-	if s.arrays[name] != nil {
-		return hdf5.Dataset, nil
-	}
-	return hdf5.Missing, nil
-}
-
-func (s *tableStore) List(string) ([]string, error)       { return slices.Sorted(maps.Keys(s.arrays)), nil }
-func (s *tableStore) Text(string, string) (string, error) { return "", nil }
-func (s *tableStore) array(name string) (*array, error)   { return new(*s.arrays[name]), nil }
-
-func (s *tableStore) Close() (err error) {
-	for _, file := range s.files {
-		err = errors.Join(err, file.Close())
-	}
-	return err
-}
-
-// heldArray returns an array whose values come, in pieces, from a function.
-func heldArray(dtype string, shape []int, pieces func() ([][]float32, error)) *array {
-	return &array{shape: shape, dtype: dtype, scan32: scanHeld[float32](pieces), scan64: scanHeld[float64](pieces)}
-}
-
-func scanHeld[T float32 | float64](pieces func() ([][]float32, error)) scanner[T] {
-	return func(into func(int) []T) (total float64, err error) {
-		all, err := pieces()
-		for _, piece := range all {
-			block := into(len(piece))
-			for i, x := range piece {
-				block[i] = T(x)
-			}
-			total += sum(piece)
-		}
-		return total, err
-	}
-}
 
 // ringNames are the archives in a saved replay buffer of the Overcooked-AI trainer, each with one array.
 var ringNames = []string{"state", "next_state", "action", "reward", "done"}
@@ -88,16 +44,17 @@ func openRing(dir string, o *Options) (_ *tableStore, err error) {
 	}
 	rows := s.arrays["state"].rows()
 	info := struct{ Size, Idx int }{Size: rows}
-	text, err := os.ReadFile(filepath.Join(dir, "info.txt"))
+	text, err := textfile.Read(filepath.Join(dir, "info.txt"), 1<<20)
 	if err == nil {
-		err = json.Unmarshal(text, &info)
+		err = json.Unmarshal([]byte(text), &info)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) || info.Size < 0 || info.Idx < 0 {
 		return nil, refusal("info.txt", "is not JSON with the counts size and idx; repair it, or remove it to read every row")
 	}
-	if size := min(info.Size, rows); size < rows || info.Idx%max(1, size) != 0 {
+	size := min(info.Size, rows)
+	if oldest := info.Idx % max(1, size); size < rows || oldest > 0 {
 		for name, a := range s.arrays {
-			s.arrays[name] = unrolled(a, size, min(info.Idx, size))
+			s.arrays[name] = unrolled(a, size, oldest)
 		}
 	}
 	return s, nil

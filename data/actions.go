@@ -1,0 +1,118 @@
+package data
+
+import (
+	"fmt"
+	"math"
+	"strings"
+)
+
+const (
+	maxChoices = 1 << 20
+	// Whole numbers this large are more likely a setting, such as a motor's speed, than a choice.
+	guessedChoices = 64
+)
+
+// typeActions decides whether actions are discrete: as the user says, else as the files do, else
+// by their values.
+func (d *Dataset) typeActions(plans []*plan, o *Options) error {
+	kind, choices := o.ActionType, o.Choices
+	if kind != discrete && kind != continuous {
+		var declared *plan
+		for _, p := range plans {
+			if declared != nil && p.actionType != "" && p.actionType != declared.actionType {
+				return about(p.Path, refusal("actions", "are %s, but those of %s are %s; set data.action_type", p.actionType, declared.Path, declared.actionType))
+			} else if p.actionType != "" {
+				declared, kind = p, p.actionType
+			}
+		}
+		if o.Choices > 0 {
+			kind = discrete
+		} else if len(o.ScaledActions)+len(o.ClipActions) > 0 {
+			kind = continuous
+		}
+	}
+	if kind == continuous || kind != discrete && d.ActionSize > d.NumAgents() {
+		return nil
+	}
+	if d.ActionSize > d.NumAgents() {
+		return about(plans[0].Path, refusal("actions", "have %d numbers a row, but a discrete action is one index; "+
+			"choose its column with data.actions, or set data.action_type=continuous", d.ActionSize))
+	}
+	low, high, whole := float32(maxChoices), float32(0), true
+	for _, x := range d.Actions {
+		if isIndex(x, maxChoices) {
+			low, high = min(low, x), max(high, x)
+		} else if isFinite(float64(x)) {
+			whole = false
+		}
+	}
+	integers := !strings.HasPrefix(plans[0].actions[0].dtype, "float")
+	if kind != discrete && !(whole && (integers && low == 0 || high > 0 && high < guessedChoices)) {
+		return nil
+	}
+	for _, p := range plans {
+		if o.Choices == 0 {
+			choices = max(choices, p.choices)
+		}
+	}
+	if d.Choices, d.ActionLow, d.ActionHigh = choices, nil, nil; choices == 0 {
+		d.Choices = int(high) + 1
+	}
+	return nil
+}
+
+func isIndex(x float32, choices int) bool {
+	return x >= 0 && x < float32(choices) && float64(x) == math.Trunc(float64(x))
+}
+
+// mapActions takes stored actions to the task's units and bounds.
+func (d *Dataset) mapActions(o *Options) error {
+	for _, step := range []struct {
+		key   string
+		pairs []float64
+		apply func(x, low, high float32) float32
+	}{
+		{"scaled_actions", o.ScaledActions, func(x, low, high float32) float32 { return (low*(1-x) + high*(1+x)) / 2 }},
+		{"clip_actions", o.ClipActions, func(x, low, high float32) float32 { return min(max(x, low), high) }},
+	} {
+		if len(step.pairs) == 0 {
+			continue
+		}
+		if d.Choices > 0 {
+			return fmt.Errorf("data.%s is for continuous actions, and these are discrete", step.key)
+		}
+		low, high, err := bounds(step.key, step.pairs, d.ActionSize)
+		if err != nil {
+			return err
+		}
+		for _, action := range d.rowsOf(d.Actions, d.ActionSize) {
+			for j, x := range action {
+				if isFinite(float64(x)) { // anything else is left for the audit to find
+					action[j] = step.apply(x, low[j], high[j])
+				}
+			}
+		}
+		if d.ActionLow, d.ActionHigh = nil, nil; isFinite(sum(low) + sum(high)) {
+			d.ActionLow, d.ActionHigh = low, high
+		}
+		for _, s := range d.Sources {
+			s.sums.actions = math.NaN()
+		}
+	}
+	return nil
+}
+
+// bounds spreads a key's pairs of low and high over the numbers of an action.
+func bounds(key string, pairs []float64, size int) (low, high []float32, err error) {
+	if len(pairs) != 2 && len(pairs) != 2*size {
+		return nil, nil, fmt.Errorf("data.%s has %d numbers; give [low,high], or such a pair for each of an action's %d", key, len(pairs), size)
+	}
+	for j := range size {
+		l, h := pairs[2*j%len(pairs)], pairs[(2*j+1)%len(pairs)]
+		if !(l <= h) {
+			return nil, nil, fmt.Errorf("data.%s has the low %v and the high %v; put the low first", key, l, h)
+		}
+		low, high = append(low, float32(l)), append(high, float32(h))
+	}
+	return low, high, nil
+}

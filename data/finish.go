@@ -1,0 +1,63 @@
+package data
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/forage-rl/forage/data/internal/number"
+)
+
+// finish derives what follows from the final table: missing successors, returns and hashes.
+func (d *Dataset) finish() {
+	for i, e := range d.Episodes {
+		if d.Rewards != nil {
+			d.Episodes[i].Return = sum(d.Rewards[e.Start:e.End])
+		}
+		if d.NextObservations != nil && !e.HasFinal {
+			copy(d.NextObservations[e.Start*d.ObservationSize:], d.Observations[(e.Start+1)*d.ObservationSize:e.End*d.ObservationSize])
+			copy(d.successor(e.End-1), d.observation(e.End-1))
+		}
+	}
+	for i := range d.Sources {
+		d.Sources[i].Hash = d.from(i).hash()
+	}
+}
+
+// hash covers the rows from the first episode to the last, in pieces that all cores share. Runs record it, so
+// a change to what it covers would keep them from continuing.
+func (d *Dataset) hash() string {
+	total := sha256.New()
+	fmt.Fprintln(total, "forage data 1", d.ObservationSize, d.ObservationParts, d.ActionSize, d.ActionParts)
+	if len(d.Episodes) > 0 {
+		first := d.Episodes[0]
+		from, to := first.Start, d.Episodes[len(d.Episodes)-1].End
+		next := d.NextObservations
+		if !first.HasFinal {
+			next = nil
+		}
+		columns := [][]byte{
+			number.Bytes(d.Observations), number.Bytes(next), number.Bytes(d.Actions),
+			number.Bytes(d.Rewards), number.Bytes(d.Terminated), number.Bytes(d.Truncated),
+		}
+		if d.Agents > 1 {
+			fmt.Fprintln(total, "agents", d.Agents)
+			columns = append(columns, number.Bytes(d.AgentRewards))
+		}
+		var pieces [][]byte
+		for _, column := range columns {
+			width := len(column) / len(d.Terminated)
+			pieces = append(slices.AppendSeq(pieces, slices.Chunk(column[from*width:to*width], 1<<22)), nil)
+		}
+		hashes := make([][sha256.Size]byte, len(pieces))
+		var group sync.WaitGroup
+		for i, piece := range pieces {
+			group.Go(func() { hashes[i] = sha256.Sum256(piece) })
+		}
+		group.Wait()
+		fmt.Fprintf(total, "%x", hashes)
+	}
+	return hex.EncodeToString(total.Sum(nil))
+}
