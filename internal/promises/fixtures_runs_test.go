@@ -18,6 +18,7 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -204,15 +205,14 @@ func describeLog(t *testing.T, path string, step int64) string {
 func describeAgent(t *testing.T, a *agent.Agent, path string) values {
 	stored, err := rundir.ReadCheckpoint(path)
 	require.NoError(t, err)
-	var file bytes.Buffer
-	require.NoError(t, a.Write(&file))
-	again, held := must(rundir.DecodeCheckpoint(&file, "the agent")), map[string][]byte{}
+	file := filepath.Join(t.TempDir(), "agent.safetensors")
+	require.NoError(t, a.Save(file))
+	again, held := must(rundir.ReadCheckpoint(file)), map[string]string{}
 	for _, tensor := range again.Tensors {
-		held[tensor.Name] = tensor.Data
+		held[tensor.Name] = content(tensor)
 	}
 	for _, tensor := range stored.Tensors {
-		data, has := held[tensor.Name]
-		assert.True(t, has && bytes.Equal(tensor.Data, data), "%s was not restored", tensor.Name)
+		assert.Equal(t, content(tensor), held[tensor.Name], "%s was not restored", tensor.Name)
 	}
 	assert.Empty(t, losses("state", decoded(stored.State), decoded(again.State)))
 
@@ -223,6 +223,15 @@ func describeAgent(t *testing.T, a *agent.Agent, path string) values {
 		"weights": digestTensors(must(a.Weights())),
 		"actions": must(a.Act(wave(p.Observation.Size*max(p.Seats(), a.Task().NumAgents()), 1))),
 	}
+}
+
+// content stands for a checkpoint's tensor. One that is a policy file counts by its weights, since
+// that also has outputs, whose last bits depend on the CPU.
+func content(tensor tensorfile.Tensor) string {
+	if p, err := policy.Read(bytes.NewReader(tensor.Data)); err == nil {
+		return digestTensors(p.StateDict())
+	}
+	return digest(tensor.Data)
 }
 
 func digestTensors(tensors []tensorfile.Tensor) string {
