@@ -26,9 +26,9 @@ object. The line "reset" starts a new episode for a recurrent policy. With --jso
 an object: under the log's column names if the policy has them, and otherwise under "action".`,
 		Example: `  echo '[0.1, 0.9, -0.3]' | forage act runs/pendulum
   echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank`,
-		Args: cobra.ExactArgs(1),
+		Args: only(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := policy.Load(args[0])
+			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,6 @@ import (
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/progress"
-	"github.com/forage-rl/forage/policy"
 )
 
 func init() { commands = append(commands, collectCommand) }
@@ -22,22 +21,25 @@ func collectCommand() *cobra.Command {
 
 POLICY is a run folder, a policy file, "random", or "scripted" for the environment's own controller.`,
 		Example: "  forage collect scripted --env Pendulum-v1 --steps 20000 --noise 0.3 --out pendulum.hdf5",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    startsWith("a run folder, a policy file, random or scripted"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if options.Steps < 1 || out == "" {
 				return usagef("give --steps, at least 1, and --out")
 			}
+			if err := checkDatasetName(out); err != nil {
+				return err
+			}
 			if options.Scripted = args[0] == "scripted"; !options.Scripted && args[0] != "random" {
-				if options.Policy, err = policy.Load(args[0]); err != nil {
+				if options.Policy, err = loadPolicy(args[0]); err != nil {
 					return err
 				}
 			}
-			env, err := makeEnv(envID, options.Policy, args)
+			env, err := makeEnv(cmd, envID, options.Policy, args)
 			if err != nil {
 				return err
 			}
 			defer env.Close()
-			if err := checkOutput(cmd, out); err != nil {
+			if err := checkOutput(cmd, "--out", out, args[0]); err != nil {
 				return err
 			}
 			ctx, release := stopOnSignal(cmd.Context())
@@ -58,10 +60,9 @@ POLICY is a run folder, a policy file, "random", or "scripted" for the environme
 	flags := cmd.Flags()
 	flags.StringVar(&envID, "env", "", "play in the environment `ID` (default: the policy's)")
 	flags.Var(config.Var(&options.Steps), "steps", "record `N` steps")
-	flags.StringVar(&out, "out", "", "the `FILE` to write")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes and the noise")
 	flags.Var(config.Var(&options.Noise), "noise", "Gaussian noise of deviation `X`, in half-widths of the bounds; for discrete actions, the chance of a random one")
 	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")
-	flags.Bool("force", false, "replace the file if it exists")
+	addOutputFlags(cmd, &out)
 	return cmd
 }

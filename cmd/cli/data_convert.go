@@ -8,9 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,11 +31,11 @@ func dataConvertCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.out, "out", "", "the file, or for Minari the folder, at this `PATH`")
-	flags.StringVar(&c.layout, "layout", "d4rl", "d4rl or minari")
+	flags.StringVar(&c.layout, "layout", "d4rl", "the `LAYOUT`: d4rl or minari")
 	flags.BoolVar(&c.force, "force", false, "replace what is at --out")
 	flags.Var(config.Var(&c.minReturn), "min-return", "keep episodes with a return of at least `X`")
 	flags.Var(config.Var(&c.maxReturn), "max-return", "keep episodes with a return of at most `X`")
-	flags.Var(config.Var(&c.best), "best", "of those, keep this `SHARE` with the highest returns")
+	flags.Var(config.Var(&c.best), "best", "after those limits, keep this `SHARE` of the episodes, with the highest returns")
 	return cmd
 }
 
@@ -48,11 +45,12 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 	case write == nil:
 		return usageError{suggest.Unknown("layout", c.layout, []string{"d4rl", "minari"})}
 	case c.out == "":
-		return usagef("--out is needed")
-	case slices.Contains([]string{".csv", ".npz"}, strings.ToLower(filepath.Ext(c.out))):
-		return usagef("%s would hold HDF5; give it a name such as log.hdf5", c.out)
+		return usagef("--out PATH is required")
 	case c.best <= 0 || c.best > 1:
 		return usagef("--best is %v, and must be a share above 0 and at most 1", c.best)
+	}
+	if err := checkDatasetName(c.out); err != nil {
+		return err
 	}
 	r, err := parseDataRequest(cmd, args)
 	if err != nil {
@@ -60,24 +58,17 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 	}
 	if _, err := os.Lstat(c.out); err == nil && !c.force {
 		if entries, err := os.ReadDir(c.out); err != nil || len(entries) > 0 || c.layout != "minari" {
-			return fmt.Errorf("%s exists; choose another --out, or replace it with --force", c.out)
+			return existsError("--out", c.out)
 		}
 	}
-	d, err := data.Load(r.paths, r.options)
+	d, err := loadAudited(cmd, r.paths, r.options)
 	if err != nil {
 		return err
-	}
-	problems := d.Check(nil)
-	if err := problems.Err(); err != nil {
-		return err
-	}
-	for _, warning := range problems.Warnings() {
-		warner(cmd)(warning)
 	}
 	if d, err = c.filter(d); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(filepath.Clean(c.out)), 0o777); err != nil {
+	if err := makeParent(c.out); err != nil {
 		return err
 	}
 

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"io"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,15 +17,14 @@ func demoCommand() *cobra.Command {
 		Short: "Record data of mixed quality, sweep three algorithms over it, and report",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var table strings.Builder
-			options.Progress, options.Table = cmd.ErrOrStderr(), &table
+			options.Progress, options.Table = cmd.ErrOrStderr(), textOut(cmd, nil)
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
 			summary, err := demo.Run(ctx, options)
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, summary, func(w io.Writer) { _, _ = io.WriteString(w, table.String()) })
+			return printResult(cmd, summary, printedAlready)
 		},
 	}
 	cmd.Flags().StringVar(&options.Out, "out", filepath.Join("runs", "demo"), "work in the folder `DIR`")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,17 +33,13 @@ device. Its results must match the CPU's stock operators, replayed or not, and a
 			if algorithms == nil {
 				algorithms = algos.All()
 			}
-			findings := cmd.OutOrStdout()
-			if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
-				findings = cmd.ErrOrStderr()
-			}
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
-			report, err := doctor.Examine(ctx, torch.Device(device), algorithms, findings)
+			report, err := doctor.Examine(ctx, torch.Device(device), algorithms, textOut(cmd, cmd.ErrOrStderr()))
 			if err != nil {
 				return err
 			}
-			switch err := printResult(cmd, report, func(io.Writer) {}); {
+			switch err := printResult(cmd, report, printedAlready); {
 			case err != nil || report.OK:
 				return err
 			case len(report.Problems) > 0:
@@ -53,6 +48,6 @@ device. Its results must match the CPU's stock operators, replayed or not, and a
 			return errors.New("some checks failed, so do not trust results from this device")
 		},
 	}
-	cmd.Flags().StringVar(&device, "device", string(torch.Auto), "the device `D`: auto, cpu, cuda or cuda:N")
+	cmd.Flags().StringVar(&device, "device", string(torch.Auto), deviceUsage)
 	return cmd
 }

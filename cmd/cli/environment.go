@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
@@ -14,10 +16,13 @@ import (
 
 // makeEnv makes the environment of a command whose arguments are POLICY and then env.key=value
 // pairs. The policy, which may be nil, supplies the id and the options that it was trained with.
-func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
-	typed, err := config.ParseArgs(args[1:])
+func makeEnv(cmd *cobra.Command, id string, p *policy.Policy, args []string) (envs.Env, error) {
+	_, typed, err := readSettings(cmd, args[1:])
 	if err != nil {
-		return nil, usageError{err}
+		return nil, err
+	}
+	if p == nil && id == "" {
+		return nil, usagef("%s needs --env", args[0])
 	}
 	var saved config.Settings
 	if p != nil && (id == "" || id == p.Env || p.Env == "") {
@@ -48,4 +53,16 @@ func makeEnv(id string, p *policy.Policy, args []string) (envs.Env, error) {
 		return env, err
 	}
 	return envs.StackFrames(env, max(1, p.Observation.Frames))
+}
+
+// describeEnv returns the spaces of an environment with some "env." settings. The others go to more sections.
+func describeEnv(id string, settings config.Settings, more ...config.Section) (envs.Spec, error) {
+	options, err := registry.Options(id)
+	if err != nil {
+		return envs.Spec{}, err
+	}
+	if err := config.Bind(append(more, config.Section{Prefix: "env.", Struct: options})...).Apply(settings); err != nil {
+		return envs.Spec{}, err
+	}
+	return registry.Spec(id, options)
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -30,13 +30,13 @@ func evalCommand() *cobra.Command {
 		Long: "Plays episodes with a run folder's policy or a policy file, by default in the environment that it was trained for.\n" +
 			"The folder of a run that plans is played with its planner.",
 		Example: "  forage eval runs/a --episodes 20 --video a.mp4",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    startsWith(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := policy.Load(args[0])
+			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err
 			}
-			env, err := makeEnv(envID, p, args)
+			env, err := makeEnv(cmd, envID, p, args)
 			if err != nil {
 				return err
 			}
@@ -62,29 +62,15 @@ func evalCommand() *cobra.Command {
 			if warning := e.Warning(); warning != "" {
 				warner(cmd)(warning)
 			}
-			return printResult(cmd, e, func(w io.Writer) {
-				fmt.Fprintf(w, "%s, %d episodes: return %.1f ± %.1f, length %.1f", env.Spec().ID, e.Episodes, e.ReturnMean, e.ReturnStd, e.LengthMean)
-				if e.NormalizedScore != nil {
-					fmt.Fprintf(w, ", normalised score %.1f", *e.NormalizedScore)
-				}
-				if e.DiscountedReturn != nil {
-					fmt.Fprintf(w, ", discounted return %.4g", *e.DiscountedReturn)
-				}
-				if e.SuccessRate != nil {
-					fmt.Fprintf(w, ", success rate %.2f", *e.SuccessRate)
-				}
-				for _, key := range env.Spec().Info {
-					fmt.Fprintf(w, ", %s %.4g", key.Name, e.Info[key.Name])
-				}
-				fmt.Fprintln(w)
-				if e.Video != "" {
-					fmt.Fprintln(w, "Wrote", e.Video)
-				}
-			})
+			result := struct {
+				Env string `json:"env"`
+				agent.Evaluation
+			}{env.Spec().ID, e}
+			return printResult(cmd, result, func(w io.Writer) { printEvaluation(w, env.Spec(), e) })
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&envID, "env", "", "play in the environment `ID`")
+	flags.StringVar(&envID, "env", "", "play in the environment `ID` (default: the policy's)")
 	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
 	flags.Var(config.Var(&options.Discount), "discount", "also give the return discounted by `G`, as select estimates it")
@@ -111,46 +97,6 @@ func evaluate(ctx context.Context, path string, p *policy.Policy, env envs.Env, 
 	return agent.EvaluateRun(ctx, algorithm, path, env, options)
 }
 
-// pair returns one policy with a network for every seat.
-func pair(p *policy.Policy, agents int, paths []string, swap bool) (*policy.Policy, error) {
-	own := agents - len(paths)
-	switch {
-	case paths == nil && !swap:
-		return p, nil
-	case own < 1 || agents == 1:
-		return nil, fmt.Errorf("--partner and --swap need more seats than the %d that this task has", agents)
-	case p.Teammates != nil && p.Seats() != own && p.Seats() != agents:
-		return nil, fmt.Errorf("the policy has %d seats, but %d are left for it", p.Seats(), own)
-	}
-	players := slices.Repeat([]*policy.Policy{p}, own)
-	for _, path := range paths {
-		partner, err := policy.Load(path)
-		if err != nil {
-			return nil, err
-		}
-		if partner.Teammates != nil && partner.Seats() != agents {
-			return nil, fmt.Errorf("%s: %w", path, partner.Single())
-		}
-		players = append(players, partner)
-	}
-	if swap {
-		players = slices.Concat(players[own:], players[:own])
-	}
-	// A whole team gives the network of the seat that it is put in.
-	for seat, player := range players {
-		switch {
-		case paths == nil:
-			players[seat] = player.Seat(agents - 1 - seat)
-		case swap && player.Seats() < agents:
-			players[seat] = player.Seat(max(0, seat-len(paths)))
-		default:
-			players[seat] = player.Seat(seat)
-		}
-	}
-	players[0].Teammates = players[1:]
-	return players[0], nil
-}
-
 func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {
 	if options.Video == "" {
 		return nil
@@ -165,5 +111,34 @@ func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {
 	if note != "" {
 		warner(cmd)(note)
 	}
-	return checkFlagOutput(cmd, "--video", target)
+	return checkOutput(cmd, "--video", target)
+}
+
+func printEvaluation(w io.Writer, task envs.Spec, e agent.Evaluation) {
+	episodes := fmt.Sprint(e.Episodes, " episodes")
+	if e.Episodes == 1 {
+		episodes = "1 episode"
+	}
+	// Returns of any size keep three digits.
+	decimals := 1
+	if size := max(math.Abs(e.ReturnMean), e.ReturnStd); size > 0 && size < 10 {
+		decimals = 2 - int(math.Floor(math.Log10(size)))
+	}
+	fmt.Fprintf(w, "%s, %s: return %.*f ± %.*f, length %.1f", task.ID, episodes, decimals, e.ReturnMean, decimals, e.ReturnStd, e.LengthMean)
+	if e.NormalizedScore != nil {
+		fmt.Fprintf(w, ", normalised score %.1f", *e.NormalizedScore)
+	}
+	if e.DiscountedReturn != nil {
+		fmt.Fprintf(w, ", discounted return %.4g", *e.DiscountedReturn)
+	}
+	if e.SuccessRate != nil {
+		fmt.Fprintf(w, ", success rate %.2f", *e.SuccessRate)
+	}
+	for _, key := range task.Info {
+		fmt.Fprintf(w, ", %s %.4g", key.Name, e.Info[key.Name])
+	}
+	fmt.Fprintln(w)
+	if e.Video != "" {
+		fmt.Fprintln(w, "Wrote", e.Video)
+	}
 }

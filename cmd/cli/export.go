@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,8 @@ func init() { commands = append(commands, exportCommand) }
 
 var exportFormats = map[string]func(io.Writer, *policy.Policy) error{"torch": exporter.Torch, "onnx": exporter.ONNX}
 
+var formatOfSuffix = map[string]string{".pt": "torch", ".pth": "torch", ".onnx": "onnx"}
+
 func exportCommand() *cobra.Command {
 	var format, out string
 	cmd := &cobra.Command{
@@ -27,16 +30,19 @@ func exportCommand() *cobra.Command {
 onnx    a graph from the input "observation" to the output "action", for any batch size
 torch   weights and a description that torch.load(weights_only=True) opens, and that
         examples/pytorch/forage_policy.py makes into a module`,
-		Args: cobra.ExactArgs(1),
+		Args: only(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			format = cmp.Or(format, formatOfSuffix[strings.ToLower(filepath.Ext(out))])
 			write := exportFormats[format]
-			if write == nil {
+			if format == "" {
+				return usagef("give --format torch or --format onnx")
+			} else if write == nil {
 				return usagef("--format must be torch or onnx, not %q", format)
 			}
-			if err := checkConversion(cmd, out, args[0], filepath.Join(args[0], policy.FileName)); err != nil {
+			if err := checkOutput(cmd, "--out", out, args[0]); err != nil {
 				return err
 			}
-			p, err := policy.Load(args[0])
+			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err
 			}
@@ -46,27 +52,7 @@ torch   weights and a description that torch.load(weights_only=True) opens, and 
 			return printResult(cmd, map[string]string{"out": out, "format": format}, func(w io.Writer) { fmt.Fprintln(w, "Wrote", out) })
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "", "the `FORMAT`: torch or onnx")
-	addConversionFlags(cmd, &out)
+	cmd.Flags().StringVar(&format, "format", "", "the `FORMAT`: torch or onnx (default: by the suffix .pt, .pth or .onnx)")
+	addOutputFlags(cmd, &out)
 	return cmd
-}
-
-// addConversionFlags adds the --out and --force of import and export.
-func addConversionFlags(cmd *cobra.Command, out *string) {
-	cmd.Flags().StringVar(out, "out", "", "the `FILE` to write")
-	cmd.Flags().Bool("force", false, "replace a file that is at --out")
-}
-
-// checkConversion is checkOutput that also keeps the command's inputs, even from --force.
-func checkConversion(cmd *cobra.Command, out string, inputs ...string) error {
-	if out == "" {
-		return usagef("--out FILE is required")
-	}
-	existing, _ := os.Stat(out)
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, existing) {
-			return fmt.Errorf("%s is also the input; choose another --out", out)
-		}
-	}
-	return checkOutput(cmd, out)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/importer"
@@ -34,7 +33,7 @@ Files from Stable-Baselines3, rl_games, CleanRL, d3rlpy, CORL and OpenRL are rec
 content. For other weights, run it with only --out: it lists the layers and the options it needs.`,
 		Example: `  forage import model.zip --normalize vecnormalize.pkl --env Hopper-v5 --out hopper.safetensors
   forage import actor.pth --env Hopper-v5 --activation relu --output tanh --out hopper.safetensors`,
-		Args: cobra.MinimumNArgs(1),
+		Args: startsWith("a checkpoint"),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd, args[0], args[1:]) },
 	}
 	flags, o := cmd.Flags(), &a.options
@@ -47,7 +46,7 @@ content. For other weights, run it with only --out: it lists the layers and the 
 	flags.Float32SliceVar(&o.Low, "low", nil, "lower action `BOUNDS`: one number, or one for each value")
 	flags.Float32SliceVar(&o.High, "high", nil, "upper action `BOUNDS`")
 	flags.Lookup("low").DefValue, flags.Lookup("high").DefValue = "", ""
-	addConversionFlags(cmd, &a.out)
+	addOutputFlags(cmd, &a.out)
 	return cmd
 }
 
@@ -61,12 +60,16 @@ func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) erro
 	case (a.options.Low == nil) != (a.options.High == nil):
 		return usagef("--low and --high go together")
 	}
-	if err := checkConversion(cmd, a.out, path, a.options.Normalize); err != nil {
+	if err := checkOutput(cmd, "--out", a.out, path, a.options.Normalize); err != nil {
 		return err
 	}
+	_, settings, err := readSettings(cmd, envArgs)
+	if err != nil {
+		return err
+	}
+	var spec envs.Spec
 	if a.env != "" {
-		spec, _, err := importSpec(a.env, envArgs)
-		if err != nil {
+		if spec, err = describeEnv(a.env, settings); err != nil {
 			return err
 		}
 		a.options.Action = policy.ActionSpace{Choices: spec.Action.N, Low: spec.Action.Low, High: spec.Action.High}
@@ -81,7 +84,7 @@ func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) erro
 		return err
 	}
 	if a.env != "" {
-		if err := a.setEnv(p, envArgs); err != nil {
+		if err := a.setEnv(p, spec, settings); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -99,47 +102,32 @@ func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) erro
 }
 
 // olderAnts are the options that give Ant the observations of its earlier versions, by their size.
-var olderAnts = map[int]string{111: "env.legacy_observation=true", 27: "env.include_cfrc_ext_in_observation=false"}
+var olderAnts = map[int]config.Setting{
+	111: config.New("env.legacy_observation", true, "an earlier Ant"),
+	27:  config.New("env.include_cfrc_ext_in_observation", false, "an earlier Ant"),
+}
 
 // setEnv records the environment in the policy, if its observations fit.
-func (a *importArgs) setEnv(p *policy.Policy, envArgs []string) error {
+func (a *importArgs) setEnv(p *policy.Policy, spec envs.Spec, settings config.Settings) (err error) {
 	size := p.Observation.Size
-	spec, options, err := importSpec(a.env, envArgs)
-	if older := olderAnts[size]; err == nil && a.env == "Ant-v5" && older != "" && spec.Observation.Size() != size {
-		if spec, options, err = importSpec(a.env, append([]string{older}, envArgs...)); err == nil && spec.Observation.Size() == size {
-			a.options.Warn(fmt.Sprintf("the policy takes the %d values of an earlier Ant, so it is saved with %s", size, older))
+	if older, known := olderAnts[size]; known && a.env == "Ant-v5" && spec.Observation.Size() != size {
+		settings = append(config.Settings{older}, settings...)
+		if spec, err = describeEnv(a.env, settings); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return err
+		if spec.Observation.Size() == size {
+			a.options.Warn(fmt.Sprintf("the policy takes the %d values of an earlier Ant, so it is saved with %s=%s", size, older.Key, older.Text()))
+		}
 	}
 	if spec.Observation.Size() != size {
 		return fmt.Errorf("the policy takes %d values, but %s observes %d; it may be for another task or other options, or have had a wrapper that adds the time or stacks frames",
 			size, a.env, spec.Observation.Size())
 	}
-	p.Env, p.EnvOptions = a.env, options
-	return nil
-}
-
-// importSpec describes an environment, and returns the options that the arguments set.
-func importSpec(id string, args []string) (envs.Spec, map[string]string, error) {
-	maker, err := registry.Options(id)
-	if err != nil {
-		return envs.Spec{}, nil, err
-	}
-	settings, err := config.ParseArgs(args)
-	if err != nil {
-		return envs.Spec{}, nil, usageError{err}
-	}
-	if err := config.Bind(config.Section{Prefix: "env.", Struct: maker}).Apply(settings); err != nil {
-		return envs.Spec{}, nil, err
-	}
-	options := map[string]string{}
+	p.Env, p.EnvOptions = a.env, map[string]string{}
 	for _, setting := range settings {
-		options[strings.TrimPrefix(setting.Key, "env.")] = setting.Text()
+		p.EnvOptions[strings.TrimPrefix(setting.Key, "env.")] = setting.Text()
 	}
-	spec, err := registry.Spec(id, maker)
-	return spec, options, err
+	return nil
 }
 
 func printImported(w io.Writer, p *policy.Policy) {

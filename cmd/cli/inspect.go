@@ -5,15 +5,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/importer"
 )
 
@@ -25,13 +21,9 @@ func inspectCommand() *cobra.Command {
 		Short: "List the tensors of any checkpoint, without running it",
 		Long: `Lists the tensors of a file from torch.save, TorchScript, safetensors, Stable-Baselines3 or
 d3rlpy, or of a run's policy. The format is told from the content. Nothing in the file is run.`,
-		Args: cobra.ExactArgs(1),
+		Args: only("a checkpoint"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path := args[0]
-			if _, err := os.Stat(filepath.Join(path, policy.FileName)); err == nil {
-				path = filepath.Join(path, policy.FileName)
-			}
-			checkpoint, err := importer.Open(path)
+			checkpoint, err := importer.Open(policyFile(args[0]))
 			if err != nil {
 				return err
 			}
@@ -92,17 +84,9 @@ func (r inspection) print(w io.Writer) {
 		fmt.Fprintf(w, ", saved on %s", quoteIfOdd(strings.Join(r.Devices, " and ")))
 	}
 	fmt.Fprintln(w)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	for _, t := range r.Tensors {
 		fmt.Fprintf(table, "%s\t%s\t%v\t% .6g\n", quoteIfOdd(t.Name), t.DType, t.Shape, t.Sum)
 	}
 	table.Flush()
-}
-
-// quoteIfOdd keeps a file's text from driving the terminal.
-func quoteIfOdd(text string) string {
-	if quoted := strconv.Quote(text); text == "" || quoted != `"`+text+`"` {
-		return quoted
-	}
-	return text
 }

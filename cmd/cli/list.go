@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +25,7 @@ func listCommand() *cobra.Command {
 }
 
 func printLists(out io.Writer) {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	w := newTable(out)
 	defer w.Flush()
 	fmt.Fprintln(w, "ALGORITHM\tACTIONS\tWHAT IT IS")
 	for _, a := range algos.All() {

@@ -4,31 +4,62 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 )
 
-// checkOutput finds, before any long work, what would keep a command from writing a file at path.
-// It makes the folders above it. Only --force lets a file be replaced.
-func checkOutput(cmd *cobra.Command, path string) error { return checkFlagOutput(cmd, "--out", path) }
+// addOutputFlags adds the --out and --force of a command that writes one file.
+func addOutputFlags(cmd *cobra.Command, out *string) {
+	cmd.Flags().StringVar(out, "out", "", "the `FILE` to write")
+	cmd.Flags().Bool("force", false, "replace a file that is at --out")
+}
 
-// checkFlagOutput is checkOutput for a file that another flag names.
-func checkFlagOutput(cmd *cobra.Command, flag, path string) error {
+// checkOutput finds, before any long work, what would keep a command from writing the file that a
+// flag names. It makes the folders above it. Only --force lets a file be replaced, and never an input.
+func checkOutput(cmd *cobra.Command, flag, path string, inputs ...string) error {
+	if path == "" {
+		return usagef("%s FILE is required", flag)
+	}
 	if info, err := os.Stat(path); err == nil {
 		if info.IsDir() {
 			return fmt.Errorf("%s is a folder; %s must name a file", path, flag)
 		}
+		for _, input := range inputs {
+			if read, err := os.Stat(policyFile(input)); err == nil && os.SameFile(read, info) {
+				return fmt.Errorf("%s is also the input; choose another %s", path, flag)
+			}
+		}
 		if force, _ := cmd.Flags().GetBool("force"); !force {
-			return fmt.Errorf("%s exists; choose another %s, or add --force to replace it", path, flag)
+			return existsError(flag, path)
 		}
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	return makeParent(path)
+}
+
+func existsError(flag, path string) error {
+	return fmt.Errorf("%s exists; choose another %s, or add --force to replace it", path, flag)
+}
+
+// makeParent makes the folders above path, and checks that the last can be written to.
+func makeParent(path string) error {
+	parent := filepath.Dir(filepath.Clean(path))
+	err := os.MkdirAll(parent, 0o777)
 	if err == nil {
-		err = unix.Access(filepath.Dir(path), unix.W_OK)
+		err = unix.Access(parent, unix.W_OK)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+// checkDatasetName refuses a name that promises another format than the HDF5 that it would hold.
+func checkDatasetName(path string) error {
+	if slices.Contains([]string{".csv", ".npz"}, strings.ToLower(filepath.Ext(path))) {
+		return usagef("%s would hold HDF5; give it a name such as log.hdf5", path)
 	}
 	return nil
 }

@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"io"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/experiment/report"
@@ -20,15 +17,14 @@ func reportCommand() *cobra.Command {
 and intervals. The tables are also written as CSV, Markdown and LaTeX.
 
 DIR is a sweep's folder, finished or not, one run's, or any folder with runs below it.`,
-		Args: cobra.ExactArgs(1),
+		Args: only("a folder of runs"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var table strings.Builder
-			options.Table = &table
+			options.Table = textOut(cmd, nil)
 			summary, err := report.Make(args[0], options)
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, summary, func(w io.Writer) { _, _ = io.WriteString(w, table.String()) })
+			return printResult(cmd, summary, printedAlready)
 		},
 	}
 	cmd.Flags().StringVar(&options.Out, "out", "", "write the files to this `FOLDER` instead of DIR")

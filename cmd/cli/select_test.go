@@ -14,7 +14,10 @@ func TestSelectRanksASweepForItsReport(t *testing.T) {
 	c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos:\n  iql: {grid: {expectile: [0.7, 0.9]}}\n")
 	c.run(0)
 	log := filepath.Join(filepath.Dir(c.file), "log.hdf5")
-	result := forageJSON(t, "select", c.out, "--data", log, "--steps", "50", "hidden=[8]", "threads=1")
+	settings := filepath.Join(t.TempDir(), "select.yaml")
+	require.NoError(t, os.WriteFile(settings, []byte("discount: 0.9\nsteps: 1e9\n"), 0o666))
+	result := forageJSON(t, "select", c.out, "--data", log, "--steps", "50", "--config", settings, "hidden=[8]", "threads=1")
+	assert.Equal(t, 0.9, result["discount"])
 	assert.Equal(t, false, result["decided"])
 	require.Len(t, result["ranking"], 2)
 	for _, entry := range result["ranking"].([]any) {
@@ -31,4 +34,12 @@ func TestSelectRanksASweepForItsReport(t *testing.T) {
 	other := writeLog(t, 0, oddUnits, nil)
 	requireRefused(t, forage(t, "select", filepath.Join(c.out, "log_iql_expectile=0.7_seed0"), "--data", other), "observations of 3 numbers", "plant.hdf5")
 	requireRefused(t, forage(t, "select", c.out, "--data", log, "fit=3"), `"fits"`)
+	requireRefused(t, forage(t, "export", c.out, "--out", filepath.Join(t.TempDir(), "p.onnx")), "name one of its runs", "log_iql_expectile=0.7_seed0")
+
+	// The folder stands for its file. Once the runs have trained on, the ranking is no longer theirs.
+	c.edit("steps: 20", "steps: 30")
+	assert.EqualValues(t, 2, forageJSON(t, "sweep", c.out)["done"])
+	said := forage(t, "report", c.out).stdout
+	assert.NotContains(t, said, "Not decided")
+	assert.Contains(t, said, "run forage select again")
 }

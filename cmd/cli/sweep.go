@@ -3,21 +3,20 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/experiment/sweep"
+	"github.com/forage-rl/forage/internal/config"
 )
 
-func init() { commands = append(commands, sweepCommand, sweepJobCommand) }
+func init() { commands = append(commands, sweepCommand) }
 
 type sweepFlags struct {
 	sweep.Options
@@ -49,12 +48,12 @@ func sweepCommand() *cobra.Command {
 All settings and data are checked before any run starts. The same command finishes a sweep:
 it skips the runs that are done or queued, and continues the others.
 
-With --status, --cancel, or --wait alone, FILE may also be the sweep's folder.`,
+Once a sweep has started, its folder may stand for FILE.`,
 		Example: `  forage sweep paper.yaml --dry-run
   forage sweep paper.yaml --out runs/paper && forage report runs/paper
   forage sweep paper.yaml --on slurm --wait
   forage sweep runs/paper --status`,
-		Args: cobra.ExactArgs(1),
+		Args: only("a sweep's file or folder"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case f.on != "local" && f.on != "slurm":
@@ -80,7 +79,7 @@ With --status, --cancel, or --wait alone, FILE may also be the sweep's folder.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Out, "out", "", "the `DIR` that holds the runs (default runs/NAME, for NAME.yaml)")
-	flags.IntVar(&f.Jobs, "jobs", 0, "train `N` runs at once, here or in each Slurm job (default one for each core or GPU)")
+	flags.Var(config.Var(&f.Jobs), "jobs", "train `N` runs at once, here or in each Slurm job (default one for each core or GPU)")
 	flags.StringVar(&f.on, "on", "local", "`WHERE` to run: local or slurm")
 	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files; no run is restarted")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check and list the runs, and write nothing")
@@ -111,7 +110,11 @@ func (f *sweepFlags) act(ctx context.Context, file string) (*sweep.Summary, erro
 	case f.dryRun:
 		return plan.Summary(), nil
 	case f.on == "local":
-		return plan.Run(ctx)
+		summary, err := plan.Run(ctx)
+		if summary != nil && err != nil {
+			err = fmt.Errorf("%w; the runs are saved, and the same command continues them", err)
+		}
+		return summary, err
 	}
 	submitted, err := plan.Submit(ctx)
 	if err != nil || !f.wait {
@@ -126,8 +129,8 @@ func (f *sweepFlags) act(ctx context.Context, file string) (*sweep.Summary, erro
 
 func printSweep(w io.Writer, s *sweep.Summary, all bool) {
 	if all {
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "run\tstate\tsteps")
+		table := newTable(w)
+		fmt.Fprintln(table, "RUN\tSTATUS\tSTEPS")
 		for _, run := range s.List {
 			fmt.Fprintf(table, "%s\t%s\t%d/%d\n", run.Folder, run.Status, run.Step, run.Steps)
 		}
@@ -147,28 +150,7 @@ func printSweep(w io.Writer, s *sweep.Summary, all bool) {
 		}
 	}
 	fmt.Fprintf(w, "%s: %s\n", s.Out, strings.Join(parts, ", "))
-	if len(s.Jobs) > 0 {
-		fmt.Fprintf(w, "Slurm jobs: %d; follow them with --status or --wait, or end them with --cancel\n", len(s.Jobs))
+	if len(s.SlurmJobs) > 0 {
+		fmt.Fprintf(w, "Slurm jobs: %d; follow them with --status or --wait, or end them with --cancel\n", len(s.SlurmJobs))
 	}
-}
-
-func sweepJobCommand() *cobra.Command {
-	var failed string
-	cmd := &cobra.Command{
-		Use:    sweep.JobCommand + " BATCH",
-		Short:  "Train the runs of one Slurm job of a sweep",
-		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, release := stopOnSignal(cmd.Context())
-			defer release()
-			var setupErr error
-			if failed != "" {
-				setupErr = errors.New(failed)
-			}
-			return sweep.Work(ctx, args[0], setupErr, cmd.ErrOrStderr())
-		},
-	}
-	cmd.Flags().StringVar(&failed, "failed", "", "start nothing, and note this `CAUSE` for each run")
-	return cmd
 }

@@ -29,8 +29,8 @@ slurm:
 `)
 		t.Chdir(filepath.Dir(c.file))
 		first := c.run(0, "--on", "slurm")
-		require.Len(t, first.Jobs, 1)
-		job, failing, long := first.Jobs[0], first.List[0].Folder, first.List[1].Folder
+		require.Len(t, first.SlurmJobs, 1)
+		job, failing, long := first.SlurmJobs[0], first.List[0].Folder, first.List[1].Folder
 		assert.Equal(t, "a $(touch made) b|30:00", askSlurm("squeue", "--noheader", "--format=%k|%l"))
 		c.await("the second run trains", func() bool { s := c.states()[long]; return s.Status == rundir.Running && s.Info.Step > 0 })
 		require.Empty(t, askSlurm("scancel", "--batch", "--signal=USR1", job))
@@ -62,17 +62,17 @@ slurm:
 		c := newSweepCase(t, "", "steps: 20\nseeds: [0, 1, 2]\ntasks: [{data: log.hdf5}]\nalgos: [bc]\nslurm: {options: {hold: true}}\n")
 		first := c.run(0, "--on", "slurm")
 		assert.Equal(t, 3, first.Submitted)
-		assert.Len(t, first.Jobs, 3)
+		assert.Len(t, first.SlurmJobs, 3)
 
 		t.Setenv("SQUEUE_PARTITION", "another")
 		c.edit("[0, 1, 2]", "[0, 1, 2, 3]")
 		second := c.run(0, "--on", "slurm")
 		assert.Equal(t, 1, second.Submitted)
-		assert.Len(t, second.Jobs, 4)
+		assert.Len(t, second.SlurmJobs, 4)
 		assert.Equal(t, sweep.Queued, c.run(0, "--status").List[3].Status)
 		requireRefused(t, forage(t, c.args()...), "has jobs on Slurm")
 
-		assert.Empty(t, c.run(0, "--cancel").Jobs)
+		assert.Empty(t, c.run(0, "--cancel").SlurmJobs)
 		c.edit("options: {hold: true}", "options: {partition: nowhere}")
 		requireRefused(t, forage(t, c.args("--on", "slurm")...), "sbatch failed", "nowhere", "0 of 4 runs")
 

@@ -242,3 +242,37 @@ func TestTheD4RLSweepsPlanOnStandInData(t *testing.T) {
 		assert.EqualValues(t, algorithms*9*4, forageJSON(t, "sweep", filepath.Join(dir, name), "--dry-run", "--out", filepath.Join(dir, "out"))["runs"])
 	}
 }
+
+func TestASweepOfAnEarlierVersionFinishesAndReports(t *testing.T) {
+	t.Parallel()
+	c := newSweepCase(t, "", "steps: 20\nseeds: [0]\ntasks: [{data: log.hdf5, env: Pendulum-v1}]\nalgos:\n  iql: {}\n")
+	c.run(0)
+	// That version had neither of these keys.
+	record := filepath.Join(c.out, "log_iql_seed0", "run.json")
+	text, err := os.ReadFile(record)
+	require.NoError(t, err)
+	var info map[string]any
+	require.NoError(t, json.Unmarshal(text, &info))
+	for _, key := range []string{"max_weight", "env.max_episode_steps"} {
+		require.Contains(t, info["settings"], key)
+		delete(info["settings"].(map[string]any), key)
+	}
+	text, err = json.Marshal(info)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(record, text, 0o666))
+
+	c.edit("seeds: [0]", "seeds: [0, 1]")
+	assert.Equal(t, [4]int{1, 1, 0, 0}, sweepCounts(c.run(0)))
+	// The folder above has no manifest, so there the runs' own settings decide what is compared.
+	for _, dir := range []string{c.out, filepath.Dir(c.out)} {
+		groups := forageJSON(t, "report", dir)["groups"].([]any)
+		require.Len(t, groups, 1, dir)
+		assert.Subset(t, groups[0], map[string]any{"name": "iql", "runs": 2.0, "tasks": 1.0}, dir)
+	}
+
+	c.edit("iql: {}", "iql: {max_weight: 5}")
+	requireRefused(t, forage(t, c.args()...), "log_iql_seed0 holds a different run", "max_weight was 100 and is now 5")
+	c.edit("iql: {max_weight: 5}", "iql: {}")
+	c.edit("steps: 20", "steps: 30")
+	assert.Equal(t, [4]int{2, 0, 0, 0}, sweepCounts(c.run(0)))
+}

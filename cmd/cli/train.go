@@ -22,11 +22,10 @@ func init() { commands = append(commands, trainCommand) }
 
 // trainRequest is the flags of train. Those that are also keys are settings.
 type trainRequest struct {
-	flags      config.Settings
-	data       []string
-	configFile string
-	out        string
-	force      bool
+	flags config.Settings
+	data  []string
+	out   string
+	force bool
 }
 
 func trainCommand() *cobra.Command {
@@ -41,10 +40,10 @@ Settings are the defaults, then --config, then key=value arguments, then flags.
 Under mpirun or srun, the processes train one model together.`,
 		Example: `  forage train iql --data hopper.hdf5 --env Hopper-v5 --steps 20000 --out runs/a
   forage train td3bc --data plant.csv hidden=[64,64] validation.share=0.1`,
-		Args: cobra.MinimumNArgs(1),
+		Args: startsWith("an algorithm; `forage list` has them"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return inJob(cmd, func(peers agent.Peers) error {
-				c, err := r.configure(args)
+				c, err := r.configure(cmd, args)
 				if err != nil {
 					return err
 				}
@@ -54,14 +53,9 @@ Under mpirun or srun, the processes train one model together.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&r.data, "data", nil, "a dataset at `PATH`; may be repeated")
+	addTrainingFlags(cmd, &r.flags, &r.data, "train until the run has `N` steps")
 	flags.Var(r.flags.Flag("env"), "env", "the environment's `ID`")
-	flags.Var(r.flags.Flag("steps"), "steps", "train until the run has `N` steps")
-	flags.Var(r.flags.Flag("seed"), "seed", "the run's seed, `N`")
-	flags.Var(r.flags.Flag("device"), "device", "the device `D`: auto, cpu, cuda or cuda:N")
-	flags.Var(r.flags.Flag("threads"), "threads", "use `N` CPU threads")
 	flags.StringVar(&r.out, "out", "", "the run folder `DIR` (default runs/ALGO-TASK-seedN)")
-	flags.StringVar(&r.configFile, "config", "", "read settings from a YAML `FILE`")
 	flags.BoolVar(&r.force, "force", false, "start afresh, replacing the run in --out")
 
 	usual := cmd.HelpFunc()
@@ -70,7 +64,7 @@ Under mpirun or srun, the processes train one model together.`,
 		if flags.NArg() == 0 {
 			return
 		}
-		if c, err := r.configure(flags.Args()); err != nil {
+		if c, err := r.configure(cmd, flags.Args()); err != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "\nforage:", err)
 		} else {
 			fmt.Fprintf(cmd.OutOrStdout(), "\nKeys of %s, %s:\n%s", c.Algorithm.Name, c.Algorithm.Summary, c.Help())
@@ -79,22 +73,16 @@ Under mpirun or srun, the processes train one model together.`,
 	return cmd
 }
 
-func (r *trainRequest) configure(args []string) (*agent.Config, error) {
+func (r *trainRequest) configure(cmd *cobra.Command, args []string) (*agent.Config, error) {
 	algorithm, err := algos.Lookup(args[0])
 	if err != nil {
 		return nil, err
 	}
-	var settings config.Settings
-	if r.configFile != "" {
-		if settings, err = config.ReadFile(r.configFile); err != nil {
-			return nil, err
-		}
-	}
-	typed, err := config.ParseArgs(args[1:])
+	fromFile, typed, err := readSettings(cmd, args[1:])
 	if err != nil {
-		return nil, usageError{err}
+		return nil, err
 	}
-	settings = slices.Concat(settings, typed, r.flags)
+	settings := slices.Concat(fromFile, typed, r.flags)
 	if r.data != nil {
 		settings = append(settings, config.New("data", r.data, "--data"))
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/internal/alike"
 	"github.com/forage-rl/forage/internal/config"
 )
 
@@ -38,6 +39,9 @@ func List(dir string) (*Manifest, error) {
 			return nil, err
 		}
 		m.Command = infos[0].Command
+	}
+	for i, settings := range alike.Settings(infos) {
+		infos[i].Settings = settings
 	}
 	m.nameTasks(infos)
 	m.nameGroups(infos)
@@ -83,17 +87,10 @@ func (m *Manifest) nameTasks(infos []*rundir.Info) {
 	names := map[string]string{} // By what identifies the task.
 	for i, info := range infos {
 		var paths []string
-		identity := config.Values{"env": info.Env}
-		for n, file := range info.Data {
-			paths = append(paths, file.Path)
-			identity[fmt.Sprint("data.", n)] = file.Hash
+		id := alike.Environment(info.Env, info.Settings)
+		for _, file := range info.Data {
+			paths, id = append(paths, file.Path), id+" "+file.Hash
 		}
-		for key, value := range info.Settings {
-			if strings.HasPrefix(key, "env.") {
-				identity[key] = value
-			}
-		}
-		id := string(identity.YAML())
 		if names[id] == "" {
 			base := TaskName(paths, info.Env)
 			name := base
@@ -128,7 +125,9 @@ func (m *Manifest) nameGroups(infos []*rundir.Info) {
 		}
 		label := info.Algo
 		for _, key := range slices.Sorted(maps.Keys(varied[info.Algo])) {
-			label += " " + key + "=" + config.Format(info.Settings[key])
+			if value, has := info.Settings[key]; has {
+				label += " " + key + "=" + config.Format(value)
+			}
 		}
 		m.Runs[i].Group = label
 	}

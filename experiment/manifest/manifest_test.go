@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -46,8 +47,8 @@ func TestListGroupsRunsStartedByHand(t *testing.T) {
 func TestStateOfPlannedRuns(t *testing.T) {
 	m := &Manifest{Dir: t.TempDir(), Runs: []Run{{Folder: "a", Steps: 10}, {Folder: "a", Steps: 20}, {Folder: "new"}, {Folder: "crashed"}}}
 	writeRun(t, m.Path(m.Runs[0]), "1", nil)
-	require.NoError(t, os.Mkdir(filepath.Dir(m.FailurePath(m.Runs[3])), 0o777))
-	require.NoError(t, os.WriteFile(m.FailurePath(m.Runs[3]), []byte("no memory\n"), 0o666))
+	require.NoError(t, os.Mkdir(filepath.Join(m.Dir, "logs"), 0o777))
+	require.NoError(t, m.NoteFailure(m.Runs[3], errors.New("no memory")))
 	require.NoError(t, m.Write())
 	read, err := List(m.Dir)
 	require.NoError(t, err)

@@ -2,11 +2,13 @@ package manifest
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
 // Pending is the status of a run that has not begun.
@@ -19,12 +21,6 @@ type State struct {
 	Status rundir.Status
 	Error  string       // Why it failed.
 	Info   *rundir.Info // Nil if the run has no readable record.
-}
-
-// FailurePath names the file in which a sweep notes why the run's last start failed. A process that
-// crashes or refuses to start cannot record that itself.
-func (m *Manifest) FailurePath(run Run) string {
-	return filepath.Join(m.Dir, "logs", run.Folder+".failed")
 }
 
 // State reads where the run stands.
@@ -40,9 +36,31 @@ func (m *Manifest) State(run Run) State {
 		return State{Status: rundir.Failed, Error: err.Error()}
 	}
 	if state.Status == Pending || state.Status == rundir.Stopped {
-		if cause, err := os.ReadFile(m.FailurePath(run)); err == nil {
-			state.Status, state.Error = rundir.Failed, strings.TrimSpace(string(cause))
+		if cause, noted := m.Failure(run); noted {
+			state.Status, state.Error = rundir.Failed, cause
 		}
 	}
 	return state
+}
+
+// NoteFailure records why the run's last start failed, which a process that crashes or refuses to
+// start cannot do itself. A nil cause removes the note.
+func (m *Manifest) NoteFailure(run Run, cause error) error {
+	if cause != nil {
+		return atomicfile.WriteFile(m.failurePath(run), []byte(cause.Error()+"\n"))
+	}
+	if err := os.Remove(m.failurePath(run)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Failure returns what [Manifest.NoteFailure] recorded.
+func (m *Manifest) Failure(run Run) (cause string, noted bool) {
+	text, err := os.ReadFile(m.failurePath(run))
+	return strings.TrimSpace(string(text)), err == nil
+}
+
+func (m *Manifest) failurePath(run Run) string {
+	return filepath.Join(m.Dir, "logs", run.Folder+".failed")
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/experiment/internal/alike"
 )
 
 // fewRuns is the number of runs on a task below which a note warns of narrow intervals.
@@ -42,11 +42,19 @@ func (r *report) mixesScales() bool {
 	if r.measure == normalized || len(scored) < 2 {
 		return false
 	}
-	var runs []*run
+	var begun []*rundir.Info
 	for _, t := range scored {
-		runs = append(runs, t.runs...)
+		for _, run := range t.runs {
+			if run.Info != nil {
+				begun = append(begun, run.Info)
+			}
+		}
 	}
-	return r.measure != rawReturn || distinct(runs, environment) > 1
+	environments := map[string]bool{}
+	for i, settings := range alike.Settings(begun) {
+		environments[alike.Environment(begun[i].Env, settings)] = true
+	}
+	return r.measure != rawReturn || len(environments) > 1
 }
 
 // scaleNotes says what the summary over tasks does and does not measure.
@@ -149,16 +157,6 @@ func distinct(runs []*run, property func(*rundir.Info) string) int {
 		}
 	}
 	return len(seen)
-}
-
-func environment(info *rundir.Info) string {
-	options := config.Values{"env": info.Env}
-	for key, value := range info.Settings {
-		if strings.HasPrefix(key, "env.") {
-			options[key] = value
-		}
-	}
-	return string(options.YAML())
 }
 
 func dataHashes(info *rundir.Info) string {

@@ -206,3 +206,14 @@ func columnWidths(rows [][]cell, width func(string) int) []int {
 	}
 	return widths
 }
+
+// cells returns the row's cells as escape writes them, with the best between open and close.
+func cells(row []cell, escape func(string) string, open, close string) []string {
+	texts := make([]string, len(row))
+	for i, c := range row {
+		if texts[i] = escape(c.Text); c.Best {
+			texts[i] = open + texts[i] + close
+		}
+	}
+	return texts
+}

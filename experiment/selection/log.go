@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,7 +22,7 @@ type log struct {
 func newLog(d *data.Dataset, choices int) (*log, error) {
 	l := &log{Dataset: d, choices: choices}
 	if l.rows, l.next = d.Usable(); len(l.rows) == 0 {
-		return nil, fmt.Errorf("%s has no transition with a known next observation", d.Sources[0].Path)
+		return nil, fmt.Errorf("%s has no transition with a known next observation", dataName(d))
 	}
 	l.shift, l.scale = d.ObservationMoments()
 	for i := range l.scale {
@@ -73,3 +74,6 @@ func (l *log) answers(p *policy.Policy) (answers, error) {
 	}
 	return a, nil
 }
+
+// dataName is what messages call a dataset. One that was made in memory has no path.
+func dataName(d *data.Dataset) string { return cmp.Or(d.Sources[0].Path, "the data") }

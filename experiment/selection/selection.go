@@ -15,16 +15,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/experiment/stats"
+	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/progress"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
 
-// Config holds the settings of the fits.
+// Config holds the settings of the fits. Start from [DefaultConfig].
 type Config struct {
 	Steps        int64   `key:"steps" help:"updates for each policy" min:"1"`
 	Discount     float64 `key:"discount" help:"γ of the returns that are estimated" min:"0" below:"1"`
@@ -101,7 +102,7 @@ func fits(p *policy.Policy, d *data.Dataset) error {
 	}
 	if p.Observation.Size != d.ObservationSize*max(1, p.Observation.Frames) || p.Action.Size() != d.ActionSize || p.Action.Discrete() != (d.Choices > 0) {
 		return fmt.Errorf("it has observations of %d numbers and actions of %d (%d choices), but %s has %d and %d (%d choices)",
-			p.Observation.Size, p.Action.Size(), p.Action.Choices, d.Sources[0].Path, d.ObservationSize, d.ActionSize, d.Choices)
+			p.Observation.Size, p.Action.Size(), p.Action.Choices, dataName(d), d.ObservationSize, d.ActionSize, d.Choices)
 	}
 	ours := slices.Clone(p.Observation.Columns)
 	for _, part := range p.Observation.Parts {
@@ -112,7 +113,7 @@ func fits(p *policy.Policy, d *data.Dataset) error {
 		theirs = append(theirs, part.Name)
 	}
 	if ours != nil && theirs != nil && !slices.Equal(ours, theirs) {
-		return fmt.Errorf("it observes %q, but %s has %q; order them with data.observations", ours, d.Sources[0].Path, theirs)
+		return fmt.Errorf("it observes %q, but %s has %q; order them with data.observations", ours, dataName(d), theirs)
 	}
 	return nil
 }
@@ -122,8 +123,12 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 	if len(candidates) == 0 {
 		return nil, errors.New("there is no policy to rank")
 	}
+	schema := config.Bind(config.Section{Struct: &c})
+	if err := schema.Apply(schema.Values().Settings("selection.Config")); err != nil {
+		return nil, err
+	}
 	if d.Rewards == nil {
-		return nil, fmt.Errorf("%s: there are no rewards to estimate returns from; name their column with data.rewards", d.Sources[0].Path)
+		return nil, fmt.Errorf("%s: there are no rewards to estimate returns from; name their column with data.rewards", dataName(d))
 	}
 	choices := d.Choices
 	for _, candidate := range candidates {
@@ -166,17 +171,12 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 
 // interval takes the fits' deviation as the estimate's own, as a bootstrap does, with Student's factor for their number.
 func interval(values []float64) (mean, low, high float64) {
-	n, squares := float64(len(values)), 0.0
-	for _, v := range values {
-		mean += v / n
-	}
-	for _, v := range values {
-		squares += (v - mean) * (v - mean)
-	}
+	mean, std := stats.MeanStd(values)
+	n := float64(len(values))
 	factor := 1.96 + 2.4/(n-1) + 3/((n-1)*(n-1)) // within 0.01 of the quantile from 5 degrees of freedom on
 	if few := []float64{12.706, 4.303, 3.182, 2.776}; len(values)-2 < len(few) {
 		factor = few[len(values)-2]
 	}
-	half := factor * math.Sqrt(squares/(n-1))
+	half := factor * std
 	return mean, mean - half, mean + half
 }

@@ -108,3 +108,11 @@ func TestTheIntervalIsStudents(t *testing.T) {
 	mean, low, high := interval([]float64{1, 2, 3})
 	assert.InDeltaSlice(t, []float64{2, 2 - 4.303, 2 + 4.303}, []float64{mean, low, high}, 1e-9)
 }
+
+func TestSettingsOutOfRangeAreRefused(t *testing.T) {
+	d := bandit(t, 0, true, func(*rand.Rand) (action, reward float32) { return 0, 1 })
+	c := DefaultConfig()
+	c.Fits = 1
+	_, err := Rank(t.Context(), d, []Candidate{linear("a", []float32{0}, []float32{0})}, c)
+	assert.ErrorContains(t, err, "fits: must be at least 2")
+}

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +12,6 @@ import (
 
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/config"
-	"github.com/forage-rl/forage/internal/suggest"
 )
 
 // A layer is what one level of the file says about the runs below it. The whole file, a task and
@@ -49,9 +45,6 @@ type sweepFile struct {
 	data  config.Settings // Each path that a task names.
 }
 
-// fields maps each key of a mapping to the function that reads its value.
-type fields map[string]func(key, value *yaml.Node) error
-
 func readFile(path string) (*sweepFile, error) {
 	top, err := config.ReadYAML(path)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
@@ -74,65 +67,6 @@ func readFile(path string) (*sweepFile, error) {
 		err = f.errorAt(top, "the sweep has no tasks; add a line such as tasks: [{data: hopper.hdf5, env: Hopper-v5}]")
 	}
 	return f, err
-}
-
-func (f *sweepFile) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", f.path, node.Line) }
-
-func (f *sweepFile) errorAt(node *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("%s: %w", f.place(node), fmt.Errorf(format, args...))
-}
-
-// each visits the pairs of a mapping. A missing value is an empty one.
-func (f *sweepFile) each(node *yaml.Node, what string, visit func(key, value *yaml.Node) error) error {
-	if node.Kind != yaml.MappingNode && node.ShortTag() != "!!null" {
-		return f.errorAt(node, `%s takes entries of the form "key: value"`, what)
-	}
-	for pair := range slices.Chunk(node.Content, 2) {
-		if err := visit(pair[0], pair[1]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *sweepFile) readFields(node *yaml.Node, what string, known fields) error {
-	return f.each(node, what, func(key, value *yaml.Node) error { return f.readField(known, key, value) })
-}
-
-func (f *sweepFile) readField(known fields, key, value *yaml.Node) error {
-	if read := known[key.Value]; read != nil {
-		return read(key, value)
-	}
-	names := slices.Sorted(maps.Keys(known))
-	return f.errorAt(key, "%w (the keys here are %s)", suggest.Unknown("key", key.Value, names), strings.Join(names, ", "))
-}
-
-// settings reads one pair as settings, of which a nested mapping gives several.
-func (f *sweepFile) settings(key, value *yaml.Node) (config.Settings, error) {
-	return config.FromNode(f.path, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, value}})
-}
-
-// setting reads a pair whose value is a scalar or a list.
-func (f *sweepFile) setting(key, value *yaml.Node) (config.Setting, error) {
-	if value.Kind == yaml.MappingNode || value.ShortTag() == "!!null" {
-		return config.Setting{}, f.errorAt(key, "%s needs a plain value", key.Value)
-	}
-	settings, err := f.settings(key, value)
-	if err != nil {
-		return config.Setting{}, err
-	}
-	return settings[0], nil
-}
-
-// into returns a reader that stores a plain value where pointer points.
-func (f *sweepFile) into(pointer any) func(key, value *yaml.Node) error {
-	return func(key, value *yaml.Node) error {
-		setting, err := f.setting(key, value)
-		if err != nil {
-			return err
-		}
-		return setting.Decode(pointer)
-	}
 }
 
 func (f *sweepFile) layerFields(l *layer) fields {
@@ -289,51 +223,4 @@ func (f *sweepFile) readTask(node *yaml.Node) (taskEntry, error) {
 		t.Name = manifest.TaskName(paths, env)
 	}
 	return t, nil
-}
-
-// readPaths returns absolute paths, so that a run does not depend on where it is started.
-func (f *sweepFile) readPaths(key, value *yaml.Node) (paths []string, err error) {
-	setting, err := f.setting(key, value)
-	if err != nil {
-		return nil, err
-	}
-	for _, item := range setting.Items() {
-		var path string
-		if err := item.Decode(&path); err != nil {
-			return nil, err
-		}
-		if path == "" {
-			return nil, fmt.Errorf("%s: data is empty; name a file", item.Place)
-		}
-		if path, err = f.locate(path); err != nil {
-			return nil, err
-		}
-		paths, f.data = append(paths, path), append(f.data, config.New("data", path, item.Place))
-	}
-	return paths, nil
-}
-
-func checkExist(paths config.Settings) error {
-	for _, path := range paths {
-		if _, err := os.Stat(path.Text()); err != nil {
-			return fmt.Errorf("%s: %s: %w; paths are relative to the sweep file", path.Place, path.Text(), errors.Unwrap(err))
-		}
-	}
-	return nil
-}
-
-func (f *sweepFile) locate(path string) (string, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, err := os.UserHomeDir()
-		return filepath.Join(home, rest), err
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path), nil
-	}
-	// Links are resolved first, because ".." leads out of the folder that the file is really in.
-	dir, err := filepath.Abs(filepath.Dir(f.path))
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	return filepath.Join(dir, path), err
 }

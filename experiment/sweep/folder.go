@@ -21,6 +21,9 @@ const (
 	workDir = ".sweep" // The lock, the runs' configs and Slurm's job files.
 )
 
+// fileWord is the place of the sweep file in a manifest's command.
+const fileWord = 2
+
 // matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
 func (p *Plan) matchFolder(warn func(string)) error {
 	out := p.options.Out
@@ -166,7 +169,7 @@ func (p *Plan) begin(queue *queue) ([]job, error) {
 		if queue.has(run.Run) {
 			continue
 		}
-		if err := os.Remove(p.manifest.FailurePath(run.Run)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := p.manifest.NoteFailure(run.Run, nil); err != nil {
 			return nil, err
 		}
 		if !run.done {

@@ -2,11 +2,9 @@ package sweep
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/experiment/manifest"
@@ -118,9 +116,10 @@ func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
 	if len(p.runs)+count > maxRuns {
 		return fmt.Errorf("%s: the sweep has more than %d runs; shorten a grid, or split the file", own.place, maxRuns)
 	}
+	paths := pathKeys(algorithm, task)
 	for _, point := range points(all.grid) {
 		for round, seed := range all.seeds {
-			run := &planned{round: round, place: task.place}
+			run := &planned{round: round, place: task.place, pathKeys: paths}
 			run.Task = task.Name
 			if err := run.configure(algorithm, slices.Concat(all.set, point, config.Settings{seed}), p.file); err != nil {
 				return located(err, p.file.path, task.place, fmt.Sprintf("%s on %s", own.name, task.Name))
@@ -148,45 +147,4 @@ func located(err error, file, place, what string) error {
 		return fmt.Errorf("%w (for %s)", err, what)
 	}
 	return fmt.Errorf("%s: %s: %w", place, what, err)
-}
-
-// name gives the run its group and its folder. Both hold everything that could set it apart, so
-// they stay the same when tasks, algorithms, seeds or a grid's values are added.
-func (p *planner) name(run *planned, algo string, point config.Settings, place string) error {
-	parts := []string{algo}
-	for _, setting := range point {
-		text := config.Format(run.values[setting.Key]) // 3e-4 and 0.0003 are one value.
-		if _, isText := run.values[setting.Key].(string); isText || slices.Contains(pathKeys, setting.Key) {
-			text = setting.Text()
-		}
-		parts = append(parts, setting.Key+"="+text)
-	}
-	run.Group = strings.Join(parts, " ")
-	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(strings.Join(parts, "_"), 100), run.Seed)
-
-	// Some file systems take no notice of case.
-	key := strings.ToLower(run.Folder)
-	if first, taken := p.folders[key]; taken {
-		return fmt.Errorf("%s: two runs would be named %s (the other is from %s); remove the repeated seed or value, or rename a task", place, run.Folder, first)
-	}
-	p.folders[key] = place
-	return nil
-}
-
-// plainName returns text as part of a file name that a shell takes as it is. Where that loses
-// something, a hash of the text keeps it distinct.
-func plainName(text string, limit int) string {
-	whole := text
-	if !strings.Contains(text, "[[") {
-		whole = strings.NewReplacer("=[", "=", "]", "").Replace(text)
-	}
-	name := strings.Join(strings.FieldsFunc(whole, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._=+,-", r)
-	}), "-")
-	name = strings.TrimLeft(name, ".=+-")
-	if name == whole && name != "" && len(name) <= limit {
-		return name
-	}
-	name = strings.ToValidUTF8(name[:min(len(name), limit)], "")
-	return fmt.Sprintf("%s-%.3x", cmp.Or(name, "x"), sha256.Sum256([]byte(text)))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/config"
 )
 
 // enterLab moves into a folder whose lab/ holds two small logs.
@@ -113,6 +114,21 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	p := mustLoad(t, "tasks: [{data: a.hdf5}]\nalgos: {bc: {grid: {validation.data: [b.hdf5]}}}")
 	assert.Equal(t, "bc validation.data=b.hdf5", p.runs[0].Group)
 	assert.Regexp(t, `validation.data: \["?/.*/lab/b.hdf5`, p.runs[0].Config)
+
+	require.NoError(t, os.WriteFile("lab/robot.xml", nil, 0o666))
+	for _, c := range []struct{ env, key, value, want string }{
+		{"Hopper-v5", "env.xml_file", "robot.xml", "^/.*/lab/robot.xml$"},
+		{"gym:Hopper-v5", "env.xml_file", "hopper.xml", "^hopper.xml$"}, // Gymnasium looks among its own models.
+		{"Maze/medium", "env.layout", "maze.txt", "^/.*/lab/maze.txt$"},
+		{"Overcooked/cramped_room", "data.layout", "mine.layout", "^/.*/lab/mine.layout$"},
+		{"Overcooked/cramped_room", "data.layout", "cramped_room", "^cramped_room$"},
+	} {
+		task := taskEntry{layer: layer{set: config.Settings{config.New("env", c.env, ""), config.New("seed", 0, ""), config.New(c.key, c.value, "")}}}
+		settings, _, err := p.file.locateSettings(task.set, pathKeys(p.runs[0].config.Algorithm, task))
+		require.NoError(t, err)
+		located, _ := settings.Last(c.key)
+		assert.Regexp(t, c.want, located.Text())
+	}
 }
 
 func TestMistakesAreRefusedWithTheirLine(t *testing.T) {

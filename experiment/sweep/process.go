@@ -19,7 +19,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
@@ -109,8 +108,4 @@ func lastError(log *os.File, from int64) string {
 		return strings.ReplaceAll(strings.TrimSpace(text[i+len(mark):]), "\n", "; ")
 	}
 	return ""
-}
-
-func noteFailure(folder *manifest.Manifest, run manifest.Run, cause error) error {
-	return atomicfile.WriteFile(folder.FailurePath(run), []byte(cause.Error()+"\n"))
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/experiment/sweep/internal/slurm"
 	"github.com/forage-rl/forage/internal/progress"
@@ -129,7 +128,7 @@ func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 			}
 			bar.Set(done)
 			bar.SetStatus(statusLine(s.Done, s.Runs, running, s.Failed))
-			if len(s.Jobs) == 0 && running == 0 {
+			if len(s.SlurmJobs) == 0 && running == 0 {
 				return s, nil
 			}
 		}
@@ -138,21 +137,6 @@ func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 			return nil, fmt.Errorf("%w; the jobs go on, and --cancel ends them", err)
 		}
 	}
-}
-
-// steps counts those of a failed run as behind, since it will take no more time.
-func (s *Summary) steps() (done, total int64, running int) {
-	for _, run := range s.List {
-		total += run.Steps
-		switch run.Status {
-		case rundir.Failed:
-			run.Step = run.Steps
-		case rundir.Running:
-			running++
-		}
-		done += min(run.Step, run.Steps)
-	}
-	return done, total, running
 }
 
 // Wait is the package's [Wait], with the runs that were done before [Load] counted as skipped.

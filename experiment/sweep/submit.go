@@ -6,90 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/forage-rl/forage/experiment/sweep/internal/slurm"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
-
-type slurmBlock struct {
-	options    []string // For sbatch, as --name=value.
-	setup      []string
-	runsPerJob int
-	maxRunning int
-}
-
-var optionName = regexp.MustCompile(`^[a-z][a-z-]+$`)
-
-// reservedOptions would take the array, or the means to find it again, out of the sweep's hands.
-var reservedOptions = []string{"array", "clusters", "parsable", "quiet", "test-only", "wait", "wrap"}
-
-func (f *sweepFile) readSlurm(_, node *yaml.Node) error {
-	positive := func(n *int) func(key, value *yaml.Node) error {
-		return func(key, value *yaml.Node) error {
-			if err := f.into(n)(key, value); err != nil || *n > 0 {
-				return err
-			}
-			return f.errorAt(key, "%s must be at least 1, not %d", key.Value, *n)
-		}
-	}
-	return f.readFields(node, "slurm", fields{
-		"runs_per_job": positive(&f.slurm.runsPerJob),
-		"max_running":  positive(&f.slurm.maxRunning),
-		"setup":        f.into(&f.slurm.setup),
-		"options":      func(_, value *yaml.Node) error { return f.each(value, "options", f.readOption) },
-	})
-}
-
-func (f *sweepFile) readOption(key, value *yaml.Node) error {
-	name := strings.ReplaceAll(strings.TrimPrefix(key.Value, "--"), "_", "-")
-	switch {
-	case !optionName.MatchString(name):
-		return f.errorAt(key, "%q is not the long name of an sbatch option, such as partition or cpus-per-task", key.Value)
-	case slices.Contains(reservedOptions, name):
-		return f.errorAt(key, "a sweep cannot be submitted with sbatch's --%s; remove it", name)
-	case value.Kind != yaml.ScalarNode || value.ShortTag() == "!!null":
-		return f.errorAt(key, "%s needs one value, or true if the option takes none", key.Value)
-	case value.ShortTag() != "!!bool":
-		f.slurm.options = append(f.slurm.options, "--"+name+"="+value.Value)
-	case strings.EqualFold(value.Value, "true"):
-		f.slurm.options = append(f.slurm.options, "--"+name)
-	}
-	return nil
-}
-
-// A batch is the file that tells each job of one array which runs are its own. It is written before
-// sbatch is called and is found again by its script's name, so no moment's kill loses track of a job.
-type batch struct {
-	Version int     `json:"version"`
-	Width   int     `json:"width"`
-	Jobs    [][]job `json:"jobs"`
-}
-
-const batchVersion = 1
-
-func batchPath(script string) string { return strings.TrimSuffix(script, ".sh") + ".json" }
-
-func readBatch(path string) (*batch, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	var b batch
-	if err := json.Unmarshal(text, &b); err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w; cancel its jobs with scancel, and run the sweep again", path, err)
-	}
-	if b.Version != batchVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this Forage reads %d; use the Forage that submitted it", path, b.Version, batchVersion)
-	}
-	return &b, nil
-}
 
 // Submit gives Slurm the runs that are neither done nor queued, as job arrays, and returns at once.
 func (p *Plan) Submit(ctx context.Context) (*Summary, error) {

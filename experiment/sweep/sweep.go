@@ -11,14 +11,14 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"strings"
 
-	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/manifest"
 )
 
@@ -51,8 +51,13 @@ type Plan struct {
 }
 
 // Load reads a sweep file, and checks each run's settings, its data, and that its folder holds no
-// other run. It writes nothing.
+// other run. It writes nothing. The folder of a sweep stands for the file that it was last run from.
 func Load(ctx context.Context, path string, options Options) (*Plan, error) {
+	if m, err := manifest.Read(path); err == nil && len(m.Command) > fileWord {
+		options.Out, path = cmp.Or(options.Out, path), m.Command[fileWord]
+	} else if err != nil && !errors.Is(err, manifest.ErrNotSweep) && !errors.Is(err, fs.ErrPermission) {
+		return nil, err
+	}
 	options.Out = cmp.Or(options.Out, DefaultOut(path))
 	options.Progress = cmp.Or(options.Progress, io.Discard)
 	file, err := readFile(path)
@@ -96,90 +101,4 @@ func Run(ctx context.Context, path string, options Options) (*Summary, error) {
 		return nil, err
 	}
 	return plan.Run(ctx)
-}
-
-// The states that a run has in a [Summary], beside those of [manifest.State].
-const (
-	Skipped rundir.Status = "skipped" // It was done already.
-	Queued  rundir.Status = "queued"  // A Slurm job is yet to reach it.
-)
-
-// Summary says where a sweep stands. Done, Failed, Skipped and Unfinished add up to Runs.
-type Summary struct {
-	Out        string    `json:"out"`
-	Runs       int       `json:"runs"`
-	Done       int       `json:"done"`
-	Failed     int       `json:"failed"`
-	Skipped    int       `json:"skipped"`
-	Unfinished int       `json:"unfinished"`
-	Submitted  int       `json:"submitted"` // Runs that this call gave to Slurm.
-	Jobs       []string  `json:"jobs"`      // The sweep's unfinished Slurm jobs.
-	List       []Outcome `json:"list"`
-}
-
-// Outcome is where one run stands.
-type Outcome struct {
-	manifest.Run
-	Status rundir.Status `json:"status"`
-	Step   int64         `json:"step"`
-	Error  string        `json:"error,omitempty"`
-}
-
-// Summary says where the planned runs stand, without starting any.
-func (p *Plan) Summary() *Summary { return p.summary(nil) }
-
-func (p *Plan) summary(queue *queue) *Summary { return summarize(p.manifest, queue, p.runs) }
-
-// summarize reads the runs' folders. Given the plan's runs, it also knows which were done before
-// and which have to be evaluated again.
-func summarize(m *manifest.Manifest, queue *queue, plan []*planned) *Summary {
-	s := &Summary{Out: m.Dir, Runs: len(m.Runs), Jobs: queue.ids()}
-	for i, run := range m.Runs {
-		state := m.State(run)
-		outcome := Outcome{Run: run, Status: state.Status, Error: state.Error}
-		if state.Info != nil {
-			outcome.Step = state.Info.Step
-		}
-		if plan != nil && state.Status == rundir.Done && !plan[i].finished(m.Path(run), state.Info) {
-			outcome.Status = rundir.Stopped
-		}
-		// Only a failure since the last start or submission has a note.
-		switch cause, noted := failure(m, run); {
-		case plan != nil && plan[i].done:
-			outcome.Status = Skipped
-		case outcome.Status == rundir.Running || outcome.Status == rundir.Done:
-		case noted:
-			outcome.Status, outcome.Error = rundir.Failed, cause
-		case queue.has(run):
-			outcome.Status, outcome.Error = Queued, ""
-		}
-		switch outcome.Status {
-		case rundir.Done:
-			s.Done++
-		case rundir.Failed:
-			s.Failed++
-		case Skipped:
-			s.Skipped++
-		default:
-			s.Unfinished++
-		}
-		s.List = append(s.List, outcome)
-	}
-	return s
-}
-
-func failure(m *manifest.Manifest, run manifest.Run) (cause string, noted bool) {
-	text, err := os.ReadFile(m.FailurePath(run))
-	return strings.TrimSpace(string(text)), err == nil
-}
-
-// Err returns an error if a run has failed or is unfinished.
-func (s *Summary) Err() error {
-	switch {
-	case s.Failed > 0:
-		return fmt.Errorf("%d of %d runs failed; their logs are in %s, and the same command tries them again", s.Failed, s.Runs, filepath.Join(s.Out, logDir))
-	case s.Unfinished > 0:
-		return fmt.Errorf("%d of %d runs are unfinished; the same command continues them", s.Unfinished, s.Runs)
-	}
-	return nil
 }

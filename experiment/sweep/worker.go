@@ -77,7 +77,7 @@ func remaining(folder *manifest.Manifest, jobs []job) (left []job, steps int64, 
 		if state.Info != nil {
 			steps += state.Info.Step
 		}
-		_, noted := failure(folder, j.Run)
+		_, noted := folder.Failure(j.Run)
 		if noted {
 			failed++
 		}
@@ -88,7 +88,7 @@ func remaining(folder *manifest.Manifest, jobs []job) (left []job, steps int64, 
 
 func failAll(folder *manifest.Manifest, jobs []job, cause error) error {
 	for _, j := range jobs {
-		if err := noteFailure(folder, j.Run, cause); err != nil {
+		if err := folder.NoteFailure(j.Run, cause); err != nil {
 			return errors.Join(cause, err)
 		}
 	}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/manifest"
+)
+
+// A check is one figure and its thresholds. With none, the figure is only reported.
+type check struct {
+	Task, Group string
+	Figure      string   // A final figure of the run, or "score" for the task's normalised return.
+	StepsTo     *float64 `yaml:"steps_to"` // Take instead the first step at which Figure was evaluated this high.
+	Never       *float64 // Those steps, if it never was. The default is infinity.
+	Last        int      // Take instead the mean of so many last evaluations.
+	Of          string   // The mean or the median of the seeds.
+	Minus, Over string   // Another group, whose figure is subtracted or divided by.
+
+	Name, Command string // A shell line that prints the figure, in place of all the above.
+
+	Min, Max, Above, Below *float64
+}
+
+func number(x float64) string {
+	if math.Abs(x) >= 1e4 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.5g", x)
+}
+
+func (k check) figure() string { return cmp.Or(k.Figure, "return_mean") }
+
+func (k check) label() string {
+	if k.Name != "" || k.Command != "" {
+		return cmp.Or(k.Name, k.Command)
+	}
+	who, what := k.Group, k.figure()
+	if k.Minus != "" {
+		who += " - " + k.Minus
+	} else if k.Over != "" {
+		who += " / " + k.Over
+	}
+	if k.Last > 0 {
+		what = fmt.Sprintf("%s of the last %d", what, k.Last)
+	}
+	if k.StepsTo != nil {
+		what = fmt.Sprintf("steps to %s %s", what, number(*k.StepsTo))
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %s: %s %s", k.Task, who, cmp.Or(k.Of, "mean"), what))
+}
+
+// holds is false for NaN under any threshold.
+func (k check) holds(value float64) (threshold string, ok bool) {
+	var parts []string
+	ok = true
+	compare := func(sign string, limit *float64, holds func(limit float64) bool) {
+		if limit != nil {
+			parts = append(parts, sign+" "+number(*limit))
+			ok = ok && holds(*limit)
+		}
+	}
+	compare(">=", k.Min, func(limit float64) bool { return value >= limit })
+	compare(">", k.Above, func(limit float64) bool { return value > limit })
+	compare("<=", k.Max, func(limit float64) bool { return value <= limit })
+	compare("<", k.Below, func(limit float64) bool { return value < limit })
+	return strings.Join(parts, ", "), ok
+}
+
+func (k check) measure(m *manifest.Manifest, shell func(string, io.Writer) error) (value float64, detail string, err error) {
+	if k.Command != "" {
+		var out strings.Builder
+		if err := shell(k.Command, &out); err != nil {
+			return 0, "", err
+		}
+		value, err = strconv.ParseFloat(strings.TrimSpace(out.String()), 64)
+		return value, "", err
+	}
+	value, detail, err = k.ofGroup(m, k.Group)
+	if err != nil || k.Minus == "" && k.Over == "" {
+		return value, detail, err
+	}
+	other, more, err := k.ofGroup(m, cmp.Or(k.Minus, k.Over))
+	if k.Minus != "" {
+		return value - other, detail + " against " + more, err
+	}
+	return value / other, detail + " against " + more, err
+}
+
+func (k check) ofGroup(m *manifest.Manifest, group string) (value float64, detail string, err error) {
+	i := slices.IndexFunc(m.Tasks, func(t manifest.Task) bool { return t.Name == k.Task || k.Task == "" && len(m.Tasks) == 1 })
+	if i < 0 {
+		return 0, "", fmt.Errorf("the sweep has no task %q", k.Task)
+	}
+	var values []float64
+	var texts []string
+	for _, run := range m.Runs {
+		if run.Task == m.Tasks[i].Name && run.Group == group {
+			value, err := k.ofRun(m, m.Tasks[i], run)
+			if err != nil {
+				return 0, "", fmt.Errorf("%s: %w", run.Folder, err)
+			}
+			values, texts = append(values, value), append(texts, number(value))
+		}
+	}
+	n := len(values)
+	if n == 0 {
+		return 0, "", fmt.Errorf("the task %q has no group %q", m.Tasks[i].Name, group)
+	}
+	if k.Of == "median" {
+		slices.Sort(values)
+		values = values[(n-1)/2 : n/2+1]
+	}
+	for _, v := range values {
+		value += v
+	}
+	return value / float64(len(values)), strings.Join(texts, " "), nil
+}
+
+func (k check) ofRun(m *manifest.Manifest, task manifest.Task, run manifest.Run) (float64, error) {
+	state := m.State(run)
+	if state.Status != rundir.Done {
+		return 0, fmt.Errorf("the run is %s", state.Status)
+	}
+	name, scale := k.figure(), func(x float64) float64 { return x }
+	if name == "score" {
+		if task.Score == nil {
+			return 0, errors.New("its task has no score range")
+		}
+		name, scale = "return_mean", func(x float64) float64 { return 100 * (x - task.Score.Min) / (task.Score.Max - task.Score.Min) }
+	}
+	if k.StepsTo == nil && k.Last == 0 {
+		value, ok := state.Info.Figures[name]
+		if !ok {
+			return 0, fmt.Errorf("it has no figure %s", name)
+		}
+		return scale(value), nil
+	}
+	metrics, err := rundir.ReadMetrics(m.Path(run), "eval/"+name)
+	if err != nil {
+		return 0, err
+	}
+	steps, values := metrics.Series("eval/" + name)
+	if len(steps) == 0 {
+		return 0, fmt.Errorf("it never logged eval/%s", name)
+	}
+	if k.StepsTo == nil {
+		sum, last := 0.0, values[max(0, len(values)-k.Last):]
+		for _, x := range last {
+			sum += scale(x)
+		}
+		return sum / float64(len(last)), nil
+	}
+	if i := slices.IndexFunc(values, func(x float64) bool { return scale(x) >= *k.StepsTo }); i >= 0 {
+		return float64(steps[i]), nil
+	}
+	return *cmp.Or(k.Never, new(math.Inf(1))), nil
+}
