@@ -10,6 +10,7 @@ import (
 	"flag"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"sync"
 	"time"
@@ -32,9 +33,13 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	log.Printf("POST observations of %d values to http://%s/act", p.Observation.Size, *address)
-	server := http.Server{Addr: *address, Handler: handler, ReadTimeout: 10 * time.Second}
-	log.Fatal(server.ListenAndServe())
+	listener, err := net.Listen("tcp", *address)
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Printf("POST observations of %d values to http://%s/act", p.Observation.Size, listener.Addr())
+	server := http.Server{Handler: handler, ReadTimeout: 10 * time.Second}
+	log.Fatal(server.Serve(listener))
 }
 
 func newHandler(p *policy.Policy) (http.Handler, error) {

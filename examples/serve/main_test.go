@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,13 +19,17 @@ import (
 	"github.com/forage-rl/forage/policy"
 )
 
-func TestEachRequestGetsItsOwnAction(t *testing.T) {
-	handler, err := newHandler(&policy.Policy{
+func doubler() *policy.Policy {
+	return &policy.Policy{
 		Observation: policy.ObservationSpace{Size: 1, Columns: []string{"x"}},
 		Action:      policy.ActionSpace{Low: []float32{0}, High: []float32{1000}},
 		Layers:      []policy.Layer{{Kind: policy.Linear, In: 1, Out: 1, Weight: []float32{2}}},
 		Head:        policy.Head{Output: policy.Clip},
-	})
+	}
+}
+
+func TestEachRequestGetsItsOwnAction(t *testing.T) {
+	handler, err := newHandler(doubler())
 	require.NoError(t, err)
 	post := func(body string) *httptest.ResponseRecorder {
 		reply := httptest.NewRecorder()
@@ -37,9 +44,30 @@ func TestEachRequestGetsItsOwnAction(t *testing.T) {
 	assert.Equal(t, http.StatusBadRequest, post("[1, 2]").Code)
 }
 
-func TestPoliciesNeedNoCgo(t *testing.T) {
-	build := exec.CommandContext(t.Context(), "go", "build", ".", "../../policy/...")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	out, err := build.CombinedOutput()
-	require.NoError(t, err, string(out))
+func TestTheProgramServesWithoutCgo(t *testing.T) {
+	run := t.TempDir()
+	require.NoError(t, doubler().Save(filepath.Join(run, policy.FileName)))
+	for _, args := range [][]string{{"build", "../../policy/..."}, {"build", "-o", run, "."}} {
+		build := exec.CommandContext(t.Context(), "go", args...)
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		out, err := build.CombinedOutput()
+		require.NoError(t, err, string(out))
+	}
+
+	server := exec.CommandContext(t.Context(), filepath.Join(run, "serve"), "-listen", "127.0.0.1:0", run)
+	said, err := server.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() }) // The test's end kills it.
+	line, err := bufio.NewReader(said).ReadString('\n')
+	require.NoError(t, err)
+	_, url, _ := strings.Cut(strings.TrimSpace(line), " to ")
+	require.Regexp(t, `^http://127\.0\.0\.1:\d+/act$`, url)
+
+	reply, err := http.Post(url, "application/x-www-form-urlencoded", strings.NewReader("[21]")) // As curl -d sends it.
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	action, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	assert.Equal(t, "[42]\n", string(action))
 }

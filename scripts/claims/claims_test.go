@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -100,4 +101,14 @@ func TestTheProjectsClaimsRead(t *testing.T) {
 	claims, err := bench{root: testenv.Root()}.read(nil)
 	require.NoError(t, err)
 	assert.NotEmpty(t, claims)
+}
+
+func TestTheClaimInTheDocsReads(t *testing.T) {
+	page, err := os.ReadFile("../../docs/sweeps.md")
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "c.yaml")
+	require.NoError(t, os.WriteFile(path, regexp.MustCompile("(?m)^x-claim:[^`]*").Find(page), 0o666))
+	c, err := readClaim(path)
+	require.NoError(t, err)
+	assert.Len(t, c.Checks, 2)
 }
