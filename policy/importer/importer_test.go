@@ -119,7 +119,7 @@ func TestBadStatisticsAreRefused(t *testing.T) {
 		`{"mean": [0, 0]}`:                   "either var or std",
 		`{"mean": [0, 0], "sigma": [1, 1]}`:  `unknown field "sigma"`,
 		`{"mean": [0, 0], "std": [1, 0]}`:    "scale 1 is zero",
-		`{"mean": [0, null], "std": [1, 1]}`: "value 1 of the shift is NaN",
+		`{"mean": [0, null], "std": [1, 1]}`: "stats.json: value 1 has the mean NaN",
 		`{"mean": [0, 0], "std": [1, -1]}`:   "std 1 is negative",
 		`{"mean": [0, 0], "std": [1, 1]} {}`: "more follows",
 		`{"mean": [0, 0], "var": [1, -1]}`:   "NaN",

@@ -44,6 +44,9 @@ func (s statistics) normalizer(size int) (policy.Normalizer, error) {
 		} else {
 			n.Scale[i] = float32(math.Sqrt(s.Var[i] + s.Epsilon))
 		}
+		if sum := float64(n.Shift[i]) + float64(n.Scale[i]); math.IsNaN(sum) || math.IsInf(sum, 0) {
+			return n, fmt.Errorf("value %d has the mean %v and the deviation %v; both must be finite", i, n.Shift[i], n.Scale[i])
+		}
 	}
 	if s.Clip < math.MaxFloat32 {
 		n.Clip = float32(s.Clip)
@@ -95,7 +98,9 @@ func statisticsInJSON(path string) (s statistics, err error) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&s); err != nil {
+	if err := decoder.Decode(&s); err != nil && strings.HasPrefix(strings.TrimSpace(text), "{") {
+		return s, pyjson.AtLine(text, err)
+	} else if err != nil {
 		return s, fmt.Errorf(`it is neither a checkpoint, a VecNormalize pickle nor JSON such as {"mean": [...], "std": [...]}: %w`, err)
 	}
 	if decoder.More() {

@@ -2,11 +2,11 @@ package motion
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/pyjson"
 	"github.com/forage-rl/forage/internal/textfile"
 )
 
@@ -27,8 +27,5 @@ func readJSON(path string, into any) error {
 	if at := notFinite.FindStringIndex(frames); at != nil {
 		return fmt.Errorf("%s: frame %d: a value is not finite", path, strings.Count(frames[:at[0]], "]"))
 	}
-	if syntax, is := errors.AsType[*json.SyntaxError](err); is {
-		return fmt.Errorf("%s: line %d: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", path, pyjson.AtLine(text, err))
 }

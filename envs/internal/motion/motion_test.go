@@ -41,7 +41,7 @@ func TestBodiesOutOfOrderAreRefused(t *testing.T) {
 	bodies := []bodyDef{{Shape: "sphere", Mass: 1, Param0: 1}, {Shape: "sphere", Mass: 9, Param0: 1}}
 	_, err := newSkeleton(joints, bodies)
 	require.NoError(t, err)
-	bodies[0].ID, bodies[1].ID = new(1), new(0)
+	bodies[0].ID, bodies[1].ID = new(1.0), new(0.0)
 	_, err = newSkeleton(joints, bodies)
 	assert.ErrorContains(t, err, "in the order of their IDs")
 }

@@ -5,7 +5,6 @@
 package motion
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,22 +43,22 @@ type Skeleton struct {
 	joints              int
 }
 
-// The fields of a skeleton file that matter here. Y is up in them.
+// The fields of a skeleton file that matter here. Y is up in them, and an index may be written 1.0.
 type (
 	attached struct{ AttachX, AttachY, AttachZ, AttachThetaX, AttachThetaY, AttachThetaZ float64 }
 	jointDef struct {
 		Name, Type string
-		Parent     int
+		Parent     float64
 		attached
 		LimLow0, LimHigh0 float64
-		ID                *int
+		ID                *float64
 	}
 	bodyDef struct {
 		Shape string
 		Mass  float64
 		attached
 		Param0, Param1, Param2 float64
-		ID                     *int
+		ID                     *float64
 	}
 )
 
@@ -68,7 +67,7 @@ func Humanoid() *Skeleton {
 	var joints []jointDef
 	var bodies []bodyDef
 	add := func(name, kind string, parent int, at Vec, low, high float64, shape string, mass float64, centre, size Vec) int {
-		joints = append(joints, jointDef{name, kind, parent, attached{AttachX: at[0], AttachY: at[1], AttachZ: at[2]}, low, high, nil})
+		joints = append(joints, jointDef{name, kind, float64(parent), attached{AttachX: at[0], AttachY: at[1], AttachZ: at[2]}, low, high, nil})
 		bodies = append(bodies, bodyDef{shape, mass, attached{AttachX: centre[0], AttachY: centre[1]}, size[0], size[1], size[2], nil})
 		return len(joints) - 1
 	}
@@ -136,7 +135,7 @@ func newBody(i int, j jointDef, d bodyDef) (Body, error) {
 	b := Body{
 		Name: j.Name, Shape: d.Shape, Centre: fromYUp(d.AttachX, d.AttachY, d.AttachZ), mass: d.Mass,
 		Turn:   rotation(fromYUp(0, 0, d.AttachThetaZ)).then(rotation(fromYUp(0, d.AttachThetaY, 0))).then(rotation(fromYUp(d.AttachThetaX, 0, 0))),
-		parent: j.Parent, joint: j.Type, offset: fromYUp(j.AttachX, j.AttachY, j.AttachZ), isBall: j.Type == ball, moves: j.Type == ball || j.Type == hinge,
+		parent: int(j.Parent), joint: j.Type, offset: fromYUp(j.AttachX, j.AttachY, j.AttachZ), isBall: j.Type == ball, moves: j.Type == ball || j.Type == hinge,
 	}
 	if j.Type == hinge {
 		b.low, b.high = j.LimLow0, j.LimHigh0
@@ -144,13 +143,14 @@ func newBody(i int, j jointDef, d bodyDef) (Body, error) {
 	b.Half = map[string]Vec{
 		"sphere": {d.Param0, d.Param0, d.Param0}, "capsule": {d.Param0, d.Param0, d.Param0 + d.Param1}, "box": {d.Param0, d.Param2, d.Param1},
 	}[d.Shape].Times(0.5)
+	misplaced := func(id *float64) bool { return id != nil && *id != float64(i) }
 	switch {
-	case *cmp.Or(j.ID, &i) != i || *cmp.Or(d.ID, &i) != i:
+	case misplaced(j.ID) || misplaced(d.ID):
 		return b, errors.New("the Joints and BodyDefs must both be in the order of their IDs, from 0")
 	case i == 0 && (j.Type != free || j.Parent != -1):
 		return b, errors.New(`the root must have the Type "none" and the Parent -1`)
-	case i > 0 && (j.Parent < 0 || j.Parent >= i):
-		return b, fmt.Errorf("its Parent, %d, does not come before it", j.Parent)
+	case i > 0 && (j.Parent < 0 || b.parent >= i || float64(b.parent) != j.Parent):
+		return b, fmt.Errorf("its Parent, %g, does not come before it", j.Parent)
 	case i > 0 && !b.moves && j.Type != fixed:
 		return b, fmt.Errorf("the Type %q is none of spherical, revolute and fixed", j.Type)
 	case j.AttachThetaX != 0 || j.AttachThetaY != 0 || j.AttachThetaZ != 0:
