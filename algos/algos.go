@@ -1,8 +1,8 @@
 // Package algos lists the algorithms by name.
 //
 // Each is a package below this one that reads from top to bottom beside its paper: settings with
-// their defaults, networks, and the update. Packages actor, critic and loss hold what several share,
-// and package suite holds the checks that all must pass.
+// their defaults, networks, and the update. Packages actor, critic, loss, soft, offpolicy and dynamics
+// hold parts to build one from, and package suite holds the checks that all must pass.
 package algos
 
 import (

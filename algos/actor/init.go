@@ -27,11 +27,11 @@ func Xavier(layers []nn.Layer, g *torch.Generator) {
 	}
 }
 
-// Orthogonal draws orthogonal weights, with another gain in the last layer than 1, and starts biases at zero.
-func Orthogonal(lastGain float64) Init {
+// Orthogonal draws orthogonal weights, with one gain in the hidden layers and another in the last, and starts biases at zero.
+func Orthogonal(hiddenGain, lastGain float64) Init {
 	return func(layers []nn.Layer, g *torch.Generator) {
 		for i, layer := range layers {
-			shape, gain := layer.Weight.Shape(), 1.0
+			shape, gain := layer.Weight.Shape(), hiddenGain
 			if i == len(layers)-1 {
 				gain = lastGain
 			}

@@ -13,7 +13,6 @@ import (
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Algorithm is "awac".
@@ -94,10 +93,4 @@ func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Te
 
 func (l *learner) Discount() float64  { return l.cfg.Discount }
 func (l *learner) Actor() agent.Actor { return l.policy }
-
-func (l *learner) State() agent.State {
-	return agent.State{
-		Networks: nn.Group{"actor": l.policy, "critic": l.critic.Net, "critic_target": l.critic.Target},
-		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer},
-	}
-}
+func (l *learner) State() agent.State { return l.critic.LearnerState(l.policy) }

@@ -38,47 +38,22 @@ type Config struct {
 	LogitPenalty float64 `key:"logit_penalty" help:"the weight of the mean squared log probability, which flattens the cloning head" min:"0"`
 }
 
-type learner struct {
-	cfg   Config
-	run   *agent.Setup
-	net   *critic.Greedy
-	learn *torch.Step
-}
-
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	head := policy.Head{Output: policy.Constrained, Threshold: c.Threshold}
-	net, err := critic.NewGreedy(s, run, actor.Config{Hidden: c.Hidden, Head: head, Rate: c.LearningRate})
-	if err != nil {
-		return nil, err
+	config := critic.GreedyConfig{
+		Actor:    actor.Config{Hidden: c.Hidden, Head: policy.Head{Output: policy.Constrained, Threshold: c.Threshold}, Rate: c.LearningRate},
+		Discount: c.Discount, TargetEvery: c.TargetEvery, TargetRate: c.TargetRate,
 	}
-	l := &learner{cfg: *c, run: run, net: net}
-	l.learn = run.Step("bcq", l.update)
-	return l, nil
-}
-
-func (l *learner) Update(number int64) {
-	l.net.Schedule(number)
-	l.learn.Run()
-	l.net.Follow(number, l.cfg.TargetEvery, l.cfg.TargetRate)
+	return critic.NewGreedy(s, run, config, "bcq", func(net *critic.Greedy) agent.Stats { return c.update(net, run.Sample(c.BatchSize)) })
 }
 
 // update is algorithm 1 of the paper. The constraint is in the head, which chooses the target's next action.
-func (l *learner) update(*torch.Scope) agent.Stats {
-	b := l.run.Sample(l.cfg.BatchSize)
-	heads := l.net.Forward(b.Obs)
-	criticLoss := loss.Huber(heads.Logits().Pick(b.Action), l.net.TDTarget(b, l.cfg.Discount))
+func (c *Config) update(net *critic.Greedy, b replay.Batch) agent.Stats {
+	heads := net.Policy.Forward(b.Obs)
+	criticLoss := loss.Huber(heads.Logits().Pick(b.Action), net.TDTarget(b))
 
 	logProb := heads.Behaviour().LogSoftmax(-1)
 	cloningLoss := logProb.Pick(b.Action).Mean().Neg()
-	l.net.Minimize(criticLoss.Add(cloningLoss).AddScaled(l.cfg.LogitPenalty, logProb.Square().Mean()))
+	net.Policy.Minimize(criticLoss.Add(cloningLoss).AddScaled(c.LogitPenalty, logProb.Square().Mean()))
 	return agent.Stats{"critic_loss": criticLoss, "cloning_loss": cloningLoss}
 }
-
-func (l *learner) Values(b replay.Batch, _ *torch.Generator) (q, target torch.Tensor) {
-	return l.net.Q(b.Obs).Pick(b.Action), l.net.TDTarget(b, l.cfg.Discount)
-}
-
-func (l *learner) Discount() float64  { return l.cfg.Discount }
-func (l *learner) Actor() agent.Actor { return l.net }
-func (l *learner) State() agent.State { return l.net.LearnerState() }

@@ -10,10 +10,10 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/cql"
 	"github.com/forage-rl/forage/algos/dynamics"
+	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/mopo"
 	"github.com/forage-rl/forage/algos/soft"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -25,7 +25,7 @@ var Algorithm = agent.Algorithm{
 		c.Hidden, c.RealShare = []int{256, 256, 256}, 0.5
 		return c
 	},
-	Small: append(mopo.Small(), "samples=2", "weight=0.1"), SmallLearning: mopo.SmallLearning(),
+	Small: small.Model("samples=2", "weight=0.1"), SmallLearning: small.ModelLearning(),
 }
 
 // Config holds COMBO's settings.
@@ -37,11 +37,10 @@ type Config struct {
 }
 
 type learner struct {
-	*soft.Core
+	*soft.Learner
 	cfg   Config
 	run   *agent.Setup
 	world *dynamics.World
-	learn *torch.Step
 }
 
 // NewLearner implements [agent.LearnerConfig].
@@ -50,14 +49,9 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Core: core, cfg: *c, run: run, world: world}
-	l.learn = run.Step("combo", l.update)
+	l := &learner{cfg: *c, run: run, world: world}
+	l.Learner = soft.NewLearner(core, run.Step("combo", l.update), c.Discount, core.TargetWithoutEntropy)
 	return l, nil
-}
-
-func (l *learner) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
 }
 
 // update is algorithm 1 of the paper, with the critics' loss of equation 2. The real rows come first.
@@ -77,10 +71,4 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 	return stats
 }
 
-func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.TargetWithoutEntropy(b, g, l.cfg.Discount)
-}
-
-func (l *learner) Discount() float64  { return l.cfg.Discount }
-func (l *learner) Actor() agent.Actor { return l.Policy }
 func (l *learner) State() agent.State { return l.world.AddState(l.Core.State()) }

@@ -15,10 +15,9 @@ import (
 )
 
 type continuous struct {
-	*soft.Core
-	cfg   Config
-	run   *agent.Setup
-	learn *torch.Step
+	*soft.Learner
+	cfg Config
+	run *agent.Setup
 
 	// Only with a target gap: the logarithm of the penalty's multiplier.
 	logMultiplier nn.Parameter
@@ -29,18 +28,18 @@ func newContinuous(s *torch.Scope, run *agent.Setup, c *Config) (agent.Learner, 
 	actorRate := valueOr(c.ActorLearningRate, c.LearningRate/10)
 	core, err := soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: actorRate, Init: narrowStart},
-		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate, Init: orthogonal},
+		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate, Init: actor.Orthogonal(math.Sqrt2, 0.01)},
 		Entropy: c.Entropy, TemperatureRate: actorRate,
 	})
 	if err != nil {
 		return nil, err
 	}
-	l := &continuous{Core: core, cfg: *c, run: run}
+	l := &continuous{cfg: *c, run: run}
 	if c.TargetGap != nil {
 		l.logMultiplier = nn.NewParameter(s, 0)
 		l.multiplierOpt = optim.NewAdam(s, optim.AdamConfig{Rate: c.LearningRate}, l.logMultiplier)
 	}
-	l.learn = run.Step("cql", l.update)
+	l.Learner = soft.NewLearner(core, run.Step("cql", l.update), c.Discount, l.target)
 	return l, nil
 }
 
@@ -53,23 +52,8 @@ func narrowStart(layers []nn.Layer, g *torch.Generator) {
 	last.Bias.Narrow(0, size, size).Fill(-1)
 }
 
-// orthogonal gives the critics orthogonal weights, small in the last layer, and no biases.
-func orthogonal(layers []nn.Layer, g *torch.Generator) {
-	for i, layer := range layers {
-		gain, shape := math.Sqrt2, layer.Weight.Shape()
-		if i == len(layers)-1 {
-			gain = 0.01
-		}
-		for member := range shape[0] {
-			layer.Weight.Select(0, member).Set(nn.Orthogonal(g, gain, shape[1], shape[2]))
-		}
-		layer.Bias.Fill(0)
-	}
-}
-
 func (l *continuous) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
+	l.Learner.Update(number)
 	if (number+1)%l.cfg.TargetEvery == 0 {
 		l.Critic.MoveTarget(l.cfg.TargetRate)
 	}
@@ -78,7 +62,7 @@ func (l *continuous) Update(number int64) {
 // update is algorithm 1 of the paper, with the critics' loss of equation 4.
 func (l *continuous) update(*torch.Scope) agent.Stats {
 	b := l.run.Sample(l.cfg.BatchSize)
-	y := l.target(b, l.run.Noise)
+	y := l.target(b, l.run.Noise, l.cfg.Discount)
 	q := l.Critic.Q(b.Obs, b.Action)
 	gaps := SoftMaximum(l.Core, b, l.run.Noise, l.cfg.Samples, l.cfg.Softness).Sub(q) // [E,B]
 	if l.cfg.MinGap != nil {
@@ -104,21 +88,14 @@ func (l *continuous) tuneMultiplier(gap torch.Tensor) torch.Tensor {
 }
 
 // target has no entropy term, as in the authors' code.
-func (l *continuous) target(b replay.Batch, g *torch.Generator) torch.Tensor {
+func (l *continuous) target(b replay.Batch, g *torch.Generator, discount float64) torch.Tensor {
 	if l.cfg.BestOf == 1 {
-		return l.TargetWithoutEntropy(b, g, l.cfg.Discount)
+		return l.TargetWithoutEntropy(b, g, discount)
 	}
 	actions, _ := drawPolicy(l.Core, b.NextObs, g, l.cfg.BestOf)
 	best := valueEach(l.Critic.TargetQ, b.NextObs, actions).Min(0).Max(0)
-	return loss.TDTarget(b.Reward, best, b.Terminated, l.cfg.Discount)
+	return loss.TDTarget(b.Reward, best, b.Terminated, discount)
 }
-
-func (l *continuous) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.target(b, g)
-}
-
-func (l *continuous) Discount() float64  { return l.cfg.Discount }
-func (l *continuous) Actor() agent.Actor { return l.Policy }
 
 func (l *continuous) State() agent.State {
 	state := l.Core.State()

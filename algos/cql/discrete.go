@@ -9,35 +9,19 @@ import (
 	"github.com/forage-rl/forage/torch"
 )
 
-type discrete struct {
-	cfg   Config
-	run   *agent.Setup
-	net   *critic.Greedy
-	learn *torch.Step
-}
-
 func newDiscrete(s *torch.Scope, run *agent.Setup, c *Config) (agent.Learner, error) {
-	net, err := critic.NewGreedy(s, run, actor.Config{Hidden: c.Hidden, Rate: c.LearningRate})
-	if err != nil {
-		return nil, err
+	config := critic.GreedyConfig{
+		Actor:    actor.Config{Hidden: c.Hidden, Rate: c.LearningRate},
+		Discount: c.Discount, TargetEvery: c.TargetEvery, TargetRate: c.TargetRate,
 	}
-	l := &discrete{cfg: *c, run: run, net: net}
-	l.learn = run.Step("cql", l.update)
-	return l, nil
+	return critic.NewGreedy(s, run, config, "cql", func(net *critic.Greedy) agent.Stats { return c.updateDiscrete(net, run.Sample(c.BatchSize)) })
 }
 
-func (l *discrete) Update(number int64) {
-	l.net.Schedule(number)
-	l.learn.Run()
-	l.net.Follow(number, l.cfg.TargetEvery, l.cfg.TargetRate)
-}
-
-// update is equation 4 of the paper, whose soft maximum is exact here.
-func (l *discrete) update(*torch.Scope) agent.Stats {
-	b := l.run.Sample(l.cfg.BatchSize)
-	q := l.net.Q(b.Obs)
-	criticLoss, gap := loss.Huber(q.Pick(b.Action), l.net.TDTarget(b, l.cfg.Discount)), discreteGap(q, b.Action)
-	l.net.Minimize(criticLoss.AddScaled(valueOr(l.cfg.Weight, 1), gap))
+// updateDiscrete is equation 4 of the paper, whose soft maximum is exact here.
+func (c *Config) updateDiscrete(net *critic.Greedy, b replay.Batch) agent.Stats {
+	q := net.Q(b.Obs)
+	criticLoss, gap := loss.Huber(q.Pick(b.Action), net.TDTarget(b)), discreteGap(q, b.Action)
+	net.Policy.Minimize(criticLoss.AddScaled(valueOr(c.Weight, 1), gap))
 	return agent.Stats{"critic_loss": criticLoss, "gap": gap}
 }
 
@@ -46,11 +30,3 @@ func (l *discrete) update(*torch.Scope) agent.Stats {
 func discreteGap(q, action torch.Tensor) torch.Tensor {
 	return q.LogSoftmax(-1).Pick(action).Mean().Neg()
 }
-
-func (l *discrete) Values(b replay.Batch, _ *torch.Generator) (q, target torch.Tensor) {
-	return l.net.Q(b.Obs).Pick(b.Action), l.net.TDTarget(b, l.cfg.Discount)
-}
-
-func (l *discrete) Discount() float64  { return l.cfg.Discount }
-func (l *discrete) Actor() agent.Actor { return l.net }
-func (l *discrete) State() agent.State { return l.net.LearnerState() }

@@ -70,3 +70,11 @@ func (c *Critic) Regress(obs, action, y torch.Tensor) torch.Tensor {
 
 // MoveTarget moves the targets a share of the way to the networks.
 func (c *Critic) MoveTarget(rate float64) { c.Target.MoveToward(c.Net, rate) }
+
+// LearnerState returns the state of a learner that has this critic and a policy, to which the caller may add.
+func (c *Critic) LearnerState(policy *actor.Actor) agent.State {
+	return agent.State{
+		Networks: nn.Group{"actor": policy, "critic": c.Net, "critic_target": c.Target},
+		Rest:     nn.Group{"actor_optimizer": policy.Optimizer(), "critic_optimizer": c.Optimizer},
+	}
+}

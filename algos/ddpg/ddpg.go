@@ -17,12 +17,9 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		rule := td3.DefaultRule()
 		rule.TargetNoise, rule.PolicyDelay = 0, 1
-		return &Config{Rule: rule, ExplorationNoise: 0.1, Config: offpolicy.DefaultConfig()}
+		return &Config{Rule: rule, ExplorationNoise: 0.1, Settings: offpolicy.DefaultSettings()}
 	},
-	Tuned: map[string][]string{
-		"MountainCarContinuous-v0": {"steps=30000", "hidden=[64,64]", "learning_rate=1e-3", "learning_starts=10000", "start_hold=30"},
-		"Pendulum-v1":              {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3", "discount=0.98"},
-	},
+	Tuned:         td3.Algorithm.Tuned,
 	SmallLearning: []string{"learning_starts=600", "learning_rate=1e-3", "exploration_noise=0.3", "steps=1400"},
 }
 
@@ -31,7 +28,7 @@ type Config td3.Config
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	l, err := c.Rule.NewLearner(s, run, 1, td3.Ascend)
+	l, err := c.NewUpdate(s, run, td3.Variant{Critics: 1})
 	if err != nil {
 		return nil, err
 	}

@@ -11,12 +11,9 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
-	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/offpolicy"
-	"github.com/forage-rl/forage/data/replay"
-	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Algorithm is "dqn".
@@ -25,7 +22,7 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		c := &Config{
 			Hidden: []int{256, 256}, BatchSize: 64, LearningRate: 3e-4, Discount: 0.99, HuberDelta: 1, TargetEvery: 250, TargetRate: 1,
-			Config: offpolicy.DefaultConfig(),
+			Settings: offpolicy.DefaultSettings(),
 		}
 		c.Epsilon.Start, c.Epsilon.End, c.Epsilon.Share = 1, 0.05, 0.1
 		c.TrainEvery, c.UpdatesPerStep = 4, 0.25
@@ -54,52 +51,37 @@ type Config struct {
 		End   float64 `key:"end" help:"and at last" min:"0" max:"1"`
 		Share float64 `key:"share" help:"the share of schedule_steps over which it falls" above:"0" max:"1"`
 	} `key:"epsilon"`
-	offpolicy.Config
+	offpolicy.Settings
 }
 
 type learner struct {
-	cfg       Config
-	run       *agent.Setup
-	q, target *actor.Actor // their logits are the values of the choices
-	rng       *rand.Rand
-	learn     *torch.Step
+	*critic.Greedy
+	cfg Config
+	run *agent.Setup
+	rng *rand.Rand
 }
 
 // NewLearner implements [agent.LearnerConfig].
-func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	q, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Rate: c.LearningRate, Cosine: c.RateDecay})
-	if err != nil {
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
+	l := &learner{cfg: *c, run: run, rng: run.Rand("exploration")}
+	config := critic.GreedyConfig{
+		Actor:    actor.Config{Hidden: c.Hidden, Rate: c.LearningRate, Cosine: c.RateDecay},
+		Discount: c.Discount, TargetEvery: c.TargetEvery, TargetRate: c.TargetRate,
+	}
+	if l.Greedy, err = critic.NewGreedy(s, run, config, "dqn", l.update); err != nil {
 		return nil, err
 	}
-	l := &learner{cfg: *c, run: run, q: q, target: q.Target(s), rng: run.Rand("exploration")}
-	l.learn = run.Step("dqn", l.update)
 	return c.Play(s, run, l, l.play)
 }
 
-func (l *learner) Update(number int64) {
-	l.q.Schedule(number)
-	l.learn.Run()
-	if (number+1)%l.cfg.TargetEvery == 0 {
-		l.target.MoveToward(l.q, l.cfg.TargetRate)
-	}
-}
-
-func (l *learner) update(s *torch.Scope) agent.Stats {
+// update moves Q toward the paper's double target: the network picks the next action, and the target network values it.
+func (l *learner) update(net *critic.Greedy) agent.Stats {
 	const mean = 1 // ATen's name for that reduction
 	b := l.run.Sample(l.cfg.BatchSize)
-	q := l.q.Net.Forward(b.Obs).Pick(b.Action)
-	qLoss := s.Op("huber_loss", q, l.backUp(b), mean, cmp.Or(l.cfg.HuberDelta, math.MaxFloat32))
-	l.q.Minimize(qLoss)
+	q := net.Q(b.Obs).Pick(b.Action)
+	qLoss := q.Scope().Op("huber_loss", q, net.TDTarget(b), mean, cmp.Or(l.cfg.HuberDelta, math.MaxFloat32))
+	net.Policy.Minimize(qLoss)
 	return agent.Stats{"q_loss": qLoss, "q_mean": q.Detach().Mean()}
-}
-
-// backUp is the paper's double target: the network picks the next action, and the target network values it.
-func (l *learner) backUp(b replay.Batch) torch.Tensor {
-	scores := l.q.Net.Eval(b.NextObs)
-	if b.NextMask.Defined() {
-		scores = scores.Add(b.NextMask.Log()) // -Inf where it is forbidden
-	}
-	return loss.TDTarget(b.Reward, l.target.Net.Eval(b.NextObs).Pick(scores.ArgMax(-1)), b.Terminated, l.cfg.Discount)
 }
 
 // play takes the best of the allowed choices or, with the chance ε, any of them.
@@ -107,7 +89,7 @@ func (l *learner) play(obs torch.Tensor, masks []bool) (actions []float32) {
 	e, choices := l.cfg.Epsilon, l.run.Task.Action.N
 	epsilon := e.Start + (e.End-e.Start)*min(1, float64(l.run.Elapsed())/(e.Share*float64(max(1, l.run.Horizon))))
 	l.run.Log("epsilon", epsilon)
-	for scores := range slices.Chunk(l.q.Net.Eval(obs).Floats(), l.run.Transform.Actions.Choices) {
+	for scores := range slices.Chunk(l.Policy.Net.Eval(obs).Floats(), l.run.Transform.Actions.Choices) {
 		best, explores := -1, l.rng.Float64() < epsilon
 		for k := range choices {
 			if explores {
@@ -120,19 +102,4 @@ func (l *learner) play(obs torch.Tensor, masks []bool) (actions []float32) {
 		actions = append(actions, float32(max(best, 0))) // an agent that is done may be allowed nothing
 	}
 	return actions
-}
-
-// greedy is the network as a policy, which has no randomness: values are not logits.
-type greedy struct{ *actor.Actor }
-
-func (g greedy) Explore(obs torch.Tensor, _ *torch.Generator) torch.Tensor { return g.Act(obs) }
-
-func (g greedy) Describe() ([]policy.Layer, policy.Head) {
-	return actor.Layers(g.Net), policy.Head{Output: policy.Argmax}
-}
-
-func (l *learner) Actor() agent.Actor { return greedy{l.q} }
-
-func (l *learner) State() agent.State {
-	return agent.State{Networks: nn.Group{"actor": l.q, "actor_target": l.target}, Rest: nn.Group{"actor_optimizer": l.q.Optimizer()}}
 }

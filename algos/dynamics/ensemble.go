@@ -42,10 +42,10 @@ func DefaultModel() ModelConfig {
 // Ensemble is E probabilistic networks. With O values in an observation, each predicts D: their
 // changes, and then perhaps the reward. It may also predict the chance that the episode terminates.
 type Ensemble struct {
-	cfg  ModelConfig
-	run  *agent.Setup
-	seed int64
-	Subject
+	cfg       ModelConfig
+	run       *agent.Setup
+	seed      int64
+	subject   Subject
 	predicted int // D
 
 	net                  *nn.MLP
@@ -74,16 +74,16 @@ func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, subject Subjec
 	if c.Elites > c.Members {
 		return nil, fmt.Errorf("model.elites is %d, more than the %d of model.members", c.Elites, c.Members)
 	}
-	m := &Ensemble{cfg: c, run: run, seed: run.Seed(), Subject: subject, predicted: subject.StateSize}
-	if m.Rewards {
+	m := &Ensemble{cfg: c, run: run, seed: run.Seed(), subject: subject, predicted: subject.StateSize}
+	if m.subject.Rewards {
 		m.predicted++
 	}
 	if c.Seed != nil {
 		m.seed = *c.Seed
 	}
-	inputs, d := m.StateSize+run.Transform.Actions.Size(), m.predicted
+	inputs, d := m.subject.StateSize+run.Transform.Actions.Size(), m.predicted
 	shape := nn.MLPConfig{Inputs: inputs, Hidden: c.Hidden, Outputs: 2 * d, Members: c.Members, Activation: nn.SiLU}
-	if m.Ends {
+	if m.subject.Ends {
 		shape.Outputs++
 	}
 	g := s.HostGenerator(torch.SeedFor(m.seed, "model weights"))
@@ -126,7 +126,7 @@ func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
 	// The bounds are soft and learned, so that a member cannot claim any certainty far from its data.
 	logVar := m.maxLogVar.Sub(m.maxLogVar.Sub(out.Narrow(-1, d, d)).Softplus())
 	p.Mean, p.LogVar = out.Narrow(-1, 0, d), m.minLogVar.Add(logVar.Sub(m.minLogVar.Tensor).Softplus())
-	if m.Ends {
+	if m.subject.Ends {
 		p.EndLogit = out.Select(-1, 2*d)
 	}
 	return p
@@ -138,16 +138,16 @@ func (m *Ensemble) Elites() torch.Tensor { return m.elites }
 // Sample draws one step for each of the B observations that p was made for, each from a random elite.
 // It returns the next observations, and whichever it predicts of the rewards and the bools of termination.
 func (m *Ensemble) Sample(p Prediction, obs torch.Tensor, g *torch.Generator) (next, reward, ended torch.Tensor) {
-	s, rows, o := obs.Scope(), obs.Shape()[0], m.StateSize
+	s, rows, o := obs.Scope(), obs.Shape()[0], m.subject.StateSize
 	member := m.elites.Rows(g.Ints(int64(m.cfg.Elites), rows))
 	own := func(x torch.Tensor) torch.Tensor {
 		return s.Op("gather", x, 0, member.Reshape(1, rows, 1).Expand(1, rows, m.predicted)).Squeeze(0)
 	}
 	drawn := own(p.Mean).AddProduct(1, own(p.LogVar).Times(0.5).Exp(), g.Normal(rows, m.predicted))
-	if m.Ends {
+	if m.subject.Ends {
 		ended = p.EndLogit.Transpose(0, 1).Pick(member).Sigmoid().Sub(g.Uniform(0, 1, rows)).Above(0)
 	}
-	if m.Rewards {
+	if m.subject.Rewards {
 		reward = drawn.Select(1, o)
 	}
 	return obs.Add(drawn.Narrow(1, 0, o)), reward, ended
@@ -156,8 +156,8 @@ func (m *Ensemble) Sample(p Prediction, obs torch.Tensor, g *torch.Generator) (n
 // transitions returns some of the run's real ones, as the model sees them.
 func (m *Ensemble) transitions(indices torch.Tensor) replay.Batch {
 	b := m.run.Buffer().Rows(indices)
-	if m.State != nil {
-		b.Obs, b.NextObs = m.State(b.Obs), m.State(b.NextObs)
+	if m.subject.State != nil {
+		b.Obs, b.NextObs = m.subject.State(b.Obs), m.subject.State(b.NextObs)
 	}
 	return b
 }
@@ -170,7 +170,7 @@ func (m *Ensemble) targets(b replay.Batch) (target, known torch.Tensor) {
 	if d := m.run.Data; d != nil && d.NextObservations == nil {
 		known = known.Sub(b.Terminated.Unsqueeze(1))
 	}
-	if !m.Rewards {
+	if !m.subject.Rewards {
 		return change, known
 	}
 	return torch.Cat(1, change, b.Reward.Unsqueeze(1)), torch.Cat(1, known, s.Op("ones_like", b.Reward).Unsqueeze(1))
@@ -183,8 +183,8 @@ func (m *Ensemble) learn(b replay.Batch) {
 	p := m.Predict(split(b.Obs), split(b.Action))
 	target, known := m.targets(b)
 	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
-	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
-	if m.Ends {
+	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
+	if m.subject.Ends {
 		loss = loss.AddScaled(members, s.Op("binary_cross_entropy_with_logits", p.EndLogit, split(b.Terminated).Squeeze(-1)))
 	}
 	gradients := torch.Grad(loss, m.optimizer.Parameters()...)

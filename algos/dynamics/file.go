@@ -52,11 +52,11 @@ func (m *Ensemble) identity() string {
 	rows, _ := m.run.Data.Usable()
 	settings := m.cfg
 	settings.Seed = &m.seed
-	return digest(fileVersion, hashes, rows, m.units(), settings, m.Ends)
+	return digest(fileVersion, hashes, rows, m.units(), settings, m.subject.Ends)
 }
 
-// Save writes the fitted ensemble as safetensors.
-func (m *Ensemble) Save(path string) error {
+// save writes the fitted ensemble as safetensors.
+func (m *Ensemble) save(path string) error {
 	tensors := nn.Save(m.scope, m.fitted())
 	errors, err := json.Marshal(m.errors)
 	if err != nil {
@@ -70,8 +70,8 @@ func (m *Ensemble) Save(path string) error {
 	})
 }
 
-// Load takes a fitted ensemble of the same shape and units from a file, or from the folder of its run.
-func (m *Ensemble) Load(path string) error {
+// load takes a fitted ensemble of the same shape and units from a file, or from the folder of its run.
+func (m *Ensemble) load(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, rundir.ModelFile)
 	}
@@ -87,7 +87,7 @@ func (m *Ensemble) Load(path string) error {
 	case meta["format"] != fileFormat:
 		return fmt.Errorf("%s is not a model of Forage's", path)
 	case version > fileVersion:
-		return fmt.Errorf("%s has format version %d, but this Forage reads up to %d; upgrade it", path, version, fileVersion)
+		return fmt.Errorf("%s has format version %d, and this Forage reads up to %d; use a newer Forage", path, version, fileVersion)
 	case meta["checksum"] != checksum(file.Tensors, meta["holdout_errors"]) || json.Unmarshal([]byte(meta["holdout_errors"]), &held) != nil:
 		return fmt.Errorf("%s is damaged: its checksum does not match; delete it, and fit the model again", path)
 	case meta["units"] != m.units():

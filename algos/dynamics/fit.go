@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/forage-rl/forage/algos/running"
+	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
@@ -144,7 +144,7 @@ func (m *Ensemble) heldOutErrors(s *torch.Scope, held holdout) (errors []float32
 		p := m.Predict(b.Obs, b.Action)
 		target, known := m.targets(b)
 		mean := p.Mean.Sub(target).Square().Mul(known).Sum(1, 2).Div(known.Sum())
-		if m.Ends {
+		if m.subject.Ends {
 			mean = mean.AddScaled(1/float64(m.predicted), p.EndLogit.Sigmoid().Sub(b.Terminated).Square().Mean(1))
 		}
 		errors = mean.Floats()
@@ -181,8 +181,8 @@ func (m *Ensemble) ranked() (members []int64) {
 	return members
 }
 
-// HoldoutError returns the elites' mean squared error on the held-out rows, as of the last epoch.
-func (m *Ensemble) HoldoutError() (mean float64) {
+// holdoutError returns the elites' mean squared error on the held-out rows, as of the last epoch.
+func (m *Ensemble) holdoutError() (mean float64) {
 	for _, member := range m.ranked()[:m.cfg.Elites] {
 		mean += m.errors[member] / float64(m.cfg.Elites)
 	}
@@ -194,5 +194,5 @@ func (m *Ensemble) Figures() map[string]float64 {
 	if p := m.progress; p.Fits == 0 || p.Rows != 0 {
 		return map[string]float64{}
 	}
-	return map[string]float64{"model/holdout_error": m.HoldoutError()}
+	return map[string]float64{"model/holdout_error": m.holdoutError()}
 }

@@ -33,10 +33,10 @@ func (c *source) fit(quiet bool) (more bool, err error) {
 			return true, err
 		}
 		if _, err := os.Stat(c.cached); err == nil {
-			if err := m.Load(c.cached); err != nil {
+			if err := m.load(c.cached); err != nil {
 				return false, err
 			}
-			m.run.Say(fmt.Sprintf("The model is from %s, with a held-out error of %.4g.", c.cached, m.HoldoutError()))
+			m.run.Say(fmt.Sprintf("The model is from %s, with a held-out error of %.4g.", c.cached, m.holdoutError()))
 			return false, c.close()
 		}
 	}
@@ -45,16 +45,16 @@ func (c *source) fit(quiet bool) (more bool, err error) {
 	}
 	switch p := m.progress; {
 	case !more:
-		m.run.Say(fmt.Sprintf("Fitted the model in %d epochs, to a held-out error of %.4g.", p.Epoch, m.HoldoutError()))
+		m.run.Say(fmt.Sprintf("Fitted the model in %d epochs, to a held-out error of %.4g.", p.Epoch, m.holdoutError()))
 	case p.Epoch > 0:
-		c.sometimes(fmt.Sprintf("Fitting the model: after %d epochs, the held-out error is %.4g.", p.Epoch, m.HoldoutError()))
+		c.sometimes(fmt.Sprintf("Fitting the model: after %d epochs, the held-out error is %.4g.", p.Epoch, m.holdoutError()))
 	default:
 		c.sometimes("Fitting the model.")
 	}
 	if more || c.cached == "" {
 		return more, nil
 	}
-	if err := m.Save(c.cached); err != nil {
+	if err := m.save(c.cached); err != nil {
 		return false, err
 	}
 	return false, c.close()
@@ -86,7 +86,7 @@ func (c *source) sometimes(message string) {
 // keep writes the model into the run's folder.
 func (c *source) keep() error {
 	if folder := c.model.run.Folder; folder != "" {
-		return c.model.Save(filepath.Join(folder, rundir.ModelFile))
+		return c.model.save(filepath.Join(folder, rundir.ModelFile))
 	}
 	return nil
 }

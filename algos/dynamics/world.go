@@ -82,7 +82,7 @@ func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_
 		w.source.cached = filepath.Join(c.Reuse.Cache, "model-"+w.Model.identity()+".safetensors")
 	}
 	if c.Reuse.From != "" && !run.Continues {
-		if err := w.Model.Load(c.Reuse.From); err != nil {
+		if err := w.Model.load(c.Reuse.From); err != nil {
 			return nil, fmt.Errorf("model.from: %w", err)
 		}
 	}

@@ -10,15 +10,16 @@ import (
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/sacn"
 	"github.com/forage-rl/forage/algos/soft"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
 // Algorithm is "edac".
 var Algorithm = agent.Algorithm{
 	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true, Parallel: true,
-	Defaults: func(run *agent.Config) agent.LearnerConfig { return &Config{Config: sacn.Defaults(run), Eta: 1} },
-	Small:    []string{"critics=4", "entropy.temperature=0.02", "eta=0.1"},
+	Defaults: func(run *agent.Config) agent.LearnerConfig {
+		return &Config{Config: *sacn.Algorithm.Defaults(run).(*sacn.Config), Eta: 1}
+	},
+	Small: []string{"critics=4", "entropy.temperature=0.02", "eta=0.1"},
 }
 
 // Config holds EDAC's settings.
@@ -28,10 +29,9 @@ type Config struct {
 }
 
 type learner struct {
-	*soft.Core
-	cfg   Config
-	run   *agent.Setup
-	learn *torch.Step
+	*soft.Learner
+	cfg Config
+	run *agent.Setup
 }
 
 // NewLearner implements [agent.LearnerConfig].
@@ -40,14 +40,9 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Core: core, cfg: *c, run: run}
-	l.learn = run.Step("edac", l.update)
+	l := &learner{cfg: *c, run: run}
+	l.Learner = soft.NewLearner(core, run.Step("edac", l.update), c.Discount, core.Target)
 	return l, nil
-}
-
-func (l *learner) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
 }
 
 // update is algorithm 1 of the paper.
@@ -77,10 +72,3 @@ func similarity(q, actions torch.Tensor) torch.Tensor {
 	pairs := g.Sum(0).Square().Sum(-1).Sub(g.Square().Sum(0, -1))
 	return pairs.Mean().Times(1 / float64(q.Shape()[0]-1))
 }
-
-func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.cfg.Discount)
-}
-
-func (l *learner) Discount() float64  { return l.cfg.Discount }
-func (l *learner) Actor() agent.Actor { return l.Policy }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/hindsight"
+	"github.com/forage-rl/forage/algos/internal/hindsight"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -63,7 +63,7 @@ func (l *learner) prepare(int64) (more bool, err error) {
 
 func (l *learner) drawWithHER(n int) []hindsight.Step {
 	steps := l.real.Draw(l.sampling, n)
-	l.cfg.HER.Relabel(l.sampling, steps)
+	hindsight.HER(l.cfg.HER).Relabel(l.sampling, steps)
 	return steps
 }
 
@@ -82,7 +82,7 @@ func (l *learner) drawBatches() {
 		inferred = int(math.Round(c.FGI.Share * float64(logged)))
 	}
 	foreseen := l.real.Draw(l.sampling, count*inferred)
-	c.FGI.Relabel(l.sampling, foreseen, l.imagine)
+	hindsight.FGI(c.FGI).Relabel(l.sampling, foreseen, l.imagine)
 
 	rows, kinds := make([]float32, 0, l.batches.Len()), [][]hindsight.Step{foreseen, l.drawWithHER(count * (logged - inferred)), imagined}
 	for batch := range count {
@@ -103,7 +103,7 @@ func (l *learner) imagine(rows []float32) (actions, next []float32) {
 			obs, at := s.Floats(rows, len(rows)/l.shape.ObsSize, l.shape.ObsSize), l.shape.Desired
 			action, state := l.explore(obs, l.imagining), l.withoutGoal(obs)
 			state, _, _ = l.model.Sample(l.model.Predict(state, action), state, l.imagining)
-			after := torch.Cat(1, state.Narrow(1, 0, at), obs.Narrow(1, at, l.shape.Size), state.Narrow(1, at, l.model.StateSize-at))
+			after := torch.Cat(1, state.Narrow(1, 0, at), obs.Narrow(1, at, l.shape.Size), state.Narrow(1, at, l.shape.ObsSize-l.shape.Size-at))
 			actions, next = action.Floats(), after.Floats()
 		})
 	})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/hindsight"
 	"github.com/forage-rl/forage/envs"
 )
 
@@ -65,12 +64,24 @@ type Config struct {
 	Updates        int    `key:"updates" help:"updates in a round" min:"1" max:"1e5"`
 	BufferEpisodes int    `key:"buffer_episodes" help:"the latest real episodes to keep" min:"1" max:"1e7"`
 
-	HER    hindsight.HER `key:"her"`
-	Energy bool          `key:"energy" help:"draw episodes in proportion to the energy that they gave the object"`
-	UseHGG bool          `key:"hgg" help:"explore toward goals that old episodes reached"`
-	HGG    hindsight.HGG `key:"hgg"`
-	UseFGI bool          `key:"fgi" help:"relabel real rows with goals that a model expects the policy to reach"`
-	FGI    hindsight.FGI `key:"fgi"`
+	HER struct {
+		Strategy string  `key:"strategy" help:"a step takes as its goal what some later step achieved, or what the last did" choices:"future|final"`
+		Ratio    float64 `key:"ratio" help:"the chance that it does; otherwise it keeps its own" min:"0" max:"1"`
+	} `key:"her"`
+	Energy bool `key:"energy" help:"draw episodes in proportion to the energy that they gave the object"`
+	UseHGG bool `key:"hgg" help:"explore toward goals that old episodes reached"`
+	HGG    struct {
+		StartWeight float64 `key:"start_weight" help:"c: the cost of the distance between a task's start and an old episode's" min:"0"`
+		Lipschitz   float64 `key:"lipschitz" help:"L: the larger, the less a goal's low value counts against it" above:"0"`
+		Pool        int     `key:"pool" help:"the latest episodes that moved, which goals are taken from" min:"1" max:"1e5"`
+		Jitter      float64 `key:"jitter" help:"deviation of the noise on a chosen goal's first two values" min:"0"`
+	} `key:"hgg"`
+	UseFGI bool `key:"fgi" help:"relabel real rows with goals that a model expects the policy to reach"`
+	FGI    struct {
+		Length   int     `key:"length" help:"F: the most steps that are imagined for a goal" min:"1"`
+		Share    float64 `key:"share" help:"the share of the real rows that it relabels; HER takes the rest" above:"0" max:"1"`
+		Steering string  `key:"steering" help:"what the imagined policy heads for: what a later step achieved, or the episode's own goal" choices:"hindsight|own"`
+	} `key:"fgi"`
 
 	UseUMPO bool `key:"umpo" help:"fill most of each batch from short rollouts in a model"`
 	UMPO    struct {
@@ -89,10 +100,10 @@ func defaults() *Config {
 	c := &Config{
 		Hidden: []int{128, 128, 128}, BatchSize: 128, LearningRate: 1e-3, Discount: 0.98, TargetRate: 0.05, ActionPenalty: 1, RandomShare: 0.3, Noise: 0.2,
 		Epochs: 10, Cycles: 10, Episodes: 20, LearningStarts: 1000, Round: "episode", Updates: 20, BufferEpisodes: 10_000,
-		HER: hindsight.HER{Strategy: "future", Ratio: 0.8},
-		HGG: hindsight.HGG{StartWeight: 3, Lipschitz: 5, Pool: 1000},
-		FGI: hindsight.FGI{Length: 10, Share: 1, Steering: "hindsight"},
 	}
+	c.HER.Strategy, c.HER.Ratio = "future", 0.8
+	c.HGG.StartWeight, c.HGG.Lipschitz, c.HGG.Pool = 3, 5, 1000
+	c.FGI.Length, c.FGI.Share, c.FGI.Steering = 10, 1, "hindsight"
 	c.UMPO.RealShare, c.UMPO.Branches, c.UMPO.Length, c.UMPO.Episodes = 0.05, 2000, 3, 24_000
 	m := &c.Model
 	m.ModelConfig, m.Every = dynamics.DefaultModel(), 5

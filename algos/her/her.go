@@ -2,8 +2,8 @@
 // arXiv:1707.01495), and MapGo (Zhu et al., arXiv:2105.06350), which adds a learned model to it twice:
 // to infer goals (FGI) and to imagine most of each batch (UMPO). Those two and HGG are switches.
 //
-// This file has the update, batches.go where its rows come from, and play.go the exploration. Package
-// hindsight has the ways to choose goals.
+// This file has the update, batches.go where its rows come from, and play.go the exploration. The ways to
+// choose goals are in algos/internal/hindsight.
 package her
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/hindsight"
-	"github.com/forage-rl/forage/algos/running"
+	"github.com/forage-rl/forage/algos/internal/hindsight"
+	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -29,8 +29,7 @@ type learner struct {
 
 	policy, policyTarget *actor.Actor
 	critic               *critic.Critic
-	moments              *running.Moments
-	clip                 float32
+	moments              running.Normalizer
 	learn                *torch.Step
 
 	real, imagined *hindsight.Episodes
@@ -49,21 +48,17 @@ type learner struct {
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
-	l := &learner{cfg: *c, run: run, scope: s, moments: running.New(s, 0.01*0.01, run.ObsSize), clip: 5, sampling: run.Rand("relabelling")}
+	l := &learner{cfg: *c, run: run, scope: s, sampling: run.Rand("relabelling")}
 	l.shape = hindsight.Shape{Goals: run.Task.Goals, ObsSize: run.ObsSize, ActionSize: run.Transform.Actions.Size(), Horizon: run.Task.MaxSteps}
 	if l.policy, err = actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: c.LearningRate, Init: actor.Xavier}); err != nil {
 		return nil, err
 	}
 	l.policyTarget, l.critic = l.policy.Target(s), critic.New(s, run, critic.Config{Hidden: c.Hidden, Members: 1, Rate: c.LearningRate, Init: actor.Xavier})
-	if !run.NormalizeObservations {
-		l.clip = 0
-	}
-	// A policy that is taken over keeps its normaliser as it is.
+	l.moments.Moments = running.New(s, 0.01*0.01, run.ObsSize)
 	if run.Init != nil {
-		n := run.Init.Normalizer
-		if l.clip = n.Clip; n.Shift != nil {
-			s.With(func(s *torch.Scope) { l.moments.Shift.Set(s.Floats(n.Shift)); l.moments.Scale.Set(s.Floats(n.Scale)) })
-		}
+		l.moments.Adopt(s, run.Init.Normalizer)
+	} else if run.NormalizeObservations {
+		l.moments.Clip = 5
 	}
 	// Goals are compared in the environment's units, so the buffers keep to those.
 	run.Transform.Observations = policy.Normalizer{}
@@ -90,7 +85,7 @@ func (l *learner) Update(number int64) {
 // update takes the actor's step first, so that both losses are those of the weights before either.
 func (l *learner) update(*torch.Scope) agent.Stats {
 	rows, o := l.batches.Rows(l.next).Squeeze(0), l.shape.ObsSize
-	obs, nextObs := l.normalize(rows.Narrow(1, 0, o)), l.normalize(rows.Narrow(1, o, o))
+	obs, nextObs := l.moments.Apply(rows.Narrow(1, 0, o)), l.moments.Apply(rows.Narrow(1, o, o))
 	logged, reward := rows.Narrow(1, 2*o, l.shape.ActionSize), rows.Select(1, -1)
 
 	action := l.policy.Forward(obs).Mode()
@@ -108,17 +103,8 @@ func target(reward, next torch.Tensor, discount float64) torch.Tensor {
 
 func possible(q torch.Tensor, discount float64) torch.Tensor { return q.Clamp(-1/(1-discount), 0) }
 
-func (l *learner) normalize(obs torch.Tensor) torch.Tensor {
-	if obs = l.moments.Normalize(obs); l.clip > 0 {
-		return obs.Clamp(-float64(l.clip), float64(l.clip))
-	}
-	return obs
-}
-
 // Normalizer implements [agent.Normalizing].
-func (l *learner) Normalizer() policy.Normalizer {
-	return policy.Normalizer{Shift: l.moments.Shift.Floats(), Scale: l.moments.Scale.Floats(), Clip: l.clip}
-}
+func (l *learner) Normalizer() policy.Normalizer { return l.moments.Describe() }
 
 // figures counts the cycles from 1 within each epoch, as of the last one that has ended.
 func (l *learner) figures() map[string]float64 {
@@ -133,11 +119,9 @@ func (l *learner) figures() map[string]float64 {
 func (l *learner) Actor() agent.Actor { return l.policy }
 
 func (l *learner) State() agent.State {
-	state := agent.State{
-		Networks: nn.Group{"actor": l.policy, "actor_target": l.policyTarget, "actor_normalizer": l.moments, "critic": l.critic.Net, "critic_target": l.critic.Target},
-		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer, "batches": nn.StateDict{"": l.batches}},
-		Host:     map[string]any{"counts": &l.counts},
-	}
+	state := l.critic.LearnerState(l.policy)
+	state.Networks["actor_target"], state.Networks["actor_normalizer"] = l.policyTarget, l.moments
+	state.Rest["batches"], state.Host = nn.StateDict{"": l.batches}, map[string]any{"counts": &l.counts}
 	l.real.AddState(state.Host, "replay.real")
 	l.imagined.AddState(state.Host, "replay.imagined")
 	l.addState(state.Host)

@@ -53,9 +53,9 @@ func TestTheTargetKeepsToPossibleReturns(t *testing.T) {
 func TestTheNormalizer(t *testing.T) {
 	trained(t, "steps=0", "", func(s *torch.Scope, l *learner) {
 		probe := s.Floats([]float32{10, 7.02, 2, 0}, 1, 4)
-		assert.Equal(t, []float32{5, 5, 2, 0}, l.normalize(probe).Floats())
+		assert.Equal(t, []float32{5, 5, 2, 0}, l.moments.Apply(probe).Floats())
 		l.moments.Absorb(s.Floats([]float32{1, 7, 1, 0, 3, 7, 3, 0}, 2, 4), s.Full(1, 2))
-		assert.InDeltaSlice(t, []float32{5, 2, 0, 0}, l.normalize(probe).Floats(), 1e-4)
+		assert.InDeltaSlice(t, []float32{5, 2, 0, 0}, l.moments.Apply(probe).Floats(), 1e-4)
 	})
 }
 

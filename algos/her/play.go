@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/forage-rl/forage/algos/hindsight"
+	"github.com/forage-rl/forage/algos/internal/hindsight"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
@@ -55,7 +55,7 @@ func row(values []float32, rows, index int) []float32 {
 
 // explore tosses a coin for each row: a uniform action, or the policy's with noise.
 func (l *learner) explore(obs torch.Tensor, g *torch.Generator) torch.Tensor {
-	action := l.policy.Act(l.normalize(obs))
+	action := l.policy.Act(l.moments.Apply(obs))
 	shape := action.Shape()
 	noisy := action.AddScaled(l.cfg.Noise, g.Normal(shape...)).Clamp(-1, 1)
 	return g.Uniform(-1, 1, shape...).Where(g.Uniform(0, 1, shape[0], 1).Below(l.cfg.RandomShare), noisy)
@@ -175,7 +175,7 @@ func (l *learner) plan(v *envs.Vector, first int) (err error) {
 			return err
 		}
 	}
-	for _, goal := range l.cfg.HGG.Goals(l.pool, tasks, l.farthest*(1-l.cfg.Discount), l.values) {
+	for _, goal := range hindsight.HGG(l.cfg.HGG).Goals(l.pool, tasks, l.farthest*(1-l.cfg.Discount), l.values) {
 		for i := range goal[:min(2, len(goal))] {
 			goal[i] += float32(l.cfg.HGG.Jitter * l.rng.NormFloat64())
 		}
@@ -197,7 +197,7 @@ func (l *learner) start(seed uint64) (obs []float32, err error) {
 
 func (l *learner) values(rows []float32) (values []float32) {
 	l.scope.With(func(s *torch.Scope) {
-		obs := l.normalize(s.Floats(rows, len(rows)/l.shape.ObsSize, l.shape.ObsSize))
+		obs := l.moments.Apply(s.Floats(rows, len(rows)/l.shape.ObsSize, l.shape.ObsSize))
 		values = possible(l.critic.Net.Eval(obs, l.policy.Act(obs)), l.cfg.Discount).Floats()
 	})
 	return values

@@ -121,8 +121,7 @@ func (l *learner) Discount() float64  { return l.cfg.Discount }
 func (l *learner) Actor() agent.Actor { return l.policy }
 
 func (l *learner) State() agent.State {
-	return agent.State{
-		Networks: nn.Group{"actor": l.policy, "critic": l.critic.Net, "critic_target": l.critic.Target, "value": l.value},
-		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer, "value_optimizer": l.valueOpt},
-	}
+	state := l.critic.LearnerState(l.policy)
+	state.Networks["value"], state.Rest["value_optimizer"] = l.value, l.valueOpt
+	return state
 }

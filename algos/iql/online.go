@@ -12,20 +12,18 @@ import (
 var Online = agent.Algorithm{
 	Name: "iql-online", Summary: "IQL fine-tuned by play", Continuous: true, Online: true, Replays: true, Parallel: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
-		c := &OnlineConfig{Config: *Algorithm.Defaults(run).(*Config), playConfig: offpolicy.DefaultConfig(), ExplorationNoise: 0.03}
+		c := &OnlineConfig{Config: *Algorithm.Defaults(run).(*Config), Settings: offpolicy.DefaultSettings(), ExplorationNoise: 0.03}
 		c.CosineDecay = false
 		return c
 	},
 	SmallLearning: []string{"steps=1500"},
 }
 
-type playConfig = offpolicy.Config
-
 // OnlineConfig holds the settings of [Online].
 type OnlineConfig struct {
 	Config
 	ExplorationNoise float64 `key:"exploration_noise" help:"deviation of the noise on a deterministic policy's actions, in half-widths of the bounds" min:"0"`
-	playConfig
+	offpolicy.Settings
 }
 
 // NewLearner implements [agent.LearnerConfig].

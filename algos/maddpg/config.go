@@ -3,7 +3,6 @@ package maddpg
 import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/offpolicy"
-	"github.com/forage-rl/forage/torch"
 )
 
 // Algorithm is "maddpg", and REM is "rem". Given an environment and no data, each learns by playing,
@@ -30,7 +29,7 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 	online := offline
 	online.Name, online.Summary, online.Online, online.Replays = name+"-online", "the same, by playing", true, true
 	online.Defaults = func(run *agent.Config) agent.LearnerConfig {
-		c := &OnlineConfig{Config: *offline.Defaults(run).(*Config), ExplorationNoise: 0.2, playConfig: offpolicy.DefaultConfig()}
+		c := &OnlineConfig{Config: *offline.Defaults(run).(*Config), ExplorationNoise: 0.2, Settings: offpolicy.DefaultSettings()}
 		run.Steps, run.Eval.Every, c.LearningStarts, c.BufferSize = 500_000, 10_000, 10_000, 200_000
 		return c
 	}
@@ -55,39 +54,4 @@ type Config struct {
 	Critic          string  `key:"critic" help:"a critic sees every ally, or only its own" choices:"central|independent"`
 	Heads           int     `key:"heads" help:"outputs of a critic, which each update mixes at random" min:"1"`
 	PartnerActions  string  `key:"partner_actions" help:"what the others do in an actor's loss: what they would now, or what they did" choices:"policy|data"`
-}
-
-type playConfig = offpolicy.Config
-
-// OnlineConfig adds the settings of play.
-type OnlineConfig struct {
-	Config
-	ExplorationNoise float64 `key:"exploration_noise" help:"deviation of the noise on continuous actions, in half-widths of the bounds; discrete ones are sampled" min:"0"`
-	playConfig
-}
-
-// NewLearner implements [agent.LearnerConfig].
-func (c *OnlineConfig) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	l, err := c.newLearner(s, run)
-	if err != nil {
-		return nil, err
-	}
-	g, agents := run.Generator("exploration"), len(l.players)
-	return c.Play(s, run, l, func(obs torch.Tensor, masks []bool) []float32 {
-		obs = obs.Reshape(run.NumEnvs, agents, -1)
-		var actions []torch.Tensor
-		for i, p := range l.players {
-			if !l.discrete {
-				action := p.policy.Act(obs.Select(1, i))
-				actions = append(actions, action.AddScaled(c.ExplorationNoise, g.Normal(action.Shape()...)).Clamp(-1, 1))
-				continue
-			}
-			logits := p.policy.Net.Eval(obs.Select(1, i))
-			if len(masks) > 0 {
-				logits = logits.Add(torch.From(obs.Scope(), masks, run.NumEnvs, agents, l.choices).Select(1, i).To(torch.Float32).Log())
-			}
-			actions = append(actions, logits.Add(gumbel(g, logits)).ArgMax(-1).To(torch.Float32))
-		}
-		return torch.Stack(1, actions[0], actions[1:]...).Floats()
-	})
 }

@@ -74,7 +74,7 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 	var obs, logged, nextObs, nextActions []torch.Tensor
 	for i, b := range team {
 		obs, logged = append(obs, b.Obs), append(logged, l.encode(b.Action))
-		nextObs, nextActions = append(nextObs, b.NextObs), append(nextActions, l.encode(l.nextAction(l.players[i], b)))
+		nextObs, nextActions = append(nextObs, b.NextObs), append(nextActions, l.encode(l.players[i].nextAction(b)))
 	}
 	for i, p := range l.players {
 		// One mixture serves the prediction, the target and the actor.
@@ -123,11 +123,9 @@ func (l *learner) encode(action torch.Tensor) torch.Tensor {
 	return action
 }
 
-func (l *learner) nextAction(p *player, b replay.Batch) torch.Tensor {
-	if b.NextMask.Defined() {
-		return p.policyTarget.Net.Eval(b.NextObs).Add(b.NextMask.Log()).ArgMax(-1)
-	}
-	return p.policyTarget.Act(b.NextObs)
+func (p *player) nextAction(b replay.Batch) (action torch.Tensor) {
+	b.NextObs.Scope().NoGrad(func() { action = p.policyTarget.Forward(b.NextObs).Masked(b.NextMask).Mode() })
+	return action
 }
 
 // differentiable returns an action that gradients flow through. A discrete one is a one-hot sample

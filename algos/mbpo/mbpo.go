@@ -47,23 +47,23 @@ type Config struct {
 }
 
 type learner struct {
-	*sac.Learner
+	agent.OnlineLearner
 	world *dynamics.World
 }
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	inner, err := c.NewUpdate(s, run)
+	inner, err := c.Config.NewLearner(s, run)
 	if err != nil {
 		return nil, err
 	}
 	world, err := dynamics.NewWorld(s, run, dynamics.Config{
 		Model: c.Model.ModelConfig, Ending: c.Model.EndingConfig, Rollouts: c.Rollout, RealShare: c.RealShare, Online: true,
-	}, inner.Policy)
+	}, inner.Actor())
 	if err != nil {
 		return nil, err
 	}
-	return c.Explore(s, run, learner{inner, world})
+	return learner{inner.(agent.OnlineLearner), world}, nil
 }
 
-func (l learner) State() agent.State { return l.world.AddState(l.Learner.State()) }
+func (l learner) State() agent.State { return l.world.AddState(l.OnlineLearner.State()) }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
+	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/mopo"
 	"github.com/forage-rl/forage/algos/soft"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -28,7 +28,7 @@ var Algorithm = agent.Algorithm{
 		c.Model.MaxEpochs = 30
 		return c
 	},
-	Small: append(mopo.Small(), "samples=2", "penalty=0.5"), SmallLearning: mopo.SmallLearning(),
+	Small: small.Model("samples=2", "penalty=0.5"), SmallLearning: small.ModelLearning(),
 }
 
 // Config holds MOBILE's settings.
@@ -40,11 +40,10 @@ type Config struct {
 }
 
 type learner struct {
-	*soft.Core
+	*soft.Learner
 	cfg   Config
 	run   *agent.Setup
 	world *dynamics.World
-	learn *torch.Step
 }
 
 // NewLearner implements [agent.LearnerConfig].
@@ -56,14 +55,9 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{Core: core, cfg: *c, run: run, world: world}
-	l.learn = run.Step("mobile", l.update)
+	l := &learner{cfg: *c, run: run, world: world}
+	l.Learner = soft.NewLearner(core, run.Step("mobile", l.update), c.Discount, core.TargetWithoutEntropy)
 	return l, nil
-}
-
-func (l *learner) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
 }
 
 // update is algorithm 1 of the paper. The real rows come first.
@@ -104,10 +98,4 @@ func inconsistency(values torch.Tensor, logged int) torch.Tensor {
 	return torch.Cat(0, s.Zeros(logged), s.Op("std.dim", values, []int{0}))
 }
 
-func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.TargetWithoutEntropy(b, g, l.cfg.Discount)
-}
-
-func (l *learner) Discount() float64  { return l.cfg.Discount }
-func (l *learner) Actor() agent.Actor { return l.Policy }
 func (l *learner) State() agent.State { return l.world.AddState(l.Core.State()) }

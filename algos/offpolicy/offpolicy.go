@@ -16,8 +16,8 @@ import (
 	"github.com/forage-rl/forage/torch"
 )
 
-// Config holds the settings of play. An algorithm's config embeds it.
-type Config struct {
+// Settings are those of play. An algorithm's config embeds it.
+type Settings struct {
 	BufferSize     int     `key:"buffer_size" help:"the latest transitions to keep, beside all those of --data" min:"1" max:"1e9"`
 	LearningStarts int64   `key:"learning_starts" help:"steps before the first update; they are random, unless init= gives a policy" min:"0"`
 	StartHold      int64   `key:"start_hold" help:"how many steps each of those random actions is held for, which swings a system further" min:"1"`
@@ -25,13 +25,13 @@ type Config struct {
 	UpdatesPerStep float64 `key:"updates_per_step" help:"updates for each step of one copy of the environment" above:"0" max:"1000"`
 }
 
-// DefaultConfig returns one update for each step, from a buffer of a million.
-func DefaultConfig() Config {
-	return Config{BufferSize: 1_000_000, LearningStarts: 1000, StartHold: 1, TrainEvery: 1, UpdatesPerStep: 1}
+// DefaultSettings returns one update for each step, from a buffer of a million.
+func DefaultSettings() Settings {
+	return Settings{BufferSize: 1_000_000, LearningStarts: 1000, StartHold: 1, TrainEvery: 1, UpdatesPerStep: 1}
 }
 
 // updatesBy returns how many updates a run has made by a step.
-func (c Config) updatesBy(step int64) int64 {
+func (c Settings) updatesBy(step int64) int64 {
 	rounds := max(0, step-c.LearningStarts) / c.TrainEvery
 	return int64(c.UpdatesPerStep * float64(rounds*c.TrainEvery))
 }
@@ -60,7 +60,7 @@ func Noisy(run *agent.Setup, policy agent.Actor, deviation float64) Behaviour {
 
 type player struct {
 	agent.Learner
-	cfg     Config
+	cfg     Settings
 	scope   *torch.Scope
 	run     *agent.Setup
 	behave  Behaviour
@@ -70,7 +70,7 @@ type player struct {
 }
 
 // Play returns the learner as an [agent.OnlineLearner], owned by s.
-func (c Config) Play(s *torch.Scope, run *agent.Setup, learner agent.Learner, behave Behaviour) (agent.Learner, error) {
+func (c Settings) Play(s *torch.Scope, run *agent.Setup, learner agent.Learner, behave Behaviour) (agent.Learner, error) {
 	p, owners := &player{Learner: learner, cfg: c, scope: s, run: run, behave: behave, rng: run.Rand("first actions")}, run.Players
 	if owners == nil {
 		owners = []*agent.Setup{run}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/running"
+	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/internal/mpi"
 	"github.com/forage-rl/forage/internal/testenv"

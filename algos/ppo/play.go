@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/internal/layers"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -51,7 +51,7 @@ func (l *learner) Choose(v *envs.Vector, actions []float32) {
 }
 
 func (l *learner) drawOnDevice(s *torch.Scope, v *envs.Vector) {
-	rows, memory, mask := l.run.Rows(), actor.Memory{State: l.memory}, torch.Tensor{}
+	rows, memory, mask := l.run.Rows(), layers.Memory{State: l.memory}, torch.Tensor{}
 	if l.policy.net.StateSize() > 0 {
 		keep := make([]float32, rows)
 		for row := range keep {
@@ -65,7 +65,7 @@ func (l *learner) drawOnDevice(s *torch.Scope, v *envs.Vector) {
 		mask = torch.From(s, masks, rows, len(masks)/rows)
 	}
 	s.NoGrad(func() {
-		outputs, states := l.policy.net.Forward(l.policy.standardize(s.Floats(v.Observations(), rows, l.run.ObsSize)), memory)
+		outputs, states := l.policy.net.Forward(l.policy.moments.Apply(s.Floats(v.Observations(), rows, l.run.ObsSize)), memory)
 		if states.Defined() {
 			l.memory.Set(states)
 		}

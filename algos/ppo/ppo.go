@@ -4,7 +4,7 @@
 // critic expected more likely, but only until they are 1 + ε times as likely as when they were taken.
 // All agents of a team share one actor and one critic, and each agent's step is a sample of its own.
 //
-// This file has the update, network.go the two networks, play.go the acting and rate.go the schedules.
+// This file has the update, network.go and policy.go the two networks, play.go the acting and rate.go the schedules.
 package ppo
 
 import (
@@ -13,9 +13,9 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/internal/rollout"
+	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/algos/loss"
-	"github.com/forage-rl/forage/algos/rollout"
-	"github.com/forage-rl/forage/algos/running"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
@@ -138,8 +138,8 @@ func (l *learner) prepare(s *torch.Scope) {
 		l.policy.absorb(obs, weight)
 	}
 	l.critic.absorb(views, weight)
-	all.obs.Set(l.policy.standardize(obs))
-	all.view.Set(l.critic.standardize(views))
+	all.obs.Set(l.policy.moments.Apply(obs))
+	all.view.Set(l.critic.moments.Apply(views))
 }
 
 // pass visits the rollout once, in a new order. It returns the mean KL divergence, if anything needs it.
@@ -247,7 +247,7 @@ func (l *learner) summary(s *torch.Scope) (stats agent.Stats) {
 }
 
 func (l *learner) Actor() agent.Actor            { return l.policy }
-func (l *learner) Normalizer() policy.Normalizer { return l.policy.normalizer() }
+func (l *learner) Normalizer() policy.Normalizer { return l.policy.moments.Describe() }
 
 func (l *learner) State() agent.State {
 	host := l.buffer.State()

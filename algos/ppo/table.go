@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/internal/layers"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -131,10 +131,10 @@ func (t *table) minibatch() *batch {
 }
 
 // memory starts each of a batch's sequences from the state that it had in the rollout.
-func (b *batch) memory(states torch.Tensor) actor.Memory {
+func (b *batch) memory(states torch.Tensor) layers.Memory {
 	if !b.keep.Defined() {
-		return actor.Memory{}
+		return layers.Memory{}
 	}
 	keep := b.keep.Reshape(b.steps, -1)
-	return actor.Memory{State: states.Narrow(0, 0, keep.Shape()[1]), Keep: keep}
+	return layers.Memory{State: states.Narrow(0, 0, keep.Shape()[1]), Keep: keep}
 }

@@ -14,9 +14,8 @@ import (
 
 func TestTheTargetPaysForLeavingTheLoggedNextAction(t *testing.T) {
 	require.NoError(t, torch.Run(func(s *torch.Scope) {
-		b := replay.Batch{Reward: s.Full(1, 2), Terminated: s.Floats([]float32{0, 1}), NextAction: s.Zeros(2, 2)}
-		c := Config{CriticPenalty: 0.1, Discount: 0.99}
-		assert.InDeltaSlice(t, []float32{10.8505, 1}, c.penalizedTarget(b, s.Full(0.5, 2, 2), s.Full(10, 2)).Floats(), 1e-5)
+		b, c := replay.Batch{NextAction: s.Floats([]float32{0, 0, 0.5, 0.5}, 2, 2)}, Config{CriticPenalty: 0.1}
+		assert.InDeltaSlice(t, []float32{9.95, 10}, c.nextValue(s.Full(10, 2), s.Full(0.5, 2, 2), b).Floats(), 1e-5)
 	}))
 }
 

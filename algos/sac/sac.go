@@ -8,7 +8,6 @@ import (
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/offpolicy"
 	"github.com/forage-rl/forage/algos/soft"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -18,7 +17,7 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{
 			Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
-			Entropy: soft.DefaultEntropy(), Config: offpolicy.DefaultConfig(),
+			Entropy: soft.DefaultEntropy(), Settings: offpolicy.DefaultSettings(),
 		}
 	},
 	Tuned: map[string][]string{
@@ -37,20 +36,11 @@ type Config struct {
 	Discount     float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
 	TargetRate   float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
 	Entropy      soft.Entropy `key:"entropy"`
-	offpolicy.Config
+	offpolicy.Settings
 }
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	l, err := c.NewUpdate(s, run)
-	if err != nil {
-		return nil, err
-	}
-	return c.Explore(s, run, l)
-}
-
-// NewUpdate returns the networks and their update, owned by s, which do not yet play.
-func (c *Config) NewUpdate(s *torch.Scope, run *agent.Setup) (*Learner, error) {
 	core, err := soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: c.LearningRate},
 		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate},
@@ -59,23 +49,12 @@ func (c *Config) NewUpdate(s *torch.Scope, run *agent.Setup) (*Learner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewLearner(run, core, c.BatchSize, c.Discount, c.TargetRate), nil
+	l := NewUpdate(run, core, c.BatchSize, c.Discount, c.TargetRate)
+	return c.Play(s, run, l, offpolicy.Sampling(run, core.Policy))
 }
 
-// Explore takes a learner online, to play with its policy's own randomness.
-func (c *Config) Explore(s *torch.Scope, run *agent.Setup, l agent.Learner) (agent.Learner, error) {
-	return c.Play(s, run, l, offpolicy.Sampling(run, l.Actor()))
-}
-
-// Learner is SAC's update on the run's batches, wherever they come from. SAC-N, MOPO and MBPO use it too.
-type Learner struct {
-	*soft.Core
-	discount float64
-	learn    *torch.Step
-}
-
-// NewLearner returns the update of a core.
-func NewLearner(run *agent.Setup, core *soft.Core, batchSize int, discount, targetRate float64) *Learner {
+// NewUpdate returns SAC's update of a core on the run's batches, wherever they come from. SAC-N and MOPO use it too.
+func NewUpdate(run *agent.Setup, core *soft.Core, batchSize int, discount, targetRate float64) *soft.Learner {
 	// This is the inner loop of the paper's algorithm 1: critics, policy, temperature, targets.
 	update := func(*torch.Scope) agent.Stats {
 		b := run.Sample(batchSize)
@@ -85,17 +64,5 @@ func NewLearner(run *agent.Setup, core *soft.Core, batchSize int, discount, targ
 		stats["critic_loss"] = criticLoss
 		return stats
 	}
-	return &Learner{Core: core, discount: discount, learn: run.Step("sac", update)}
+	return soft.NewLearner(core, run.Step("sac", update), discount, core.Target)
 }
-
-func (l *Learner) Update(number int64) {
-	l.Policy.Schedule(number)
-	l.learn.Run()
-}
-
-func (l *Learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
-	return l.Critic.Q(b.Obs, b.Action).Mean(0), l.Target(b, g, l.discount)
-}
-
-func (l *Learner) Discount() float64  { return l.discount }
-func (l *Learner) Actor() agent.Actor { return l.Policy }

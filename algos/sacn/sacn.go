@@ -16,8 +16,14 @@ import (
 // Algorithm is "sacn".
 var Algorithm = agent.Algorithm{
 	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true, Parallel: true,
-	Defaults: func(run *agent.Config) agent.LearnerConfig { return new(Defaults(run)) },
-	Small:    []string{"critics=4", "entropy.temperature=0.02"},
+	Defaults: func(run *agent.Config) agent.LearnerConfig {
+		run.Steps, run.NormalizeObservations = 3_000_000, false
+		return &Config{
+			Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
+			Critics: 10, Entropy: soft.DefaultEntropy(),
+		}
+	},
+	Small: []string{"critics=4", "entropy.temperature=0.02"},
 }
 
 // Config holds SAC-N's settings.
@@ -31,16 +37,7 @@ type Config struct {
 	Entropy      soft.Entropy `key:"entropy"`
 }
 
-// Defaults returns the settings that SAC-N and EDAC share, and changes those of the run.
-func Defaults(run *agent.Config) Config {
-	run.Steps, run.NormalizeObservations = 3_000_000, false
-	return Config{
-		Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
-		Critics: 10, Entropy: soft.DefaultEntropy(),
-	}
-}
-
-// NewCore returns the networks, owned by s.
+// NewCore returns the networks, owned by s, for a variant such as EDAC to update in its own way.
 func (c *Config) NewCore(s *torch.Scope, run *agent.Setup) (*soft.Core, error) {
 	return soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-5, 2), Rate: c.LearningRate, Init: actor.NearZero(1e-3)},
@@ -56,5 +53,5 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	return sac.NewLearner(run, core, c.BatchSize, c.Discount, c.TargetRate), nil
+	return sac.NewUpdate(run, core, c.BatchSize, c.Discount, c.TargetRate), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/algos/internal/reference"
 	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/data"
@@ -70,8 +71,8 @@ func TestOnlyJointTrainingLetsTheModelShapeTheSkills(t *testing.T) {
 
 func TestTheDivergenceOfSquashedGaussians(t *testing.T) {
 	require.NoError(t, torch.Run(func(s *torch.Scope) {
-		assert.InDelta(t, 3*0.81815, dist.Normal{Mean: s.Full(1, 3), LogStd: s.Full(math.Log(0.5), 3)}.KL(Standard(s, 3)).Item(), 1e-4)
-		assert.InDeltaSlice(t, []float32{12.5, 12.5}, Gaussian(s.Floats([]float32{50, 0, -5, 0}, 2, 2)).KL(Standard(s, 1)).Floats(), 1e-5)
+		assert.InDelta(t, 3*0.81815, dist.Normal{Mean: s.Full(1, 3), LogStd: s.Full(math.Log(0.5), 3)}.KL(latent.Standard(s, 3)).Item(), 1e-4)
+		assert.InDeltaSlice(t, []float32{12.5, 12.5}, latent.Gaussian(s.Floats([]float32{50, 0, -5, 0}, 2, 2)).KL(latent.Standard(s, 1)).Floats(), 1e-5)
 	}))
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/internal/canvas"
 	"github.com/forage-rl/forage/torch"
 )
@@ -28,7 +29,7 @@ func (l *learner) validate() map[string]float64 {
 			for name, loss := range losses {
 				figures["validation/"+name] = loss.Item()
 			}
-			truth, guess = l.paths(w.ends.Floats()), l.paths(l.decode(Rows(imagined)).Mean.Floats())
+			truth, guess = l.paths(w.ends.Floats()), l.paths(l.decode(latent.Rows(imagined)).Mean.Floats())
 		})
 	})
 	var missed, moved []float64
@@ -62,28 +63,9 @@ func (l *learner) paths(states []float32) [][]complex128 {
 		for j := range n.Shift {
 			obs[j] = obs[j]*n.Scale[j] + n.Shift[j]
 		}
-		paths[i%len(paths)] = append(paths[i%len(paths)], Place(obs, l.cfg.Position))
+		paths[i%len(paths)] = append(paths[i%len(paths)], latent.Place(obs, l.cfg.Position))
 	}
 	return paths
-}
-
-// CheckPosition refuses indices that an observation lacks. One of a single value is drawn along a line.
-func CheckPosition(position []int, size int) error {
-	if len(position) != 2 || position[0] >= size || position[1] >= max(2, size) {
-		return fmt.Errorf("position is %v, and must be two indices below %d, the size of an observation", position, size)
-	}
-	return nil
-}
-
-// Place returns where to draw an observation, given the indices of its position. As in a maze's text, the first goes down.
-func Place(obs []float32, position []int) complex128 {
-	var p [2]float64
-	for i, index := range position {
-		if index < len(obs) {
-			p[i] = float64(obs[index])
-		}
-	}
-	return complex(p[1], -p[0])
 }
 
 // draw shows true paths in blue from a dot, and predicted ones in orange.

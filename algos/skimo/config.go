@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/hierarchy"
 	"github.com/forage-rl/forage/algos/skills"
 )
 
@@ -42,7 +41,8 @@ var (
 type Config struct {
 	skills.Shape
 	skills.Training
-	hierarchy.Config
+	EverySteps     int64   `key:"every_steps" help:"learn at the first end of a skill after every so many steps" min:"1"`
+	EveryEpisodes  int64   `key:"every_episodes" help:"learn after every so many episodes instead (0: do not)" min:"0"`
 	Discount       float64 `key:"discount" help:"γ, the weight of the value after a skill" min:"0" max:"1"`
 	SkillHorizon   int     `key:"skill_horizon" help:"H, the steps in a skill, which must be those that it was trained for (0: whatever they are)" min:"0"`
 	LearningStarts int64   `key:"learning_starts" help:"steps before the first update; their skills are drawn from the prior" min:"0"`
@@ -66,11 +66,12 @@ type Config struct {
 func defaults(run *agent.Config) agent.LearnerConfig {
 	run.Steps, run.Eval.Every, run.Eval.Episodes, run.Log.Every, run.Checkpoint.Every = 150_000, 25_000, 20, 2500, 25_000
 	c := &Config{
-		Config: hierarchy.Config{EverySteps: 250}, Discount: 0.99, LearningStarts: 20_000, Updates: 25, BufferSize: 1_000_000,
+		EverySteps: 250, Discount: 0.99, LearningStarts: 20_000, Updates: 25, BufferSize: 1_000_000,
 		ActorStates: "first", Position: []int{0, 1}, UsePlanner: true,
 		Plan: PlanConfig{Iterations: 4, Samples: 128, Guided: 16, Elites: 16, Temperature: 0.5, Momentum: 0.1, Schedule: 100_000},
 	}
-	c.Shape, c.Training = skills.Defaults()
+	first := agent.NewConfig(skills.Algorithm).Learner.(*skills.Config)
+	c.Shape, c.Training = first.Shape, first.Training
 	c.Prior.Weight, c.Prior.Target = 1, 3
 	return c
 }

@@ -2,7 +2,7 @@ package skimo
 
 import (
 	"github.com/forage-rl/forage/algos/actor"
-	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
@@ -20,8 +20,8 @@ func newScorer(s *torch.Scope, g *torch.Generator, members, inputs int, hidden [
 		rest:  nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: hidden[0], Hidden: hidden[1:], Activation: nn.ELU}),
 		gain:  nn.NewParameter(s, 1, members, 1, hidden[0]), offset: nn.NewParameter(s, 0, members, 1, hidden[0]),
 	}
-	actor.Orthogonal(1).Apply(s, c.first, g)
-	actor.Orthogonal(0.01).Apply(s, c.rest, g)
+	actor.Orthogonal(1, 1).Apply(s, c.first, g)
+	actor.Orthogonal(1, 0.01).Apply(s, c.rest, g)
 	return c
 }
 
@@ -49,12 +49,12 @@ func (c *scorer) moveToward(source *scorer, rate float64) {
 
 // model is what a planner needs: E and π, D, R and Q.
 type model struct {
-	*skills.Policy
+	*latent.Policy
 	dynamics       *nn.MLP
 	reward, critic *scorer
 }
 
-func newModel(s *torch.Scope, g *torch.Generator, p *skills.Policy) model {
+func newModel(s *torch.Scope, g *torch.Generator, p *latent.Policy) model {
 	shape := p.Shape()
 	inputs := shape.LatentSize + p.SkillSize()
 	return model{p, p.NewDynamics(s, g), newScorer(s, g, 1, inputs, shape.Hidden), newScorer(s, g, 2, inputs, shape.Hidden)}

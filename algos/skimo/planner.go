@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
@@ -102,8 +102,8 @@ func (p *planner) search(obs, floor, noise, mean torch.Tensor, g *torch.Generato
 	var elites, logWeights torch.Tensor
 	for range p.Iterations {
 		z := torch.Cat(1, mean.AddProduct(1, deviation, g.Normal(n, p.Samples, size)).Clamp(-limit, limit), fromPolicy)
-		h := skills.Imagine(p.dynamics, start.Expand(p.Samples+p.Guided, -1), z)
-		rewards, last := p.reward.forward(skills.Rows(h.Narrow(0, 0, n)), skills.Rows(z)).Reshape(n, -1), h.Select(0, n)
+		h := latent.Imagine(p.dynamics, start.Expand(p.Samples+p.Guided, -1), z)
+		rewards, last := p.reward.forward(latent.Rows(h.Narrow(0, 0, n)), latent.Rows(z)).Reshape(n, -1), h.Select(0, n)
 		best := s.Call("topk", discounted(rewards, p.critic.forward(last, p.sample(last, g)).Min(0), p.discount), min(p.Elites, p.Samples+p.Guided))
 		elites, logWeights = s.Op("index_select", z, 1, best[1]), best[0].Times(p.Temperature).LogSoftmax(0)
 		mean, deviation = p.refit(elites, logWeights.Exp(), mean, floor)
@@ -134,7 +134,7 @@ func (c *Config) Plans() bool { return c.UsePlanner && !c.SAC }
 
 // NewPlanner implements [agent.Planning].
 func (c *Config) NewPlanner(s *torch.Scope, from agent.Trained, g *torch.Generator) (agent.Planner, error) {
-	p, err := skills.PolicyFrom(s, from.Policy)
+	p, err := latent.PolicyFrom(s, from.Policy)
 	if err != nil {
 		return nil, err
 	}

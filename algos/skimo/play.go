@@ -3,16 +3,12 @@ package skimo
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 
-	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/algos/hierarchy"
-	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/algos/internal/hierarchy"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/data/replay"
-	"github.com/forage-rl/forage/internal/canvas"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -31,22 +27,22 @@ type player struct {
 }
 
 // makePolicy takes the skills, and a frozen copy of their prior, or else starts a policy of one level.
-func (l *learner) makePolicy(s *torch.Scope) (p *skills.Policy, err error) {
+func (l *learner) makePolicy(s *torch.Scope) (p *latent.Policy, err error) {
 	run := l.run
 	switch {
 	case run.Init == nil:
 		if shift, scale := replay.Middle(policy.ActionSpace{Low: run.Task.Observation.Low, High: run.Task.Observation.High}); run.NormalizeObservations && modest(scale) {
 			run.Transform.Observations = policy.Normalizer{Shift: shift, Scale: scale}
 		}
-		return l.cfg.NewPolicy(s, run, 0, 1)
+		return latent.Shape(l.cfg.Shape).NewPolicy(s, run, 0, 1)
 	case l.cfg.needsSkills && run.Init.Skills == nil:
 		return nil, errors.New("skills: the policy has none; name a run of `forage train skills`")
 	case run.Init.Skills != nil:
-		if l.frozen, err = skills.PolicyFrom(s, run.Init); err != nil {
+		if l.frozen, err = latent.PolicyFrom(s, run.Init); err != nil {
 			return nil, err
 		}
 	}
-	return skills.PolicyFrom(s, run.Init)
+	return latent.PolicyFrom(s, run.Init)
 }
 
 // modest reports whether half-widths of bounds are real ones, and do not stand in for infinity.
@@ -60,10 +56,11 @@ func (l *learner) startPlaying(s *torch.Scope) (err error) {
 	case steps > 0 && steps <= (c.Window-1)*l.Horizon:
 		return fmt.Errorf("a window is %d skills of %d steps, but an episode of %s has at most %d steps; lower window", c.Window, l.Horizon, run.Task.ID, steps)
 	}
-	if err := skills.CheckPosition(c.Position, run.ObsSize); err != nil {
+	if err := latent.CheckPosition(c.Position, run.ObsSize); err != nil {
 		return err
 	}
-	if l.Collector, err = c.NewCollector(run, run.Init, l); err != nil {
+	when := hierarchy.Config{EverySteps: c.EverySteps, EveryEpisodes: c.EveryEpisodes}
+	if l.Collector, err = when.NewCollector(run, run.Init, l); err != nil {
 		return err
 	}
 	l.episodes, l.sampling = hierarchy.NewEpisodes(run.ObsSize, l.SkillSize(), c.Window, c.BufferSize), run.Rand("windows")
@@ -97,7 +94,7 @@ func (l *learner) ChooseSkill(index int, obs []float32, first bool, skill []floa
 // Learn implements [hierarchy.Upper]. The first updates make up for the warm-up.
 func (l *learner) Learn(y hierarchy.Yield) (updates int) {
 	for obs := range slices.Chunk(y.Low.Obs, l.run.ObsSize) {
-		l.visits.add(skills.Place(obs, l.cfg.Position))
+		l.visits.add(latent.Place(obs, l.cfg.Position))
 	}
 	l.run.Transform.Normalize(y.High.Obs)
 	if l.episodes.Add(y.High); l.run.Elapsed() < l.cfg.LearningStarts {
@@ -125,45 +122,4 @@ func (l *learner) hostState() map[string]any {
 	l.AddState(host)
 	l.episodes.AddState(host)
 	return host
-}
-
-// visits is an even sample of the places that training has been to. Its fields are exported for encoding/binary.
-type visits struct {
-	Seen, Stride int64
-	Places       [8192]complex64
-}
-
-func (v *visits) add(place complex128) {
-	if v.Seen == v.Stride*int64(len(v.Places)) {
-		for i := range len(v.Places) / 2 {
-			v.Places[i] = v.Places[2*i]
-		}
-		v.Stride *= 2
-	}
-	if v.Seen%v.Stride == 0 {
-		v.Places[v.Seen/v.Stride] = complex64(place)
-	}
-	v.Seen++
-}
-
-// drawVisits shows the first half of training in blue, and the second in orange.
-func (l *learner) drawVisits() map[string]float64 {
-	var places []complex128
-	for _, place := range l.visits.Places[:int(math.Ceil(float64(l.visits.Seen)/float64(l.visits.Stride)))] {
-		places = append(places, complex128(place))
-	}
-	if l.run.Folder == "" || places == nil {
-		return nil
-	}
-	c, ink := canvas.Around(720, places), canvas.Blue
-	for i, place := range places {
-		if 2*i >= len(places) {
-			ink = canvas.Orange
-		}
-		c.Disc(ink, place, 1.5*c.Pixel())
-	}
-	if err := c.Save(filepath.Join(l.run.Folder, rundir.VisitsFile)); err != nil {
-		l.run.Warn(fmt.Sprintf("drawing the visits: %v", err))
-	}
-	return nil
 }

@@ -9,9 +9,9 @@ import (
 	"math"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/hierarchy"
+	"github.com/forage-rl/forage/algos/internal/hierarchy"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/algos/loss"
-	"github.com/forage-rl/forage/algos/skills"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
 	"github.com/forage-rl/forage/torch/nn"
@@ -27,10 +27,10 @@ type learner struct {
 	model
 	encoderTarget *nn.MLP
 	criticTarget  *scorer
-	frozen        *skills.Policy // E₀ and p₀; nil without skills
+	frozen        *latent.Policy // E₀ and p₀; nil without skills
 	logWeight     nn.Parameter   // log α
 
-	modelOptimizer, actorOptimizer *skills.Optimizer
+	modelOptimizer, actorOptimizer *latent.Optimizer
 	weightOptimizer                *optim.Adam
 	decay, batch                   torch.Tensor // ρ^i, [N,1]; and the windows, as hierarchy.Episodes draws them
 	learn                          *torch.Step
@@ -50,8 +50,9 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 		update, byModel, byActor["encoder"], l.cfg.Window = l.updateSAC, nil, p.Encoder, 1
 		l.critic = newScorer(s, run.Weights, 2, run.ObsSize+p.SkillSize(), p.Shape().Hidden)
 	}
-	l.encoderTarget, l.criticTarget, l.decay = p.Encoder.Clone(s), l.critic.clone(s), l.cfg.Weights(s)
-	l.modelOptimizer, l.actorOptimizer = c.NewOptimizer(s, byModel, l.parts()), c.NewOptimizer(s, byActor, nil)
+	l.encoderTarget, l.criticTarget, l.decay = p.Encoder.Clone(s), l.critic.clone(s), latent.Decays(s, l.cfg.Window, l.cfg.Decay)
+	l.modelOptimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, byModel, l.parts())
+	l.actorOptimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, byActor, nil)
 	l.weightOptimizer = optim.NewAdam(s, optim.AdamConfig{Rate: 3e-4}, l.logWeight)
 	l.learn = run.Step("skimo", update)
 	return l, l.startPlaying(s)
@@ -77,29 +78,29 @@ func (l *learner) windows() windows {
 
 func (l *learner) update(s *torch.Scope) agent.Stats {
 	w, n, size := l.windows(), l.cfg.Window, l.Shape().LatentSize
-	h := l.Encoder.Forward(skills.Rows(w.obs)).Reshape(n+1, -1, size)
+	h := l.Encoder.Forward(latent.Rows(w.obs)).Reshape(n+1, -1, size)
 	var y torch.Tensor
 	s.NoGrad(func() {
-		next := skills.Rows(h.Narrow(0, 1, n))
+		next := latent.Rows(h.Narrow(0, 1, n))
 		y = loss.TDTarget(w.reward, l.criticTarget.forward(next, l.sample(next, l.run.Noise)).Min(0), w.terminated, l.cfg.Discount)
 	})
-	imagined := skills.Imagine(l.dynamics, h.Select(0, 0), w.skills)
-	target := l.encoderTarget.Eval(skills.Rows(w.obs.Narrow(0, 1, n))).Reshape(n, -1, size)
+	imagined := latent.Imagine(l.dynamics, h.Select(0, 0), w.skills)
+	target := l.encoderTarget.Eval(latent.Rows(w.obs.Narrow(0, 1, n))).Reshape(n, -1, size)
 
 	// R and Q learn at the imagined states and at the true ones.
-	states, z := skills.Rows(torch.Cat(0, imagined.Narrow(0, 0, n), h.Narrow(0, 0, n))), skills.Rows(torch.Cat(0, w.skills, w.skills))
+	states, z := latent.Rows(torch.Cat(0, imagined.Narrow(0, 0, n), h.Narrow(0, 0, n))), latent.Rows(torch.Cat(0, w.skills, w.skills))
 	missed := func(c *scorer, want torch.Tensor) torch.Tensor {
 		return c.forward(states, z).Reshape(-1, 2, n, l.cfg.BatchSize).Sub(want.Reshape(n, -1)).Square().Sum(0)
 	}
 	total, stats := modelLoss(imagined.Narrow(0, 1, n).Sub(target).Square().Mean(-1), missed(l.reward, w.reward), missed(l.critic, y), l.decay)
 	l.modelOptimizer.Minimize(total)
 
-	seen, from := skills.Rows(h.Narrow(0, 0, n).Detach()), skills.Rows(imagined.Narrow(0, 0, n).Detach())
+	seen, from := latent.Rows(h.Narrow(0, 0, n).Detach()), latent.Rows(imagined.Narrow(0, 0, n).Detach())
 	if l.cfg.ActorStates == "first" {
-		from = skills.Rows(h.Select(0, 0).Detach().Expand(n, -1, -1))
+		from = latent.Rows(h.Select(0, 0).Detach().Expand(n, -1, -1))
 	}
 	q := l.critic.forward(from, l.sample(from, l.run.Noise)).Min(0)
-	return l.improve(q, l.divergence(l.At(seen), skills.Rows(w.obs.Narrow(0, 0, n))), stats)
+	return l.improve(q, l.divergence(l.At(seen), latent.Rows(w.obs.Narrow(0, 0, n))), stats)
 }
 
 // modelLoss weighs squared errors. Those of the states are [N,B]. Those of R and Q are [2,N,B]: at ĥ, and then at h.
@@ -126,7 +127,7 @@ func (l *learner) updateSAC(s *torch.Scope) agent.Stats {
 		q, kl := choose(next, l.criticTarget)
 		y = loss.TDTarget(w.reward, q.AddProduct(-1, l.logWeight.Exp(), kl), w.terminated, l.cfg.Discount)
 	})
-	value := l.critic.forward(obs, skills.Rows(w.skills)).Sub(y).Square().Sum(0).Mean()
+	value := l.critic.forward(obs, latent.Rows(w.skills)).Sub(y).Square().Sum(0).Mean()
 	l.modelOptimizer.Minimize(value)
 	q, kl := choose(obs, l.critic)
 	return l.improve(q, kl, agent.Stats{"critic_loss": value})
@@ -134,9 +135,9 @@ func (l *learner) updateSAC(s *torch.Scope) agent.Stats {
 
 // divergence is KL(π ‖ p₀), with p₀ at the observations through its own frozen encoder.
 func (l *learner) divergence(pi dist.Normal, obs torch.Tensor) torch.Tensor {
-	prior := skills.Standard(pi.Mean.Scope(), l.SkillSize())
+	prior := latent.Standard(pi.Mean.Scope(), l.SkillSize())
 	if l.frozen != nil {
-		prior = skills.Gaussian(l.frozen.Prior.Eval(l.frozen.Encoder.Eval(obs)))
+		prior = latent.Gaussian(l.frozen.Prior.Eval(l.frozen.Encoder.Eval(obs)))
 	}
 	return pi.KL(prior).AtMost(100)
 }

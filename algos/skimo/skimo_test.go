@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/algos/internal/reference"
-	"github.com/forage-rl/forage/algos/skills"
 	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
@@ -77,7 +77,7 @@ func TestNumbersWorkedOutOnPaper(t *testing.T) {
 		assert.InDelta(t, 12.67309, discounted(s.Full(1, 3, 1), s.Full(10, 1), 0.99).Item(), 1e-5)
 		mean, deviation := PlanConfig{Momentum: 0.1}.refit(s.Floats([]float32{1, 0}, 1, 2, 1), s.Floats([]float32{0, -1}).Softmax(0), s.Zeros(1, 1, 1), s.Full(0.01))
 		assert.InDeltaSlice(t, []float64{0.6580, 0.4434}, []float64{mean.Item(), deviation.Item()}, 1e-4)
-		total, _ := modelLoss(s.Full(1, 2, 7), s.Full(1, 2, 2, 7), s.Full(2, 2, 2, 7), skills.Training{Window: 2, Decay: 0.5}.Weights(s))
+		total, _ := modelLoss(s.Full(1, 2, 7), s.Full(1, 2, 2, 7), s.Full(2, 2, 2, 7), latent.Decays(s, 2, 0.5))
 		assert.InDelta(t, 2.2875, total.Item(), 1e-6)
 	}))
 }
@@ -114,7 +114,7 @@ func BenchmarkPlan(b *testing.B) {
 	require.NoError(b, torch.RunWith(torch.Options{Device: torch.CPU, Threads: 1}, func(s *torch.Scope) {
 		run := &agent.Setup{ObsSize: 4, Weights: s.HostGenerator(0)}
 		run.Transform.Actions.Low = make([]float32, 4)
-		policy, err := c.NewPolicy(s, run, 0, 1)
+		policy, err := latent.Shape(c.Shape).NewPolicy(s, run, 0, 1)
 		require.NoError(b, err)
 		p := c.newPlanner(s, newModel(s, run.Weights, policy), replay.Transform{}, s.Generator(0))
 		obs, memory := make([]float32, 4), make([]float32, p.memorySize())

@@ -9,6 +9,8 @@
 //	criticLoss := core.Critic.Regress(b.Obs, b.Action, y)
 //	stats := core.Improve(b.Obs, run.Noise)
 //	core.Critic.MoveTarget(rate)
+//
+// [NewLearner] makes a learner of a core and such a step.
 package soft
 
 import (
@@ -122,10 +124,7 @@ func (c *Core) Improve(obs torch.Tensor, g *torch.Generator) agent.Stats {
 
 // State returns the core's part of a learner's state, to which the caller may add.
 func (c *Core) State() agent.State {
-	state := agent.State{
-		Networks: nn.Group{"actor": c.Policy, "critic": c.Critic.Net, "critic_target": c.Critic.Target},
-		Rest:     nn.Group{"actor_optimizer": c.Policy.Optimizer(), "critic_optimizer": c.Critic.Optimizer},
-	}
+	state := c.Critic.LearnerState(c.Policy)
 	// A fixed α is a setting and no state, so init= cannot replace it with another run's.
 	if c.optimizer != nil {
 		state.Networks["log_temperature"], state.Rest["log_temperature_optimizer"] = c.LogTemperature, c.optimizer

@@ -1,11 +1,12 @@
 // Package td3 is twin delayed DDPG (Fujimoto, van Hoof and Meger, arXiv:1802.09477). The defaults
 // are those of the authors' code, but for a shorter random start.
 //
-// DDPG and TD3+BC are the same update with other settings and another loss for the actor, so they
-// are made by [Rule.NewLearner] too.
+// DDPG, TD3+BC and ReBRAC take the same steps in the same order, so each is a [Variant] of this update.
 package td3
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -13,14 +14,13 @@ import (
 	"github.com/forage-rl/forage/algos/offpolicy"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Algorithm is "td3".
 var Algorithm = agent.Algorithm{
 	Name: "td3", Summary: "twin delayed DDPG", Continuous: true, Online: true, Replays: true, Parallel: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
-		return &Config{Rule: DefaultRule(), ExplorationNoise: 0.1, Config: offpolicy.DefaultConfig()}
+		return &Config{Rule: DefaultRule(), ExplorationNoise: 0.1, Settings: offpolicy.DefaultSettings()}
 	},
 	Tuned: map[string][]string{
 		"MountainCarContinuous-v0": {"steps=30000", "hidden=[64,64]", "learning_rate=1e-3", "learning_starts=10000", "start_hold=30"},
@@ -32,7 +32,7 @@ var Algorithm = agent.Algorithm{
 type Config struct {
 	Rule
 	ExplorationNoise float64 `key:"exploration_noise" help:"deviation of the noise on played actions, in half-widths of the bounds" min:"0"`
-	offpolicy.Config
+	offpolicy.Settings
 }
 
 // Rule holds the settings of the update.
@@ -57,36 +57,45 @@ func DefaultRule() Rule {
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	l, err := c.Rule.NewLearner(s, run, 2, Ascend)
+	l, err := c.NewUpdate(s, run, Variant{})
 	if err != nil {
 		return nil, err
 	}
 	return c.Play(s, run, l, offpolicy.Noisy(run, l.Actor(), c.ExplorationNoise))
 }
 
-// ActorLoss is what the actor minimises, given its actions at a batch and the first critic's values of them, [B].
-type ActorLoss func(q, action torch.Tensor, b replay.Batch) torch.Tensor
-
-// Ascend is the loss of the deterministic policy gradient: -mean Q.
-func Ascend(q, _ torch.Tensor, _ replay.Batch) torch.Tensor { return q.Mean().Neg() }
+// Variant is how an algorithm departs from TD3's update. The zero value is TD3.
+type Variant struct {
+	// Critics is their number, if not 2. LayerNorm puts one after each of their activations.
+	Critics   int
+	LayerNorm bool
+	// ActorInit and CriticInit, if set, redraw the first weights.
+	ActorInit, CriticInit actor.Init
+	// NextValue, if set, changes the value q of the target's next action, [B], before it is discounted.
+	NextValue func(q, action torch.Tensor, b replay.Batch) torch.Tensor
+	// ActorLoss, if set, is minimised in place of -mean q, where q values the actor's actions, [B].
+	ActorLoss func(q, action torch.Tensor, b replay.Batch) torch.Tensor
+	// Cautious takes that q from the least of the critics, and not from the first.
+	Cautious bool
+}
 
 type learner struct {
 	cfg                  Rule
-	actorLoss            ActorLoss
+	variant              Variant
 	run                  *agent.Setup
 	policy, policyTarget *actor.Actor
 	critic               *critic.Critic
 	criticOnly, both     *torch.Step
 }
 
-// NewLearner returns a learner, owned by s, with that many critics. It is an [agent.Valuer].
-func (r Rule) NewLearner(s *torch.Scope, run *agent.Setup, critics int, actorLoss ActorLoss) (agent.Learner, error) {
-	policy, err := actor.New(s, run, actor.Config{Hidden: r.Hidden, Head: actor.Deterministic(), Rate: r.LearningRate})
+// NewUpdate returns a learner, owned by s, that does not play. It is an [agent.Valuer].
+func (r Rule) NewUpdate(s *torch.Scope, run *agent.Setup, v Variant) (agent.Learner, error) {
+	policy, err := actor.New(s, run, actor.Config{Hidden: r.Hidden, Head: actor.Deterministic(), Rate: r.LearningRate, Init: v.ActorInit})
 	if err != nil {
 		return nil, err
 	}
-	l := &learner{cfg: r, actorLoss: actorLoss, run: run, policy: policy, policyTarget: policy.Target(s)}
-	l.critic = critic.New(s, run, critic.Config{Hidden: r.Hidden, Members: critics, Rate: r.LearningRate})
+	l := &learner{cfg: r, variant: v, run: run, policy: policy, policyTarget: policy.Target(s)}
+	l.critic = critic.New(s, run, critic.Config{Hidden: r.Hidden, Members: cmp.Or(v.Critics, 2), LayerNorm: v.LayerNorm, Rate: r.LearningRate, Init: v.CriticInit})
 	l.criticOnly = run.Step("critics", func(*torch.Scope) agent.Stats {
 		return agent.Stats{"critic_loss": l.updateCritics(run.Sample(r.BatchSize))}
 	})
@@ -117,17 +126,34 @@ func (l *learner) target(b replay.Batch, g *torch.Generator) torch.Tensor {
 		noise := g.Normal(b.Action.Shape()...).Times(l.cfg.TargetNoise).Clamp(-l.cfg.NoiseClip, l.cfg.NoiseClip)
 		next = next.Add(noise).Clamp(-1, 1)
 	}
-	return loss.TDTarget(b.Reward, l.critic.MinTarget(b.NextObs, next), b.Terminated, l.cfg.Discount)
+	q := l.critic.MinTarget(b.NextObs, next)
+	if l.variant.NextValue != nil {
+		q = l.variant.NextValue(q, next, b)
+	}
+	return loss.TDTarget(b.Reward, q, b.Terminated, l.cfg.Discount)
 }
 
 func (l *learner) updateActor(b replay.Batch) torch.Tensor {
-	action := l.policy.Forward(b.Obs).Mode()
-	policyLoss := l.actorLoss(l.critic.Net.Member(0).Forward(b.Obs, action), action, b)
+	policyLoss := l.actorLoss(l.policy.Forward(b.Obs).Mode(), b)
 	l.policy.Minimize(policyLoss)
 
 	l.critic.MoveTarget(l.cfg.TargetRate)
 	l.policyTarget.MoveToward(l.policy, l.cfg.TargetRate)
 	return policyLoss
+}
+
+// actorLoss is that of the deterministic policy gradient, unless the variant has its own.
+func (l *learner) actorLoss(action torch.Tensor, b replay.Batch) torch.Tensor {
+	var q torch.Tensor
+	if l.variant.Cautious {
+		q = l.critic.Q(b.Obs, action).Min(0)
+	} else {
+		q = l.critic.Net.Member(0).Forward(b.Obs, action)
+	}
+	if l.variant.ActorLoss != nil {
+		return l.variant.ActorLoss(q, action, b)
+	}
+	return q.Mean().Neg()
 }
 
 func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
@@ -138,8 +164,7 @@ func (l *learner) Discount() float64  { return l.cfg.Discount }
 func (l *learner) Actor() agent.Actor { return l.policy }
 
 func (l *learner) State() agent.State {
-	return agent.State{
-		Networks: nn.Group{"actor": l.policy, "actor_target": l.policyTarget, "critic": l.critic.Net, "critic_target": l.critic.Target},
-		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer},
-	}
+	state := l.critic.LearnerState(l.policy)
+	state.Networks["actor_target"] = l.policyTarget
+	return state
 }

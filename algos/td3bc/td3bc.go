@@ -27,9 +27,9 @@ type Config struct {
 
 // NewLearner implements [agent.LearnerConfig]. All but the actor's loss is the update of package td3.
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	return c.Rule.NewLearner(s, run, 2, func(q, action torch.Tensor, b replay.Batch) torch.Tensor {
+	return c.NewUpdate(s, run, td3.Variant{ActorLoss: func(q, action torch.Tensor, b replay.Batch) torch.Tensor {
 		return actorLoss(q, action, b.Action, c.Alpha, c.CloningWeight)
-	})
+	}})
 }
 
 // actorLoss is equations 3 and 5 of the paper: -λ mean Q + mean (π(s) - a)², with λ = α / mean |Q|.

@@ -6,7 +6,6 @@ import (
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
 )
 
 // crr is critic-regularised regression with its binary filter (Wang et al., arXiv:2006.15134), and a
@@ -59,10 +58,4 @@ func (l *crrLearner) Update(number int64) {
 }
 
 func (l *crrLearner) Actor() agent.Actor { return l.policy }
-
-func (l *crrLearner) State() agent.State {
-	return agent.State{
-		Networks: nn.Group{"actor": l.policy, "critic": l.critic.Net, "critic_target": l.critic.Target},
-		Rest:     nn.Group{"actor_optimizer": l.policy.Optimizer(), "critic_optimizer": l.critic.Optimizer},
-	}
-}
+func (l *crrLearner) State() agent.State { return l.critic.LearnerState(l.policy) }

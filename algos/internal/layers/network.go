@@ -1,4 +1,4 @@
-package actor
+package layers
 
 import (
 	"fmt"
@@ -62,10 +62,8 @@ func NewNetwork(s *torch.Scope, inputs int, layers []policy.Layer) *Network {
 // longestMLP takes as many of the layers as are one MLP. The first, which is linear, always is.
 func longestMLP(s *torch.Scope, g *torch.Generator, layers []policy.Layer) (net *nn.MLP, length int) {
 	for length = len(layers); ; length-- {
-		blocks, shape, err := blocksOf(&policy.Policy{Observation: policy.ObservationSpace{Size: layers[0].In}, Layers: layers[:length]})
-		if err == nil {
-			shape.Outputs = layers[length-1].Out
-			return mlpOf(s, g, shape, blocks), length
+		if net, err := MLP(s, g, layers[:length]); err == nil {
+			return net, length
 		}
 	}
 }
@@ -119,7 +117,7 @@ func (n *Network) Layers() (layers []policy.Layer) {
 		l := st.layer
 		switch r := st.recurrent; {
 		case st.mlp != nil:
-			layers = append(layers, Layers(st.mlp)...)
+			layers = append(layers, Of(st.mlp)...)
 			continue
 		case r != nil:
 			l.Weight, l.Bias, l.StateWeight, l.StateBias = r.Weight.Floats(), r.Bias.Floats(), r.StateWeight.Floats(), r.StateBias.Floats()

@@ -6,6 +6,7 @@
 package running
 
 import (
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
@@ -69,4 +70,34 @@ func (m *Moments) Denormalize(x torch.Tensor) torch.Tensor { return m.Shift.AddP
 // State implements [nn.Stateful].
 func (m *Moments) State() nn.StateDict {
 	return nn.StateDict{"shift": m.Shift, "scale": m.Scale, "count": m.count, "mean": m.mean, "variance": m.variance}
+}
+
+// Normalizer standardises observations by running moments, as a policy file then will.
+type Normalizer struct {
+	*Moments
+	// Clip, unless 0, limits the standardised values.
+	Clip float64
+}
+
+// Apply standardises and clips.
+func (n Normalizer) Apply(obs torch.Tensor) torch.Tensor {
+	if obs = n.Normalize(obs); n.Clip > 0 {
+		return obs.Clamp(-n.Clip, n.Clip)
+	}
+	return obs
+}
+
+// Describe returns a copy, for a policy file.
+func (n Normalizer) Describe() policy.Normalizer {
+	return policy.Normalizer{Shift: n.Shift.Floats(), Scale: n.Scale.Floats(), Clip: float32(n.Clip)}
+}
+
+// Adopt is the reverse. A file does not say how many samples it has seen, so nothing should be absorbed afterwards.
+func (n *Normalizer) Adopt(s *torch.Scope, from policy.Normalizer) {
+	if n.Clip = float64(from.Clip); from.Shift != nil {
+		s.With(func(s *torch.Scope) {
+			n.Shift.Set(s.Floats(from.Shift))
+			n.Scale.Set(s.Floats(from.Scale))
+		})
+	}
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/forage-rl/forage/policy"
 )
 
-// Config says when a collector yields. An algorithm's config embeds it.
+// Config says when a collector yields: at the first end of a skill after so many steps or, unless that is 0, episodes.
 type Config struct {
-	EverySteps    int64 `key:"every_steps" help:"learn at the first end of a skill after every so many steps" min:"1"`
-	EveryEpisodes int64 `key:"every_episodes" help:"learn after every so many episodes instead (0: do not)" min:"0"`
+	EverySteps    int64
+	EveryEpisodes int64
 }
 
 // Record is what happened at one level, in the order of time. An episode has a row for its start, with

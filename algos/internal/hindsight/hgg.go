@@ -7,12 +7,13 @@ import (
 	"github.com/forage-rl/forage/envs"
 )
 
-// HGG holds the settings of hindsight goal generation (Ren et al., arXiv:1906.04279).
+// HGG is hindsight goal generation (Ren et al., arXiv:1906.04279).
+// Package her explains its settings.
 type HGG struct {
-	StartWeight float64 `key:"start_weight" help:"c: the cost of the distance between a task's start and an old episode's" min:"0"`
-	Lipschitz   float64 `key:"lipschitz" help:"L: the larger, the less a goal's low value counts against it" above:"0"`
-	Pool        int     `key:"pool" help:"the latest episodes that moved, which goals are taken from" min:"1" max:"1e5"`
-	Jitter      float64 `key:"jitter" help:"deviation of the noise on a chosen goal's first two values" min:"0"`
+	StartWeight float64
+	Lipschitz   float64
+	Pool        int
+	Jitter      float64
 }
 
 // Goals returns a goal to explore toward for each task, given by its first observation: a place that

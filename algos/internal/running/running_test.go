@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/forage-rl/forage/algos/running"
+	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/torch"
 )
 

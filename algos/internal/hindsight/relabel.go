@@ -6,10 +6,11 @@ import (
 	"slices"
 )
 
-// HER holds the settings of hindsight experience replay (Andrychowicz et al., arXiv:1707.01495).
+// HER is hindsight experience replay (Andrychowicz et al., arXiv:1707.01495).
+// Package her explains its settings.
 type HER struct {
-	Strategy string  `key:"strategy" help:"a step takes as its goal what some later step achieved, or what the last did" choices:"future|final"`
-	Ratio    float64 `key:"ratio" help:"the chance that it does; otherwise it keeps its own" min:"0" max:"1"`
+	Strategy string
+	Ratio    float64
 }
 
 // future returns φ(s_j), for a uniform j from t + 1 to T.
@@ -31,11 +32,12 @@ func (c HER) Relabel(rng *rand.Rand, steps []Step) {
 // Imagine takes one step of the exploring policy in a model, from each of many observations. The next ones keep their goals.
 type Imagine func(obs []float32) (actions, next []float32)
 
-// FGI holds the settings of foresight goal inference (Zhu et al., arXiv:2105.06350).
+// FGI is foresight goal inference (Zhu et al., arXiv:2105.06350).
+// Package her explains its settings.
 type FGI struct {
-	Length   int     `key:"length" help:"F: the most steps that are imagined for a goal" min:"1"`
-	Share    float64 `key:"share" help:"the share of the real rows that it relabels; HER takes the rest" above:"0" max:"1"`
-	Steering string  `key:"steering" help:"what the imagined policy heads for: what a later step achieved, or the episode's own goal" choices:"hindsight|own"`
+	Length   int
+	Share    float64
+	Steering string
 }
 
 // Relabel gives each step a goal that lies k steps ahead of the observation that it led to. If k is

@@ -1,4 +1,6 @@
-package skills
+// Package latent holds what both phases of SkiMo share: a policy over encoded states that may have
+// two levels, the model that imagines such states, and their optimiser.
+package latent
 
 import (
 	"cmp"
@@ -8,23 +10,23 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/internal/layers"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
 	"github.com/forage-rl/forage/torch/nn"
-	"github.com/forage-rl/forage/torch/optim"
 )
 
-// Shape is the size of fresh networks. With init=, they have that policy's instead.
+// Shape is the size of the networks.
 type Shape struct {
-	Hidden     []int `key:"hidden" help:"widths of the hidden layers; the state encoders have only the first" min:"1"`
-	LatentSize int   `key:"latent_size" help:"S, the numbers that a state is encoded as" min:"1"`
+	Hidden     []int
+	LatentSize int
 }
 
 // NewMLP returns an ELU network with orthogonal weights, owned by s.
 func NewMLP(s *torch.Scope, g *torch.Generator, inputs int, hidden []int, outputs int) *nn.MLP {
 	net := nn.NewMLP(s, g, nn.MLPConfig{Inputs: inputs, Hidden: hidden, Outputs: outputs, Activation: nn.ELU})
-	actor.Orthogonal(1).Apply(s, net, g)
+	actor.Orthogonal(1, 1).Apply(s, net, g)
 	return net
 }
 
@@ -66,11 +68,12 @@ const encoderLayers = 3
 // PolicyFrom is the reverse of [Policy.Describe] and [Policy.Skills].
 func PolicyFrom(s *torch.Scope, from *policy.Policy) (*Policy, error) {
 	p, upper, fits := &Policy{Horizon: 1}, from, true
-	split := func(layers []policy.Layer, between int) (encoder, rest *nn.MLP) {
-		if fits = fits && len(layers) >= encoderLayers+between+3; fits {
+	unused := s.HostGenerator(0) // the weights that it draws are overwritten
+	split := func(all []policy.Layer, between int) (encoder, rest *nn.MLP) {
+		if fits = fits && len(all) >= encoderLayers+between+3; fits {
 			var errEncoder, errRest error
-			encoder, errEncoder = actor.MLP(s, layers[:encoderLayers])
-			rest, errRest = actor.MLP(s, layers[encoderLayers+between:])
+			encoder, errEncoder = layers.MLP(s, unused, all[:encoderLayers])
+			rest, errRest = layers.MLP(s, unused, all[encoderLayers+between:])
 			fits = errEncoder == nil && errRest == nil
 		}
 		return encoder, rest
@@ -127,7 +130,7 @@ func (p *Policy) perform(obs, skill torch.Tensor) torch.Tensor {
 }
 
 func (p *Policy) upper() []policy.Layer {
-	return append(actor.Layers(p.Encoder), actor.Layers(p.Prior)...)
+	return append(layers.Of(p.Encoder), layers.Of(p.Prior)...)
 }
 
 // Describe implements [agent.Actor].
@@ -136,7 +139,7 @@ func (p *Policy) Describe() ([]policy.Layer, policy.Head) {
 		return p.upper(), squashed
 	}
 	join := policy.Layer{Kind: policy.JoinSkill, In: p.LowEncoder.Config().Outputs, Out: p.Low.Config().Inputs}
-	return slices.Concat(actor.Layers(p.LowEncoder), []policy.Layer{join}, actor.Layers(p.Low)), actor.Deterministic()
+	return slices.Concat(layers.Of(p.LowEncoder), []policy.Layer{join}, layers.Of(p.Low)), actor.Deterministic()
 }
 
 // Skills implements [agent.TwoLevel].
@@ -147,62 +150,14 @@ func (p *Policy) Skills() *policy.Skills {
 	return &policy.Skills{Size: p.SkillSize(), Steps: p.Horizon, Layers: p.upper(), Head: squashed}
 }
 
-// Training holds the settings that both phases share.
-type Training struct {
-	BatchSize       int     `key:"batch_size" help:"windows in an update" min:"1"`
-	Window          int     `key:"window" help:"N, the skills in a window, and in the longest plan" min:"1" max:"1000"`
-	Decay           float64 `key:"decay" help:"ρ: the loss of a prediction i skills ahead has the weight ρ^i" min:"0" max:"1"`
-	LearningRate    float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
-	MaxGradientNorm float64 `key:"max_gradient_norm" help:"longer gradients are scaled down to this" above:"0"`
-	TargetRate      float64 `key:"target_rate" help:"share of the way that the targets move in every second update" above:"0" max:"1"`
-}
-
-// Defaults returns the sizes that suit a laptop.
-func Defaults() (Shape, Training) {
-	return Shape{[]int{64, 64}, 32}, Training{BatchSize: 128, Window: 5, Decay: 0.5, LearningRate: 1e-3, MaxGradientNorm: 100, TargetRate: 0.01}
-}
-
-// Weights returns ρ^i as [N,1], owned by s.
-func (c Training) Weights(s *torch.Scope) torch.Tensor {
-	weights := make([]float32, c.Window)
+// Decays returns ρ^i for the N skills of a window, as [N,1], owned by s.
+func Decays(s *torch.Scope, window int, decay float64) torch.Tensor {
+	weights := make([]float32, window)
 	for i := range weights {
-		weights[i] = float32(math.Pow(c.Decay, float64(i)))
+		weights[i] = float32(math.Pow(decay, float64(i)))
 	}
-	return s.Floats(weights, c.Window, 1)
+	return s.Floats(weights, window, 1)
 }
-
-// Optimizer is one Adam over networks of which some belong to the actor, and so can be frozen.
-type Optimizer struct {
-	cfg         Training
-	actor, rest *optim.Adam
-}
-
-// NewOptimizer returns one that s owns. Either group may be empty.
-func (c Training) NewOptimizer(s *torch.Scope, actor, rest nn.Group) *Optimizer {
-	config := optim.AdamConfig{Rate: c.LearningRate, Epsilon: 1e-7}
-	return &Optimizer{c, optim.NewAdam(s, config, actor), optim.NewAdam(s, config, rest)}
-}
-
-// Freeze says whether the actor's networks are to stay as they are. Call it between steps.
-func (o *Optimizer) Freeze(frozen bool) {
-	if o.actor.SetRate(o.cfg.LearningRate); frozen {
-		o.actor.SetRate(0)
-	}
-}
-
-// Minimize takes one step down a loss's gradient, clipped as a whole.
-func (o *Optimizer) Minimize(loss torch.Tensor) {
-	gradients, _ := optim.ClipNorm(optim.Gradients(loss, slices.Concat(o.actor.Parameters(), o.rest.Parameters())...), o.cfg.MaxGradientNorm)
-	for _, part := range []*optim.Adam{o.actor, o.rest} {
-		if n := len(part.Parameters()); n > 0 {
-			part.Apply(gradients[:n])
-			gradients = gradients[n:]
-		}
-	}
-}
-
-// State implements [nn.Stateful].
-func (o *Optimizer) State() nn.StateDict { return nn.Group{"actor": o.actor, "rest": o.rest}.State() }
 
 // Imagine returns ĥ_0 to ĥ_N, [N+1,B,S], from a first state, [B,S], and N skills, [N,B,Z].
 func Imagine(dynamics *nn.MLP, first, skills torch.Tensor) torch.Tensor {

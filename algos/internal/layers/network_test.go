@@ -1,4 +1,4 @@
-package actor_test
+package layers
 
 import (
 	"math"
@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -70,8 +69,8 @@ func TestANetworkIsThePolicyThatItCameFrom(t *testing.T) {
 		var got []float32
 		var layers []policy.Layer
 		require.NoError(t, torch.Run(func(s *torch.Scope) {
-			net := actor.NewNetwork(s, 3, p.Layers)
-			output, _ := net.Eval(s.Floats(obs, steps, 3), actor.Memory{State: s.Zeros(1, net.StateSize()), Keep: s.Floats(keep, steps, 1)})
+			net := NewNetwork(s, 3, p.Layers)
+			output, _ := net.Eval(s.Floats(obs, steps, 3), Memory{State: s.Zeros(1, net.StateSize()), Keep: s.Floats(keep, steps, 1)})
 			got, layers = output.Floats(), net.Layers()
 		}))
 		require.InDeltaSlice(t, want, got, 1e-4)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/forage-rl/forage/algos/rollout"
+	"github.com/forage-rl/forage/algos/internal/rollout"
 	"github.com/forage-rl/forage/envs"
 )
 

@@ -1,0 +1,42 @@
+package latent
+
+import (
+	"slices"
+
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+	"github.com/forage-rl/forage/torch/optim"
+)
+
+// Optimizer is one Adam over networks of which some belong to the actor, and so can be frozen.
+type Optimizer struct {
+	rate, maxNorm float64
+	actor, rest   *optim.Adam
+}
+
+// NewOptimizer returns one that s owns. Either group may be empty.
+func NewOptimizer(s *torch.Scope, rate, maxNorm float64, actor, rest nn.Group) *Optimizer {
+	config := optim.AdamConfig{Rate: rate, Epsilon: 1e-7}
+	return &Optimizer{rate, maxNorm, optim.NewAdam(s, config, actor), optim.NewAdam(s, config, rest)}
+}
+
+// Freeze says whether the actor's networks are to stay as they are. Call it between steps.
+func (o *Optimizer) Freeze(frozen bool) {
+	if o.actor.SetRate(o.rate); frozen {
+		o.actor.SetRate(0)
+	}
+}
+
+// Minimize takes one step down a loss's gradient, clipped as a whole.
+func (o *Optimizer) Minimize(loss torch.Tensor) {
+	gradients, _ := optim.ClipNorm(optim.Gradients(loss, slices.Concat(o.actor.Parameters(), o.rest.Parameters())...), o.maxNorm)
+	for _, part := range []*optim.Adam{o.actor, o.rest} {
+		if n := len(part.Parameters()); n > 0 {
+			part.Apply(gradients[:n])
+			gradients = gradients[n:]
+		}
+	}
+}
+
+// State implements [nn.Stateful].
+func (o *Optimizer) State() nn.StateDict { return nn.Group{"actor": o.actor, "rest": o.rest}.State() }
