@@ -12,6 +12,7 @@ import (
 //
 //	install.json  the record of the last successful set-up
 //	envs/         conda prefixes and Python venvs
+//	assets/       files taken from other packages
 //	lib/          shims
 //	objects/      the shims' object files
 //	work/         locks, and the scratch folders that they guard

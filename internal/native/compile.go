@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -19,17 +18,15 @@ const maxCompilers = 4
 
 // findCompiler returns the command that compiles C++, and C as well.
 func findCompiler() ([]string, error) {
-	candidates := [][]string{{"g++"}, {"c++"}}
+	names, options := []string{"g++", "c++"}, []string(nil)
 	if named := strings.Fields(os.Getenv("CXX")); len(named) > 0 {
-		candidates = [][]string{named}
+		names, options = named[:1], named[1:]
 	}
-	for _, command := range candidates {
-		if path, err := exec.LookPath(command[0]); err == nil {
-			command[0], err = filepath.Abs(path)
-			return command, err
-		}
+	found := findPrograms(names...)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("the C++ compiler %s was not found; install g++, or name another in CXX", names[0])
 	}
-	return nil, fmt.Errorf("the C++ compiler %s was not found; install g++, or name another in CXX", candidates[0][0])
+	return slices.Concat(found[:1], options), nil
 }
 
 // build compiles the object files that the cache lacks and links the shim, unless it is there.
@@ -41,14 +38,10 @@ func (s *shim) build(ctx context.Context, log func(string)) error {
 	if err != nil {
 		return err
 	}
-	w, err := s.cache.workspace(ctx, string(s.part), log)
-	if err != nil {
-		return err
-	}
-	defer w.close()
-	if exists(s.path()) { // The process that we waited for built it.
-		return nil
-	}
+	return s.cache.make(ctx, s.path(), string(s.part), log, func(w *workspace) error { return s.compile(ctx, w, compiler, log) })
+}
+
+func (s *shim) compile(ctx context.Context, w *workspace, compiler []string, log func(string)) error {
 	for name, text := range s.files {
 		path := filepath.Join(w.dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)); err != nil {
@@ -89,16 +82,4 @@ func (s *shim) build(ctx context.Context, log func(string)) error {
 		return fmt.Errorf("cannot build against %s %s: %w", s.part.title(), s.dep.Version, err)
 	}
 	return nil
-}
-
-// publish moves a finished file into place, in a way that a power cut cannot leave half done.
-func publish(from, to string) error {
-	file, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(file.Sync(), file.Close(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
-		return err
-	}
-	return os.Rename(from, to)
 }

@@ -1,11 +1,14 @@
 package native
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 const (
@@ -56,6 +59,25 @@ func selected(want Part) (*install, error) {
 	return in, nil
 }
 
+// save writes the record, unless it is there.
+func (in *install) save(ctx context.Context, log func(string)) error {
+	text, err := json.MarshalIndent(in, "", "  ")
+	if err != nil {
+		return err
+	}
+	path := in.cache.abs(installFile)
+	if old, _ := os.ReadFile(path); bytes.Equal(old, text) {
+		return nil
+	}
+	return in.cache.work(ctx, "record", log, func(w *workspace) error {
+		partial := filepath.Join(w.dir, installFile)
+		if err := os.WriteFile(partial, text, 0o666); err != nil {
+			return err
+		}
+		return publish(partial, path)
+	})
+}
+
 func (in *install) valid() bool {
 	for _, dep := range in.Parts {
 		if dep == nil || len(dep.Libraries) == 0 {
@@ -84,6 +106,32 @@ func (in *install) ready(part Part) (string, error) {
 		return "", fmt.Errorf("%s is not set up for this build of Forage in %s; run `forage setup`", part.title(), in.cache)
 	}
 	return path, nil
+}
+
+// complete reports whether the record leaves nothing to do. It is then trusted without another
+// search, which on this machine or in this shell might not find the same CUDA toolkit.
+func (in *install) complete() bool {
+	if in.Models == "" || !exists(in.cache.abs(in.Models)) || in.cache.abs(in.Env) != in.Choice.env(in.cache) {
+		return false
+	}
+	for _, part := range parts {
+		if _, err := in.ready(part); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// cudaIncludes returns the header folders of an earlier CUDA build.
+func (in *install) cudaIncludes() []string {
+	if !in.Parts[Torch].CUDA {
+		return nil
+	}
+	var dirs []string
+	for _, dir := range in.Parts[Torch].Includes {
+		dirs = append(dirs, in.cache.abs(dir))
+	}
+	return dirs
 }
 
 // advice says how to get what the given Python package holds.

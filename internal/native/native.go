@@ -9,8 +9,6 @@ package native
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"unsafe"
 )
@@ -99,20 +97,4 @@ func OpenShared(path string) (*Library, error) {
 		return nil, err
 	}
 	return &Library{path, handle}, nil
-}
-
-// MuJoCoModel returns the path of a model file, such as "hopper.xml", in the installed gymnasium package.
-func MuJoCoModel(name string) (string, error) {
-	in, err := selected(MuJoCo)
-	if err != nil {
-		return "", err
-	}
-	if in.Models == "" {
-		return "", fmt.Errorf("MuJoCo's task models are not set up; %s", in.advice("gymnasium"))
-	}
-	path := filepath.Join(in.cache.abs(in.Models), name)
-	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("the installed gymnasium has no such model: %w", err)
-	}
-	return path, nil
 }

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,11 +11,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/forage-rl/forage/internal/testenv"
 )
 
 func TestBeforeSetupEverythingSaysWhatToRun(t *testing.T) {
@@ -213,4 +218,59 @@ func TestSetupSaysWhichToolFailedOrIsMissing(t *testing.T) {
 	choice, err := Choice{}.resolve()
 	require.NoError(t, err)
 	assert.Equal(t, RoutePip, choice.Route)
+}
+
+func TestPurgedDownloadSaysWhatToDelete(t *testing.T) {
+	b := newBench(t)
+	fakeConda(t, "")
+	env := Choice{Route: RouteConda}.env(cache(b.cache))
+	for _, lost := range []string{"h5py.libs", "gymnasium", "torch/lib/libc10.so"} {
+		b.setup(Choice{})
+		require.NoError(t, os.RemoveAll(env+"/lib/python3.12/site-packages/"+lost))
+		_, err := b.trySetup(Choice{})
+		require.ErrorContains(t, err, env+" has lost some of its files; delete it", lost)
+		require.NoError(t, os.RemoveAll(env))
+	}
+}
+
+func TestPipRouteTakesAPythonThatIsFit(t *testing.T) {
+	python := strings.TrimSpace(string(testenv.Python(t, "-c", "import sys; print(sys.executable)")))
+	b, dir := newBench(t), fakeConda(t, "")
+	// Each of these runs the check in a real Python, after a line that spoils it.
+	spoiled := func(line string) string { return "#!/bin/sh\nexec " + python + ` -I -c "import sys; ` + line + `$3"` }
+	write(t, dir+"/python3", spoiled("sys.modules['ensurepip'] = None"))
+	_, err := b.trySetup(Choice{Route: RoutePip})
+	require.ErrorContains(t, err, "install python3-venv")
+	write(t, dir+"/python3", spoiled("sys.version_info = (3, 9, 2)"))
+	_, err = b.trySetup(Choice{Route: RoutePip})
+	require.ErrorContains(t, err, "it is Python 3.9, and the wheels need 3.10")
+
+	// Like pip, this one refuses to install for the user from within a venv.
+	write(t, dir+"/template/bin/python", "#!/bin/sh\n[ \"$PIP_USER\" = 0 ]\n")
+	write(t, dir+"/python3.12", "#!/bin/sh\n[ \"$3\" != venv ] || cp -r \"${0%/*}/template\" \"$4\"\n")
+	t.Setenv("PIP_USER", "1")
+	b.setup(Choice{Route: RoutePip})
+	assert.Equal(t, "[11]", b.load("torch.a"))
+}
+
+func TestAssetsAreTakenFromAWheelOnce(t *testing.T) {
+	b, dir := newBench(t), fakeConda(t, "")
+	b.setup(Choice{})
+	_, err := Motions.Dir()
+	require.ErrorContains(t, err, "run `forage setup --motions`")
+
+	write(t, dir+"/python3", "#!/bin/sh\nwhile [ \"$1\" != --dest ]; do shift; done\ncp \"${0%/*}/clips.whl\" \"$2\"\n")
+	write(t, dir+"/clips.whl", "cut short")
+	require.ErrorContains(t, Motions.Setup(t.Context(), func(string) {}), "cannot unpack the wheel of pybullet")
+
+	var wheel bytes.Buffer
+	archive := zip.NewWriter(&wheel)
+	require.NoError(t, archive.AddFS(fstest.MapFS{"pybullet_data/data/motions/walk.txt": {}, "pybullet_data/data/other.txt": {}}))
+	require.NoError(t, archive.Close())
+	write(t, dir+"/clips.whl", wheel.String())
+	require.NoError(t, Motions.Setup(t.Context(), func(string) {}))
+	require.NoError(t, Motions.Setup(t.Context(), func(line string) { t.Error("again:", line) }))
+	found, err := Motions.Dir()
+	require.NoError(t, err)
+	assert.Equal(t, []string{found + "/motions", found + "/motions/walk.txt"}, matches(found, "*", "*/*"))
 }

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -20,24 +17,35 @@ type workspace struct {
 	lock  *os.File
 }
 
-// workspace waits for the named lock, and clears whatever an interrupted holder left.
-func (c cache) workspace(ctx context.Context, name string, log func(string)) (*workspace, error) {
+// work waits for the named workspace, clears whatever an interrupted holder left, and calls do.
+func (c cache) work(ctx context.Context, name string, log func(string), do func(*workspace) error) error {
 	w := &workspace{cache: c, dir: c.abs("work/" + name)}
 	err := os.MkdirAll(filepath.Dir(w.dir), 0o777)
 	if err == nil {
 		w.lock, err = os.OpenFile(w.dir+".lock", os.O_RDWR|os.O_CREATE, 0o666)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the cache: %w; set FORAGE_CACHE to a folder of your own", err)
+		return fmt.Errorf("cannot write to the cache: %w; set FORAGE_CACHE to a folder of your own", err)
 	}
-	if err = w.acquire(ctx, log); err == nil {
-		err = errors.Join(os.RemoveAll(w.dir), os.Mkdir(w.dir, 0o777))
+	defer w.lock.Close()
+	if err := w.acquire(ctx, log); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = w.lock.Close()
-		return nil, err
+	if err := errors.Join(os.RemoveAll(w.dir), os.Mkdir(w.dir, 0o777)); err != nil {
+		return err
 	}
-	return w, nil
+	defer os.RemoveAll(w.dir) // If it fails, the next holder tries again.
+	return do(w)
+}
+
+// make is work that creates target. It does nothing if the process that it waited for did that.
+func (c cache) make(ctx context.Context, target, name string, log func(string), create func(*workspace) error) error {
+	return c.work(ctx, name, log, func(w *workspace) error {
+		if exists(target) {
+			return nil
+		}
+		return create(w)
+	})
 }
 
 func (w *workspace) acquire(ctx context.Context, log func(string)) error {
@@ -62,49 +70,14 @@ func (w *workspace) acquire(ctx context.Context, log func(string)) error {
 	}
 }
 
-func (w *workspace) close() {
-	_ = os.RemoveAll(w.dir) // The next holder tries again.
-	_ = w.lock.Close()
-}
-
-// run runs a tool in the cache folder, with the extra variables env, and returns its output.
-func (w *workspace) run(ctx context.Context, command []string, env ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Dir = string(w.cache)
-	// Wheels unpack to gigabytes, more than many a /tmp holds.
-	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"TMPDIR=" + w.dir})
-	// The tool shares the lock: if we are killed, nobody clears the folder that it still writes.
-	cmd.ExtraFiles = []*os.File{w.lock}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	output, err := cmd.CombinedOutput()
-	if err == nil {
-		return string(output), nil
+// publish moves a finished file or folder into place. A power cut cannot leave a file half written.
+func publish(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
 	}
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
+	if err := errors.Join(file.Sync(), file.Close(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
+		return err
 	}
-	message := fmt.Sprintf("%s failed (%v): %s", filepath.Base(command[0]), err, firstComplaint(string(output)))
-	logFile := w.dir + ".log"
-	if os.WriteFile(logFile, fmt.Appendf(nil, "%s\n%s", cmd, output), 0o666) == nil {
-		message += "\nIts whole output is in " + logFile
-	}
-	return "", errors.New(message)
-}
-
-// firstComplaint picks the line of a tool's output that most likely gives the cause.
-func firstComplaint(output string) string {
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	for i, line := range lines {
-		lower := strings.ToLower(line)
-		for _, mark := range []string{"error:", "error ", "undefined reference", "critical "} {
-			if strings.Contains(lower, mark) && !strings.HasPrefix(lower, "warning") {
-				if line = strings.TrimSpace(line); strings.HasSuffix(line, ":") && i+1 < len(lines) {
-					return line + " " + strings.TrimSpace(lines[i+1])
-				}
-				return line
-			}
-		}
-	}
-	return strings.TrimSpace(lines[len(lines)-1])
+	return os.Rename(from, to)
 }
