@@ -45,7 +45,8 @@ func choicesFor(name string) []string {
 func attachCompletion(cmd *cobra.Command) {
 	typed := map[string]string{}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		placeholder, _ := pflag.UnquoteUsage(flag)
+		var placeholder string
+		placeholder, flag.Usage = pflag.UnquoteUsage(flag) // Shells show the usage as it is.
 		_ = cmd.RegisterFlagCompletionFunc(flag.Name, func(_ *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
 			return startingWith(word, choicesFor(flag.Name)), pathsFor(placeholder)
 		}) // It fails only for a flag that has its own.

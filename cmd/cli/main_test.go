@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/version"
 )
 
 // The test binary doubles as forage, so that tests and the sweeps that they start run real processes.
@@ -83,4 +85,11 @@ func TestWrongUsageExitsWithTwo(t *testing.T) {
 	assert.Equal(t, 2, out.status)
 	assert.Contains(t, out.stderr, "--no-such-flag")
 	assert.Empty(t, out.stdout)
+}
+
+func TestVersionIsTextOrJSON(t *testing.T) {
+	assert.Equal(t, outcome{stdout: "forage " + version.Release + "\n"}, forage(t, "--version"))
+	assert.Equal(t, map[string]any{"version": version.Release, "commit": "", "modified": false}, forageJSON(t, "--version"))
+	assert.Contains(t, forage(t).stdout, "--version", "with no command, forage gives its help")
+	assert.Equal(t, 2, forage(t, "trian").status)
 }
