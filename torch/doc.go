@@ -31,4 +31,5 @@
 //
 // A [Step] is a function that does the same work on every call. It is captured once, as a CUDA graph
 // or as a list of CPU kernels, and then replayed. [Options].Strict checks without a GPU that one could.
+// On the CPU, a step's operators on small tensors are loops of our own, whose last bits may differ from ATen's.
 package torch

@@ -47,13 +47,28 @@ func (p *Step) Captured() bool { return p.graph != nil && !p.plain }
 func (p *Step) Run() {
 	n := p.scope.open("Step")
 	switch {
-	case p.plain || n.record != nil:
+	case n.record != nil:
 		p.scope.With(p.body)
-	case p.graph != nil:
+	case p.Captured():
 		for _, s := range p.first.scopes {
 			s.open("step " + p.name)
 		}
 		p.graph.replay()
+	default:
+		p.call(n)
+	}
+}
+
+// call runs the Go code.
+func (p *Step) call(n *Session) {
+	if !p.scope.Device().IsCUDA() {
+		// Small operators must round as they do in a replay: see loops.h.
+		n.control("count_steps", 1)
+		defer n.control("count_steps", -1)
+	}
+	switch {
+	case p.plain:
+		p.scope.With(p.body)
 	case p.calls < warmUpCalls || !n.Captures():
 		p.check(n.recordCall(p.body))
 	default:

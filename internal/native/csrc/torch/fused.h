@@ -5,6 +5,8 @@
 #include <ATen/core/Tensor.h>
 #include <omp.h>
 
+#include <atomic>
+
 #include "simd.h"
 #include "tape.h"
 
@@ -44,11 +46,21 @@ void parallel(int64_t tasks, int64_t flops, const F& body) {
     for (int64_t task = 0; task < tasks; task++) body(task);
     return;
   }
+  // A thread starts with the same share in each call, whose memory is in its cache. Cores differ in
+  // speed, above all when they have a busy sibling, so it goes on to what is left of the others' shares.
+  struct alignas(64) Counter {
+    std::atomic<int64_t> taken{0};
+  };
+  const int64_t shares = omp_get_max_threads();
+  std::vector<Counter> counters(shares);
 #pragma omp parallel
   {
     const FlushDenormals flush;
-#pragma omp for schedule(static) nowait
-    for (int64_t task = 0; task < tasks; task++) body(task);
+    for (int64_t turn = 0, own = omp_get_thread_num(); turn < shares; turn++) {
+      const int64_t share = (own + turn) % shares, first = tasks * share / shares, last = tasks * (share + 1) / shares;
+      std::atomic<int64_t>& taken = counters[share].taken;
+      for (int64_t task; first + taken < last && (task = first + taken++) < last;) body(task);
+    }
   }
 }
 

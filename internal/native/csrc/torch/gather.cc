@@ -109,7 +109,13 @@ std::vector<Tensor> gather(const Tensor& bits, const Tensor& count, at::TensorLi
   const Tensor index = bits.new_empty(bits.sizes());
   launch({bits, count}, index, [n = bits.size(0), in = bits.const_data_ptr<int64_t>(), modulus = count.const_data_ptr<int64_t>(), out = index.data_ptr<int64_t>()] {
     TORCH_CHECK(*modulus > 0, "there are no rows to draw from");
-    for (int64_t i = 0; i < n; i++) out[i] = in[i] % *modulus + (in[i] % *modulus < 0 ? *modulus : 0);
+    // Barrett's reduction, since some CPUs take 90 cycles to divide. Its quotient is at most one too small.
+    const int64_t m = *modulus;
+    const unsigned __int128 inverse = UINT64_MAX / m;
+    for (int64_t i = 0; i < n; i++) {
+      const int64_t rest = in[i] < 0 ? in[i] % m + m : in[i] - m * static_cast<int64_t>(in[i] * inverse >> 64);
+      out[i] = rest < m ? rest : rest - m;
+    }
   });
   for (const Column& column : columns) result.push_back(column.fused(index));
   return result;

@@ -100,6 +100,7 @@ struct Layout {
 };
 
 void from_panel(const float* panel, int64_t count, int64_t width, bool add, float* rows) {
+  if (width == 1 && !add) return void(std::copy_n(panel, count, rows));
   for (int64_t f = 0; f < width; f++) {
     for (int64_t r = 0; r < count; r++) rows[r * width + f] = panel[f * kPanel + r] + (add ? rows[r * width + f] : 0.0f);
   }
@@ -162,19 +163,27 @@ void propagate(const Tensor& gradient, const Tensor& params, const Layout& net, 
   });
 }
 
-// Threads share out a layer's outputs rather than the batch, so that nothing is summed across them.
+// Threads share out blocks of a layer's inputs rather than the batch, so that nothing is summed across them.
 Tensor parameter_gradient(const Tensor& params, const Layout& net, const float* saved, const float* deltas) {
+  struct Task {
+    int64_t member, layer, input;  // with no input, it is the biases
+  };
+  std::vector<Task> tasks;
+  for (int64_t member = 0; member < net.members; member++) {
+    for (int64_t l = 0; l < net.layers; l++) {
+      for (int64_t input = 0; input < net.sizes[l]; input += kPanel) tasks.push_back({member, l, input});
+      tasks.push_back({member, l, -1});
+    }
+  }
   Tensor gradient = blank(params.sizes());
-  const int64_t threads = omp_get_max_threads(), shares = threads / std::gcd(threads, net.members);
   launch({}, gradient, [=, k = kernels, all = gradient.data_ptr<float>()] {
-    parallel(net.members * shares, net.flops(), [&](int64_t task) {
-      const int64_t member = task / shares, share = task % shares, start = member * net.panels * net.block_size();
-      for (int64_t l = 0; l < net.layers; l++) {
-        const int64_t in = net.sizes[l], width = net.sizes[l + 1], first = width * share / shares, last = width * (share + 1) / shares;
-        float* dw = all + member * net.weights.back() + net.weights[l];
-        k->weight_gradient({deltas + start + net.panel[l + 1] + first * kPanel, net.block_size()}, {saved + start + net.panel[l], net.block_size()},
-                           net.panels, last - first, in, dw + first * in, dw + width * in + first);
-      }
+    parallel(tasks.size(), net.flops(), [&](int64_t task) {
+      const auto [member, l, input] = tasks[task];
+      const int64_t start = member * net.panels * net.block_size(), in = net.sizes[l], width = net.sizes[l + 1];
+      const simd::Panels dy{deltas + start + net.panel[l + 1], net.block_size()};
+      float* dw = all + member * net.weights.back() + net.weights[l];
+      if (input < 0) return k->bias_gradient(dy, net.panels, width, dw + width * in);
+      k->weight_gradient(dy, {saved + start + net.panel[l] + input * kPanel, net.block_size()}, net.panels, width, std::min(kPanel, in - input), in, dw + input);
     });
   });
   return gradient;

@@ -13,6 +13,8 @@ struct Call {
   std::vector<at::Tensor> reads, written;  // the tensors among them; some may be undefined
 
   bool is_among(std::initializer_list<std::string_view> names) const { return std::find(names.begin(), names.end(), op.schema().name()) != names.end(); }
+  // Whether it changes nothing, and its results follow from its arguments alone.
+  bool pure() const { return written.empty() && !op.hasTag(at::Tag::nondeterministic_seeded); }
 };
 
 // An observer must call `run` once, which does the operator's work and returns its tensors.

@@ -34,10 +34,13 @@ struct Kernels {
   void (*silu)(int64_t n, float* y, float* slopes);
   // dx = w' dy, times the slope of the f that gave x. For SiLU, x is those slopes.
   void (*backward)(const float* w, int64_t outputs, int64_t inputs, const float* dy, const float* x, Activation f, float* dx);
-  // dw = dy x' and dbias = the row sums of dy, over `count` panels.
-  void (*weight_gradient)(Panels dy, Panels x, int64_t count, int64_t outputs, int64_t inputs, float* dw, float* dbias);
+  // Up to 64 columns of dw = dy x', over `count` panels. A whole row of dw has `inputs` numbers.
+  void (*weight_gradient)(Panels dy, Panels x, int64_t count, int64_t outputs, int64_t columns, int64_t inputs, float* dw);
+  // The row sums of dy, over `count` panels.
+  void (*bias_gradient)(Panels dy, int64_t count, int64_t outputs, float* dbias);
   // Turns up to 64 rows of `width` floats into a panel, padded with zeros.
   void (*to_panel)(const float* rows, int64_t count, int64_t width, float* panel);
+  void (*tanh)(const float* x, int64_t n, float* y);
   void (*adam)(const AdamStep& step, const float* gradient, int64_t n, float* weights, float* mean, float* square);
   // target += rate (source - target).
   void (*move_toward)(const float* source, float rate, int64_t n, float* target);

@@ -11,6 +11,7 @@ namespace {
 
 using Vec = __m256;
 constexpr int kLanes = 8, kTileRows = 6, kTileVectors = 2, kDotRows = 3, kDotInputs = 16;
+constexpr int kDotUnroll = 8;
 
 inline Vec broadcast(float x) { return _mm256_set1_ps(x); }
 inline Vec load(const float* p) { return _mm256_loadu_ps(p); }
@@ -23,6 +24,17 @@ inline Vec relu(Vec v) { return _mm256_max_ps(Vec{}, v); }  // in this order, Na
 inline __m256i first(int64_t n) { return _mm256_cmpgt_epi32(_mm256_set1_epi32(n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)); }
 inline Vec load_first(const float* p, int64_t n) { return n >= kLanes ? load(p) : _mm256_maskload_ps(p, first(n)); }
 inline void store_first(float* p, int64_t n, Vec v) { n >= kLanes ? store(p, v) : _mm256_maskstore_ps(p, first(n), v); }
+
+// Four floats from each of several places, `step` apart.
+inline Vec load_quads(const float* p, int64_t step) { return _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(p)), _mm_loadu_ps(p + step), 1); }
+
+// Transposes the 4×4 matrix that each 128-bit part of the vectors holds.
+inline void transpose_quads(Vec (&v)[4]) {
+  const Vec a = _mm256_unpacklo_ps(v[0], v[1]), b = _mm256_unpackhi_ps(v[0], v[1]);
+  const Vec c = _mm256_unpacklo_ps(v[2], v[3]), d = _mm256_unpackhi_ps(v[2], v[3]);
+  v[0] = _mm256_shuffle_ps(a, c, 0x44), v[1] = _mm256_shuffle_ps(a, c, 0xee);
+  v[2] = _mm256_shuffle_ps(b, d, 0x44), v[3] = _mm256_shuffle_ps(b, d, 0xee);
+}
 
 // Adds neighbouring lanes, as hadd does, which is slow on AMD.
 inline Vec sum_pairs(Vec a, Vec b) { return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd); }

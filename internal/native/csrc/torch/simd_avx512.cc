@@ -11,6 +11,7 @@ namespace {
 
 using Vec = __m512;
 constexpr int kLanes = 16, kTileRows = 6, kTileVectors = 4, kDotRows = 6, kDotInputs = 24;
+constexpr int kDotUnroll = 1;  // with more, GCC runs out of registers
 
 inline Vec broadcast(float x) { return _mm512_set1_ps(x); }
 inline Vec load(const float* p) { return _mm512_loadu_ps(p); }
@@ -22,6 +23,22 @@ inline Vec relu(Vec v) { return _mm512_max_ps(Vec{}, v); }  // in this order, Na
 inline __mmask16 first(int64_t n) { return n >= kLanes ? 0xffff : (1u << n) - 1; }
 inline Vec load_first(const float* p, int64_t n) { return _mm512_maskz_loadu_ps(first(n), p); }
 inline void store_first(float* p, int64_t n, Vec v) { _mm512_mask_storeu_ps(p, first(n), v); }
+
+// Four floats from each of several places, `step` apart.
+inline Vec load_quads(const float* p, int64_t step) {
+  Vec v = _mm512_broadcast_f32x4(_mm_loadu_ps(p));
+  v = _mm512_mask_broadcast_f32x4(v, 0x00f0, _mm_loadu_ps(p + step));
+  v = _mm512_mask_broadcast_f32x4(v, 0x0f00, _mm_loadu_ps(p + 2 * step));
+  return _mm512_mask_broadcast_f32x4(v, 0xf000, _mm_loadu_ps(p + 3 * step));
+}
+
+// Transposes the 4×4 matrix that each 128-bit part of the vectors holds.
+inline void transpose_quads(Vec (&v)[4]) {
+  const Vec a = _mm512_unpacklo_ps(v[0], v[1]), b = _mm512_unpackhi_ps(v[0], v[1]);
+  const Vec c = _mm512_unpacklo_ps(v[2], v[3]), d = _mm512_unpackhi_ps(v[2], v[3]);
+  v[0] = _mm512_shuffle_ps(a, c, 0x44), v[1] = _mm512_shuffle_ps(a, c, 0xee);
+  v[2] = _mm512_shuffle_ps(b, d, 0x44), v[3] = _mm512_shuffle_ps(b, d, 0xee);
+}
 
 // The sum of each vector's lanes.
 inline __m128 sum_each(Vec a, Vec b, Vec c, Vec d) {

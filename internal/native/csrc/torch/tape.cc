@@ -9,7 +9,7 @@
 #include <unordered_set>
 
 #include "fused.h"
-#include "observer.h"
+#include "loops.h"
 
 namespace forage {
 
@@ -99,8 +99,8 @@ void note(Call& call, c10::function_ref<std::vector<Tensor>()> run) {
     if (t.defined()) tape->versions.push_back(t.unsafeGetTensorImpl()->version_counter());
   }
   for (Tensor& t : results) t = frozen(t).toTensor();
-  const bool pure = written.empty() && !op.hasTag(at::Tag::nondeterministic_seeded);
-  std::function<void()> work = results.size() == 1 && results[0].defined() ? plain_loop(op.operator_name(), arguments, results[0]) : nullptr;
+  const bool pure = call.pure();
+  std::function<void()> work = take_over(call, results);
   if (!work) {
     if (const auto out = written.empty() ? out_variant(call) : std::nullopt) {
       arguments.emplace_back(results[0]);
@@ -143,7 +143,7 @@ void tape_begin(int64_t address) {
 }
 
 void tape_end(int64_t address) {
-  observe(nullptr);
+  observe_plainly();
   tape = nullptr;
   for (const auto& [storage, data] : tape_at(address)->held) {
     TORCH_CHECK(storage.data() == data, "it resizes a tensor that it has used");

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <ATen/core/operator_name.h>
 
 #include <functional>
 #include <vector>
@@ -47,8 +46,5 @@ inline void mark_written(const at::Tensor& t) {
   t.unsafeGetTensorImpl()->bump_version();
   if (tape) tape->versions.push_back(t.unsafeGetTensorImpl()->version_counter());
 }
-
-// Returns a loop for one of the simplest operators, or null. `inputs` are its arguments, after the call.
-std::function<void()> plain_loop(const c10::OperatorName& name, c10::ArrayRef<c10::IValue> inputs, const at::Tensor& output);
 
 }  // namespace forage
