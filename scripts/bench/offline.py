@@ -45,8 +45,8 @@ class Case:
 
 
 ON_CPU = [
-    Case("iql", 256, 2, 2400, {"PyTorch": 1.6, "JAX": 1.0}),
-    Case("iql", 64, 1, 10_000, {"PyTorch": 4.0, "JAX": 1.0}),
+    Case("iql", 256, 2, 2400, {"PyTorch": 2.0, "JAX": 1.15}),
+    Case("iql", 64, 1, 10_000, {"PyTorch": 4.0, "JAX": 1.4}),
     Case("td3bc", 256, 2, 2400, {"PyTorch": 1.6}),
 ]
 # Forage's time includes compiling and capturing, which the peers' leaves out, so its runs are long.
