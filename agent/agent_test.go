@@ -19,6 +19,7 @@ import (
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/envs/classic"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/policy"
 )
@@ -30,10 +31,15 @@ const (
 
 func configure(t *testing.T, line string) *agent.Config {
 	t.Helper()
-	words := strings.Fields(line)
-	algorithm, err := algos.Lookup(words[0])
+	algorithm, err := algos.Lookup(strings.Fields(line)[0])
 	require.NoError(t, err)
-	settings, err := agent.ParseSettings(append([]string{"eval.episodes=2", "threads=1"}, words[1:]...)...)
+	return configureAs(t, algorithm, line)
+}
+
+// configureAs is configure for another version of the line's algorithm.
+func configureAs(t *testing.T, algorithm agent.Algorithm, line string) *agent.Config {
+	t.Helper()
+	settings, err := agent.ParseSettings(append([]string{"eval.episodes=2", "threads=1"}, strings.Fields(line)[1:]...)...)
 	require.NoError(t, err)
 	c, err := agent.Configure(algorithm, settings)
 	require.NoError(t, err)
@@ -309,4 +315,11 @@ func TestSettingsMayBeAProgramsOwn(t *testing.T) {
 	c, err := agent.Configure(sac.Algorithm, ownSettings(parsed.Pairs()))
 	require.NoError(t, err)
 	assert.Equal(t, []any{[]int{3, 4}, int64(2)}, []any{c.Learner.(*sac.Config).Hidden, c.Seed})
+}
+
+func TestAnEnvironmentsOptionsMayBeAValue(t *testing.T) {
+	c, options := configure(t, tinySAC), classic.DefaultPendulum()
+	options.MaxEpisodeSteps = 7
+	c.EnvOptions = options
+	assert.Equal(t, 7, open(t, c).Task().MaxSteps)
 }

@@ -1,9 +1,3 @@
-// Package agent trains one run: it loads and audits the data, builds a learner, and drives the one
-// training loop with its logs, evaluations and checkpoints.
-//
-// An [Algorithm] supplies only settings, networks and an update. From those the agent gives it the
-// rest: a run folder, exact resume, a GPU, validation and a policy file. The same [Config] on the
-// same folder continues a run, and ends with the bits of an unbroken one.
 package agent
 
 import (

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
-	"github.com/forage-rl/forage/internal/suggest"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -95,7 +95,7 @@ type Config struct {
 
 	Checkpoint struct {
 		Every    int64         `key:"every" help:"steps between checkpoints (0: by time, and at the end)" min:"0"`
-		Interval time.Duration `key:"interval" help:"the longest time between checkpoints (0s: no limit)"`
+		Interval time.Duration `key:"interval" help:"the longest time between checkpoints (0s: no limit)" min:"0s"`
 		Keep     int           `key:"keep" help:"how many of the policies at checkpoint.every to retain (-1: all)" min:"-1"`
 	} `key:"checkpoint" resume:"free"`
 
@@ -137,103 +137,6 @@ func NewConfig(algorithm Algorithm) *Config {
 	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
 	c.Learner = algorithm.Defaults(c)
 	return c
-}
-
-// Settings are values for keys, of which later ones win. Those from [ParseSettings] also know where each
-// came from, for messages.
-type Settings interface {
-	// Pairs returns them as they are typed on the command line, such as "hidden=[64,64]".
-	Pairs() []string
-}
-
-// ParseSettings reads such pairs.
-func ParseSettings(pairs ...string) (Settings, error) { return config.ParseArgs(pairs) }
-
-// Configure returns an algorithm's defaults with those tuned for the environment, and then the
-// settings, applied. It reads no data.
-func Configure(algorithm Algorithm, settings Settings) (*Config, error) {
-	list, parsed := settings.(config.Settings)
-	if !parsed && settings != nil {
-		var err error
-		if list, err = config.ParseArgs(settings.Pairs()); err != nil {
-			return nil, err
-		}
-	}
-	return configure(algorithm, list)
-}
-
-func configure(algorithm Algorithm, settings config.Settings) (*Config, error) {
-	named, hasEnv := settings.Last("env")
-	if files, hasData := settings.Last("data"); algorithm.Playing != nil && hasEnv && (!hasData || len(files.Items()) == 0) {
-		algorithm = *algorithm.Playing
-	}
-	c := NewConfig(algorithm)
-	settings = settings.Renamed(algorithm.Aliases)
-	// A default share gives way to held-out data that is named.
-	if slices.ContainsFunc(settings, func(s config.Setting) bool { return s.Key == "validation.data" || s.Key == "validation.mask" }) {
-		c.Validation.Share = 0
-	}
-	// The environment decides which keys there are under "env.".
-	if hasEnv {
-		if err := named.Decode(&c.Env); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.resolveEnv(); err != nil {
-		return nil, err
-	}
-	pairs := algorithm.Tuned[c.Env]
-	if name, has := settings.Last("preset"); has && name.Text() != "" {
-		if pairs, has = algorithm.Presets[name.Text()]; !has {
-			return nil, fmt.Errorf("%s: %w", name.Place, suggest.Unknown("preset", name.Text(), slices.Sorted(maps.Keys(algorithm.Presets))))
-		}
-	}
-	if err := c.apply(pairs, settings); err != nil {
-		return nil, err
-	}
-	if deriver, derives := c.Learner.(Deriver); derives && c.Env != "" {
-		task, err := c.envSpec()
-		if err != nil {
-			return nil, err
-		}
-		if err := c.apply(append(deriver.Derive(task), pairs...), settings); err != nil {
-			return nil, err
-		}
-	}
-	// Here a mistake among the callbacks still has its line.
-	if list, has := settings.Last("callbacks"); has {
-		if _, err := parseCallbacks(list); err != nil {
-			return nil, err
-		}
-	}
-	c.Steps = c.wholeSteps(c.Steps)
-	c.implied = c.Values()
-	for _, setting := range settings {
-		delete(c.implied, setting.Key)
-	}
-	return c, torch.Device(c.Device).Validate()
-}
-
-func (c *Config) apply(pairs []string, settings config.Settings) error {
-	first, err := config.ParseArgs(pairs)
-	if err != nil {
-		return err
-	}
-	return c.schema().Apply(append(first, settings...))
-}
-
-// Make returns an agent for an algorithm with settings as they are typed on the command line, such as
-// "env=CartPole-v1". It has no run folder and prints nothing; for those, see [Configure] and [New].
-func Make(algorithm Algorithm, pairs ...string) (*Agent, error) {
-	settings, err := ParseSettings(pairs...)
-	if err != nil {
-		return nil, err
-	}
-	c, err := Configure(algorithm, settings)
-	if err != nil {
-		return nil, err
-	}
-	return New(c)
 }
 
 // stride is how far one pass of the loop moves the count of steps.
@@ -285,6 +188,10 @@ func (c *Config) resolveEnv() (err error) {
 }
 
 func (c *Config) schema() *config.Schema {
+	// The registry takes options by value too, but keys need fields that can be set.
+	if reflect.ValueOf(c.EnvOptions).Kind() == reflect.Struct {
+		c.EnvOptions = cloneStruct(c.EnvOptions)
+	}
 	var online config.Section
 	if c.Algorithm.Online {
 		online.Struct = &c.Online

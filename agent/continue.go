@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 )
 
@@ -30,9 +31,11 @@ func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
 	schema, before := c.schema(), c.settingsOf(run)
 	now, hashes := c.located(), c.fileHashes()
 	for key := range schema.Paths() {
-		if !schema.Free(key) && slices.Equal(contents(before[key], run.Files), contents(now[key], hashes)) {
+		switch {
+		case schema.Free(key):
+		case slices.Equal(contents(before[key], run.Files), contents(now[key], hashes)):
 			now[key] = before[key]
-		} else if !schema.Free(key) {
+		default:
 			before[key], now[key] = withHashes(before[key], run.Files), withHashes(now[key], hashes)
 		}
 	}
@@ -46,9 +49,7 @@ func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
 // defaults returns the value of each key before any is tuned or given.
 func (c *Config) defaults() config.Values {
 	plain := NewConfig(c.Algorithm)
-	plain.Env = c.Env
-	_ = plain.resolveEnv() // One that the registry lacks has no keys.
-	plain.Env = ""
+	plain.EnvOptions, _ = registry.Options(c.Env) // One that the registry lacks has no keys.
 	values, own := config.Values(plain.Values()), c.Values()
 	maps.DeleteFunc(values, func(key string, _ any) bool { _, has := own[key]; return !has })
 	return values
@@ -105,13 +106,13 @@ func (c *Config) continuing(run *rundir.Info) (*Config, error) {
 	return &next, err
 }
 
-// cloneStruct copies the struct that an interface points to, if it holds any.
-func cloneStruct[T any](pointer T) T {
-	old := reflect.ValueOf(pointer)
-	if old.Kind() != reflect.Pointer {
-		return pointer
+// cloneStruct returns a pointer to a copy of the struct that an interface holds or points to, if there is one.
+func cloneStruct[T any](held T) T {
+	old := reflect.Indirect(reflect.ValueOf(held))
+	if old.Kind() != reflect.Struct {
+		return held
 	}
-	clone := reflect.New(old.Type().Elem())
-	clone.Elem().Set(old.Elem())
+	clone := reflect.New(old.Type())
+	clone.Elem().Set(old)
 	return clone.Interface().(T)
 }

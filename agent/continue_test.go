@@ -61,16 +61,6 @@ func TestAKeyThatARunLacksHadItsDefault(t *testing.T) {
 	assert.Equal(t, mustRun(t, configure(t, tinySAC+" steps=40"), "").WeightsSHA256, continued.WeightsSHA256)
 }
 
-// configureAs is configure for another version of the line's algorithm.
-func configureAs(t *testing.T, algorithm agent.Algorithm, line string) *agent.Config {
-	t.Helper()
-	settings, err := agent.ParseSettings(append([]string{"eval.episodes=2", "threads=1"}, strings.Fields(line)[1:]...)...)
-	require.NoError(t, err)
-	c, err := agent.Configure(algorithm, settings)
-	require.NoError(t, err)
-	return c
-}
-
 func TestARunKeepsTheDefaultsOfItsDay(t *testing.T) {
 	later := sac.Algorithm
 	later.Tuned = map[string][]string{"Pendulum-v1": append(slices.Clone(later.Tuned["Pendulum-v1"]), "discount=0.5")}

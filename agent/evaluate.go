@@ -159,15 +159,3 @@ func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 		e.NormalizedScore = &score
 	}
 }
-
-// Fits says why one network cannot act in an environment, or returns nil.
-func Fits(p *policy.Policy, spec envs.Spec) error {
-	// A log may never show a task's last choices, so a policy may have fewer.
-	if p.Observation.Size != spec.Observation.Size() || p.Action.Size() != spec.Action.Size() ||
-		p.Action.Discrete() != spec.Action.IsDiscrete() || p.Action.Choices > spec.Action.N {
-		return fmt.Errorf("the policy has observations of %d numbers and %s, but %s has %d and %s",
-			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()),
-			spec.ID, spec.Observation.Size(), describeActions(spec.Action.N, spec.Action.Size()))
-	}
-	return nil
-}

@@ -75,15 +75,14 @@ func (in *Inputs) loadInit(c *Config) (*policy.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
-	ours, actions, source, choices := in.observations, in.actions, "the data", in.actions.Choices
+	ours, source, needed := in.observations, "the data", sizesOf(in.observations.Size, in.actions)
 	if in.train == nil {
 		source = in.task.ID
 	} else {
-		choices = in.train.Choices
+		needed.choices = in.train.Choices
 	}
-	if p.Observation.Size != ours.Size || p.Action.Size() != actions.Size() || p.Action.Discrete() != actions.Discrete() || p.Action.Choices < choices {
-		return nil, fmt.Errorf("init: %s has observations of %d numbers and %s, but %s has %d and %s", path,
-			p.Observation.Size, describeActions(p.Action.Choices, p.Action.Size()), source, ours.Size, describeActions(choices, actions.Size()))
+	if given := sizesOf(p.Observation.Size, p.Action); !needed.within(given) {
+		return nil, mismatch("init: "+path, given, source, needed)
 	}
 	for _, names := range [][2][]string{{p.Observation.Columns, ours.Columns}, {partNames(p.Observation), partNames(ours)}, {p.Action.Columns, in.actions.Columns}} {
 		if names[0] != nil && names[1] != nil && !slices.Equal(names[0], names[1]) {

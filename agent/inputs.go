@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,47 +31,6 @@ type Inputs struct {
 	dataReturn              *float64 // a team's log has none that compares with an evaluation's
 	heldOutHash             string
 	callbacks               Callbacks // the config's
-}
-
-// DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
-type DataCache struct{ recent []*audited }
-
-type audited struct {
-	key       string
-	dataset   *data.Dataset
-	warnings  []string
-	low, high []float32 // of the logged actions
-	returns   data.Summary
-}
-
-func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
-	problems := d.Check(task)
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	a := &audited{dataset: d, warnings: problems.Warnings(), returns: d.Returns()}
-	a.low, a.high = d.ActionRange()
-	return a, nil
-}
-
-func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
-	key := fmt.Sprintf("%q %#v", paths, options)
-	if task != nil {
-		key += fmt.Sprintf(" %s %s %d %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.MaxSteps)
-	}
-	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
-		return cache.recent[at], nil
-	}
-	d, err := data.Load(paths, options)
-	if err != nil {
-		return nil, err
-	}
-	a, err := audit(d, task)
-	if err != nil {
-		return nil, err
-	}
-	a.key, cache.recent = key, append([]*audited{a}, cache.recent[:min(2, len(cache.recent))]...)
-	return a, nil
 }
 
 // Check loads and audits the data, and finds what would keep the run from starting, as far as that
@@ -237,62 +195,4 @@ func (c *Config) rewardScale(returns data.Summary) (float64, error) {
 		return 0, fmt.Errorf("reward.return_range: every episode has the return %g, so there is no range to scale; use reward.scale", returns.Max)
 	}
 	return c.Reward.Scale * c.Reward.ReturnRange / (returns.Max - returns.Min), nil
-}
-
-func (in *Inputs) holdOut(c *Config, cache *DataCache, task *envs.Spec) (err error) {
-	v, options := c.Validation, c.DataOptions
-	if options.Mask = cmp.Or(v.Mask, options.Mask); v.Mask != "" && len(v.Data) == 0 {
-		if v.Data = c.Data; c.DataOptions.Mask == "" || c.DataOptions.Mask == v.Mask {
-			return errors.New("validation.mask needs another split in data.mask, or it would be trained on too")
-		}
-	}
-	switch {
-	case v.Share > 0 && len(v.Data) > 0:
-		return errors.New("give validation.share, or else validation.data or validation.mask")
-	case v.Share > 0:
-		// Every seed holds out the same episodes, so that runs on one dataset can be compared.
-		if in.train, in.heldOut, err = in.train.Split(v.Share, uint64(torch.SeedFor(0, "validation"))); err != nil {
-			return fmt.Errorf("validation.share: %w", err)
-		}
-	case len(v.Data) > 0:
-		other, err := cache.load(v.Data, options, task)
-		if err != nil {
-			return err
-		}
-		in.heldOut, in.Warnings = other.dataset, append(in.Warnings, other.warnings...)
-		for _, source := range in.heldOut.Sources {
-			in.heldOutHash += source.Hash
-		}
-		if err := c.checkSuits(in.heldOut); err != nil {
-			return err
-		}
-		return in.checkHeldOut()
-	}
-	return nil
-}
-
-func (in *Inputs) checkHeldOut() error {
-	d, v := in.train, in.heldOut
-	if v.NumAgents() != d.NumAgents() || v.ObservationSize != d.ObservationSize || v.ActionSize != d.ActionSize || (v.Choices > 0) != (d.Choices > 0) || v.Choices > in.actions.Choices {
-		return fmt.Errorf("%s has observations of %d numbers and %s, but the training data has %d and %s", v.Sources[0].Path,
-			v.ObservationSize, describeActions(v.Choices, v.ActionSize), d.ObservationSize, describeActions(in.actions.Choices, d.ActionSize))
-	}
-	if !slices.Equal(v.ObservationParts, d.ObservationParts) || !slices.Equal(v.ActionParts, d.ActionParts) {
-		names := func(d *data.Dataset) (all []string) {
-			for _, part := range slices.Concat(d.ObservationParts, d.ActionParts) {
-				all = append(all, part.Name)
-			}
-			return all
-		}
-		return fmt.Errorf("%s has the columns %q, but the training data has %q; order them with data.observations and data.actions",
-			v.Sources[0].Path, names(v), names(d))
-	}
-	return nil
-}
-
-func describeActions(choices, size int) string {
-	if choices > 0 {
-		return fmt.Sprintf("%d discrete actions", choices)
-	}
-	return fmt.Sprintf("actions of %d numbers", size)
 }

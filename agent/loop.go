@@ -4,19 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
 )
-
-// report is the newest evaluation and validation.
-type report struct {
-	Step   int64              `json:"step"`
-	How    string             `json:"how"`    // the settings of the evaluation, and the hashes of validation.data
-	Values map[string]float64 `json:"values"` // under their names in the log
-}
 
 // due reports whether the steps last taken reached or crossed a multiple of every.
 func (a *Agent) due(every int64) bool {
@@ -142,67 +133,4 @@ func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 		return interruption{fmt.Errorf("%w at step %d", cause, a.step)}
 	}
 	return interruption{fmt.Errorf("%w at step %d; the run is saved, and the same command continues it", cause, a.step)}
-}
-
-// evaluate plays episodes and validates, unless that was done at this step. It draws on no
-// generator of the training.
-func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
-	e := a.config.Eval
-	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.heldOutHash)
-	if a.config.follows() || a.reported.Step == a.step && a.reported.How == how {
-		return nil
-	}
-	if _, err := a.finiteState(s); err != nil {
-		return err
-	}
-	values, err := a.validate(s)
-	if err != nil {
-		return err
-	}
-	if a.setup.Figures != nil {
-		maps.Copy(values, a.setup.Figures())
-	}
-	figures, err := a.playEvaluation(ctx, s)
-	if err != nil {
-		return err
-	}
-	for name, value := range figures {
-		values["eval/"+name] = value
-	}
-	a.Log(values)
-	a.reported = report{a.step, how, values}
-	if figures == nil {
-		return nil
-	}
-	return a.tell(ctx, Event{Moment: Evaluated, Values: figures})
-}
-
-func (a *Agent) playEvaluation(ctx context.Context, s *torch.Scope) (figures map[string]float64, err error) {
-	c := &a.config
-	if a.env == nil {
-		return figures, nil
-	}
-	p, err := a.Policy()
-	if err != nil {
-		return nil, err
-	}
-	options := EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation")), Sample: c.Eval.Sample, Noise: c.Eval.Noise, VideoEpisodes: 1}
-	if c.Eval.Video && a.dir != nil {
-		if options.Video, err = a.dir.VideoPath(a.step); err != nil {
-			return nil, err
-		}
-	}
-	now := Trained{Step: a.step, Policy: p}
-	if p.WithoutPlanner {
-		now.Networks = nn.Save(s, a.learner.State().Networks)
-	}
-	played, err := c.evaluateWith(ctx, s, now, a.env, options)
-	if err != nil {
-		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)}
-	}
-	if warning := played.Warning(); warning != "" {
-		a.warn(warning)
-	}
-	a.bar.SetStatus(fmt.Sprintf("return %.1f", played.ReturnMean))
-	return played.Figures(), nil
 }

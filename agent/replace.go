@@ -71,9 +71,8 @@ func (a *Agent) load(from *folder.Checkpoint) error {
 	if state.Algo != c.Algorithm.Name {
 		return fmt.Errorf("%s was trained by %s, not %s; LoadPolicy and init= take just its policy", from.Path, state.Algo, c.Algorithm.Name)
 	}
-	if units := a.setup.Transform; state.ObsSize != a.setup.ObsSize || state.Units.Actions.Size() != units.Actions.Size() || state.Units.Actions.Choices != units.Actions.Choices {
-		return fmt.Errorf("%s has observations of %d numbers and %s, but this agent has %d and %s", from.Path, state.ObsSize,
-			describeActions(state.Units.Actions.Choices, state.Units.Actions.Size()), a.setup.ObsSize, describeActions(units.Actions.Choices, units.Actions.Size()))
+	if saved, own := sizesOf(state.ObsSize, state.Units.Actions), sizesOf(a.setup.ObsSize, a.setup.Transform.Actions); saved != own {
+		return mismatch(from.Path, saved, "this agent", own)
 	}
 	init, err := savedInit(from)
 	if err != nil {
@@ -134,9 +133,8 @@ func (a *Agent) SetEnv(newEnv func() (envs.Env, error), copies int) error {
 		if err != nil {
 			return err
 		}
-		if actions := a.inputs.actions; spec.Observation.Size() != a.inputs.observations.Size || spec.Action.Size() != actions.Size() || spec.Action.N != actions.Choices {
-			return fmt.Errorf("%s has observations of %d numbers and %s, but the agent has %d and %s", spec.ID, spec.Observation.Size(),
-				describeActions(spec.Action.N, spec.Action.Size()), a.inputs.observations.Size, describeActions(actions.Choices, actions.Size()))
+		if task, own := sizesOfTask(spec), sizesOf(a.inputs.observations.Size, a.inputs.actions); task != own {
+			return mismatch(spec.ID, task, "the agent", own)
 		}
 		in := *a.inputs
 		if in.task, a.inputs = &spec, &in; a.dir == nil && spec.ID != c.Env {

@@ -149,3 +149,8 @@ var ErrInterrupted = errors.New("interrupted")
 type outsideFailure struct{ error }
 
 func (f outsideFailure) Unwrap() error { return f.error }
+
+// divergence is the error of a run whose numbers are no longer finite.
+type divergence struct{ what string }
+
+func (d divergence) Error() string { return d.what }

@@ -1,0 +1,50 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs"
+)
+
+// DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
+type DataCache struct{ recent []*audited }
+
+type audited struct {
+	key       string
+	dataset   *data.Dataset
+	warnings  []string
+	low, high []float32 // of the logged actions
+	returns   data.Summary
+}
+
+func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
+	problems := d.Check(task)
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	a := &audited{dataset: d, warnings: problems.Warnings(), returns: d.Returns()}
+	a.low, a.high = d.ActionRange()
+	return a, nil
+}
+
+func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
+	key := fmt.Sprintf("%q %#v", paths, options)
+	if task != nil {
+		key += fmt.Sprintf(" %s %s %d %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.MaxSteps)
+	}
+	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
+		return cache.recent[at], nil
+	}
+	d, err := data.Load(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	a, err := audit(d, task)
+	if err != nil {
+		return nil, err
+	}
+	a.key, cache.recent = key, append([]*audited{a}, cache.recent[:min(2, len(cache.recent))]...)
+	return a, nil
+}

@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+// Policy returns a copy of the policy as it is now. It acts in the log's own units.
+func (a *Agent) Policy() (*policy.Policy, error) {
+	c, t := &a.config, a.setup.Transform
+	p := &policy.Policy{
+		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations,
+		Env: c.Env, EnvOptions: map[string]string{}, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
+	}
+	_, p.WithoutPlanner = c.planning()
+	if d := a.inputs.train; d != nil && d.Variant != "" {
+		key, value, _ := strings.Cut(strings.TrimPrefix(d.Variant, "env."), "=")
+		p.EnvOptions[key] = value
+	}
+	for key, value := range c.located() {
+		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
+			p.EnvOptions[option] = config.Argument(value)
+		}
+	}
+	if err := a.session.Do(func(*torch.Scope) {
+		if own, has := a.learner.(Normalizing); has {
+			p.Normalizer = own.Normalizer()
+		}
+		for i, member := range a.members() {
+			network := p
+			if i > 0 {
+				network = p.Seat(0)
+				p.Teammates = append(p.Teammates, network)
+			}
+			network.Layers, network.Head = member.Actor().Describe()
+			if upper, has := member.Actor().(TwoLevel); has {
+				network.Skills = upper.Skills()
+			}
+		}
+	}); err != nil {
+		return nil, err
+	}
+	return p, p.Validate()
+}
+
+// Weights returns a copy of the networks' weights, sorted by name.
+func (a *Agent) Weights() (weights []tensorfile.Tensor, err error) {
+	err = a.session.Do(func(s *torch.Scope) { weights = nn.Save(s, a.learner.State().Networks) })
+	return weights, err
+}
+
+func hashWeights(weights []tensorfile.Tensor) string {
+	hash := sha256.New()
+	for _, t := range weights {
+		hash.Write(t.Data)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
