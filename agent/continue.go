@@ -41,7 +41,7 @@ func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
 	}
 	var changes []Change
 	for _, change := range config.Diff(before, now) {
-		changes = append(changes, Change{change.Key, change.String(), schema.Free(change.Key)})
+		changes = append(changes, Change{change.Key, change.String(), schema.Allows(change)})
 	}
 	return changes, nil
 }

@@ -185,3 +185,16 @@ func TestPartnersAndInitAreKnownByTheirWeights(t *testing.T) {
 	_, err := run(t, configure(t, line), "run")
 	assert.ErrorContains(t, err, "team.partners was")
 }
+
+// Having a cache at all decides the model's seed.
+func TestAModelCacheMayMoveButNotComeOrGo(t *testing.T) {
+	for before, allowed := range map[string]map[string]bool{"a": {"b": true, "": false}, "": {"b": false}} {
+		info := &rundir.Info{Algo: "mopo", Settings: configure(t, "mopo model.cache="+before).Values()}
+		for now, want := range allowed {
+			changes, err := configure(t, "mopo model.cache="+now).Changes(info)
+			require.NoError(t, err)
+			require.Len(t, changes, 1)
+			assert.Equal(t, want, changes[0].Free, changes[0].Text)
+		}
+	}
+}

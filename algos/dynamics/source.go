@@ -14,7 +14,7 @@ import (
 // Reuse says where an offline run may find its model instead of fitting it.
 type Reuse struct {
 	From  string `key:"from" help:"take the fitted model of this run folder or file" path:"model.safetensors"`
-	Cache string `key:"cache" help:"a folder of models that runs share: the first to need one fits it, and the others wait"`
+	Cache string `key:"cache" help:"a folder of models that runs share: the first to need one fits it, and the others wait" resume:"moves"`
 }
 
 // source gets a fitted model, from wherever the settings say.

@@ -25,7 +25,7 @@ func Example() {
 	}
 	// Q = 1 + 0.5 (Q - β₂ 0.5²)
 	for _, penalty := range []string{"critic_penalty=0", "critic_penalty=4"} {
-		run := toy.Train(rebrac.Algorithm, turns, "discount=0.5 target_rate=0.2 target_noise=0 actor_penalty=100 "+penalty)
+		run := toy.Train(rebrac.Algorithm, turns, "learning_rate=0.002 discount=0.5 target_rate=0.2 target_noise=0 actor_penalty=100 "+penalty)
 		err := run.Do(func(s *torch.Scope, learner agent.Learner, setup *agent.Setup) {
 			q, _ := learner.(agent.Valuer).Values(setup.Sample(64), setup.Noise)
 			fmt.Printf("%s: Q is %.0f\n", penalty, q.Mean().Item())

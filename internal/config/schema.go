@@ -49,7 +49,7 @@ func Bind(sections ...Section) *Schema {
 func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 	for i := range parent.NumField() {
 		declared, value := parent.Type().Field(i), parent.Field(i)
-		name, free := declared.Tag.Get("key"), allFree || declared.Tag.Get("resume") == "free"
+		name, free := declared.Tag.Get("key"), allFree || slices.Contains([]string{"free", "moves"}, declared.Tag.Get("resume"))
 		switch key := prefix + name; {
 		case name == "" && declared.Anonymous && value.Kind() == reflect.Struct:
 			s.add(prefix, value, free)
@@ -90,6 +90,12 @@ func (s *Schema) Keys() []string {
 func (s *Schema) Free(key string) bool {
 	f := s.find(key)
 	return f != nil && f.free
+}
+
+// Allows reports whether a run may continue after a change.
+func (s *Schema) Allows(c Change) bool {
+	empty := Format("")
+	return s.Free(c.Key) && (s.find(c.Key).tag.Get("resume") != "moves" || c.Old != empty && c.New != empty)
 }
 
 // Paths returns the keys that name files, each with the value of its tag path.
