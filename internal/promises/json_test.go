@@ -18,15 +18,17 @@ import (
 func TestJSONFields(t *testing.T) {
 	results := commandResults(load(t).byPath[modulePrefix+"cmd/cli"])
 	named := map[string]map[string]any{}
-	// These two also print fields that are named only as they run.
+	// train and act also print fields that are named only as they run.
 	t.Chdir(t.TempDir())
 	require.NoError(t, trainingLog(false, 1).WriteD4RL("log.hdf5"))
 	named["train"] = forageJSON(t, "", strings.Fields("train iql --data log.hdf5 --env Pendulum-v1 --out run --steps 2 --device cpu --threads 1 "+
 		"hidden=[4] batch_size=4 eval.episodes=1 validation.share=0.3")...)
 	named["act"] = forageJSON(t, "[0, 0, 0]", "act", "run")
+	named["--version"] = forageJSON(t, "", "--version")
 
-	lines := list{}
-	for name, page := range helpPages(t) {
+	lines, pages := list{}, maps.Clone(helpPages(t))
+	pages["forage --version"] = helpPage{} // The one flag with a result of its own.
+	for name, page := range pages {
 		words := strings.Fields(name)
 		if len(page.commands) > 0 || words[1] == "help" || words[1] == "completion" {
 			continue
