@@ -104,6 +104,10 @@ func TestArchiveInstallsWithoutTheCheckout(t *testing.T) {
 	require.NoError(t, err, out)
 	assert.Equal(t, home+"/.local/bin/forage\n", found)
 
+	out, err = install("", home+"/.local/share/doc/forage/uninstall")
+	require.NoError(t, err, out)
+	assert.Empty(t, filesUnder(t, home))
+
 	// Set-up gets the flags. That it fails is an error, which leaves the program in place.
 	out, err = install(home+"/opt/bin:", "PREFIX=~/opt", name+"/install", "--torch", dist)
 	require.Error(t, err)
