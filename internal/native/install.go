@@ -103,7 +103,7 @@ func (in *install) ready(part Part) (string, error) {
 	}
 	path = in.shim(part).path()
 	if !exists(path) {
-		return "", fmt.Errorf("%s is not set up for this build of Forage in %s; run `forage setup`", part.title(), in.cache)
+		return "", fmt.Errorf("%s is not set up for this build of Forage in %s; run `forage setup` with this same build", part.title(), in.cache)
 	}
 	return path, nil
 }
