@@ -24,10 +24,14 @@ type Change struct {
 // continues one. The run may be from an earlier version: a key that it lacks counts as having had its default,
 // and a key that is left to its default, then and now, keeps the run's value. Files are compared by content.
 func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
-	c, err := c.continuing(run)
-	if err != nil {
+	next := *c
+	if err := next.continueRun(run); err != nil {
 		return nil, err
 	}
+	return next.differences(run), nil
+}
+
+func (c *Config) differences(run *rundir.Info) (changes []Change) {
 	schema, before := c.schema(), c.settingsOf(run)
 	now, hashes := c.located(), c.fileHashes()
 	for key := range schema.Paths() {
@@ -39,11 +43,10 @@ func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
 			before[key], now[key] = withHashes(before[key], run.Files), withHashes(now[key], hashes)
 		}
 	}
-	var changes []Change
 	for _, change := range config.Diff(before, now) {
 		changes = append(changes, Change{change.Key, change.String(), schema.Allows(change)})
 	}
-	return changes, nil
+	return changes
 }
 
 // defaults returns the value of each key before any is tuned or given.
@@ -78,32 +81,31 @@ func (c *Config) givenKeys() []string {
 	return keys
 }
 
-// continuing returns a copy that takes from a recorded run what the user has left open: the length of
-// its schedules, the defaults of its day, and the files that are not found from this working directory.
-func (c *Config) continuing(run *rundir.Info) (*Config, error) {
-	next := *c
-	if err := next.resolveEnv(); err != nil || run.Algo != c.Algorithm.Name || run.Env != c.Env {
-		return &next, err
+// continueRun takes from a recorded run what the user has left open: the length of its schedules, the
+// defaults of its day, and the files that are not found from this working directory. It changes no
+// struct that the config shares with a copy.
+func (c *Config) continueRun(run *rundir.Info) error {
+	if err := c.resolveEnv(); err != nil || run.Algo != c.Algorithm.Name {
+		return err
 	}
-	next.Learner, next.EnvOptions, next.knownFiles = cloneStruct(next.Learner), cloneStruct(next.EnvOptions), run.Files
-	schema, given, before := next.schema(), next.givenKeys(), next.settingsOf(run)
-	taken := next.movedPaths(before)
-	next.implied = config.Values{}
+	c.Learner, c.EnvOptions, c.knownFiles = cloneStruct(c.Learner), cloneStruct(c.EnvOptions), run.Files
+	schema, given, before := c.schema(), c.givenKeys(), c.settingsOf(run)
+	taken := c.movedPaths(before)
+	c.implied = config.Values{}
 	for key, value := range schema.Values() {
-		old, had := before[key]
 		if slices.Contains(given, key) {
 			continue
 		}
-		if had && !schema.Free(key) && !slices.Contains(run.Given, key) {
+		// Another environment is another run, and its keys may mean other things.
+		if old, had := before[key]; had && run.Env == c.Env && !schema.Free(key) && !slices.Contains(run.Given, key) {
 			taken[key], value = old, old
 		}
-		next.implied[key] = value
+		c.implied[key] = value
 	}
-	err := schema.Apply(taken.Settings(cmp.Or(c.Out, "the recorded run")))
-	if err == nil && next.ScheduleSteps == 0 {
-		err = config.New("schedule_steps", before["schedule_steps"], c.Out).Decode(&next.ScheduleSteps)
+	if c.ScheduleSteps == 0 {
+		taken["schedule_steps"] = before["schedule_steps"]
 	}
-	return &next, err
+	return schema.Apply(taken.Settings(cmp.Or(c.Out, "the recorded run")))
 }
 
 // cloneStruct returns a pointer to a copy of the struct that an interface holds or points to, if there is one.

@@ -80,6 +80,9 @@ func TestARunKeepsTheDefaultsOfItsDay(t *testing.T) {
 	assert.ErrorContains(t, err, "discount was 0.99 and is now 0.5")
 	_, err = run(t, configureAs(t, later, tinySAC+" steps=40"), dir)
 	assert.ErrorContains(t, err, "reward.shift was 1 and is now 0")
+	_, err = run(t, configure(t, line+" steps=40 env=MountainCarContinuous-v0"), dir)
+	require.ErrorContains(t, err, "env was Pendulum-v1 and is now MountainCarContinuous-v0")
+	assert.NotContains(t, err.Error(), "schedule_steps")
 	c := configure(t, line+" steps=40")
 	c.Reward.Scale = 2
 	_, err = run(t, c, dir)

@@ -30,13 +30,11 @@ func New(c *Config) (*Agent, error) {
 
 func (a *Agent) open() (err error) {
 	c := &a.config
-	// What is wrong with a record is told once the folder has been taken.
+	// The record may decide how the data is read. What is wrong with it is told once the folder has been taken.
 	if run, err := rundir.Read(c.Out); err == nil && c.Out != "" && !c.Force {
-		next, err := c.continuing(run)
-		if err != nil {
+		if err := c.continueRun(run); err != nil {
 			return err
 		}
-		*c = *next
 	}
 	if a.inputs, err = c.Check(nil); err != nil {
 		return err
@@ -63,11 +61,11 @@ func (a *Agent) open() (err error) {
 	if a.dir != nil && a.dir.Previous() != nil {
 		previous := a.dir.Previous()
 		options.Threads = cmp.Or(c.Threads, min(previous.Threads, cores.Available()))
-		changes, err := c.Changes(previous)
-		if err != nil {
+		// Another process may have begun the run while the data was being read.
+		if err := c.continueRun(previous); err != nil {
 			return err
 		}
-		for _, change := range changes {
+		for _, change := range c.differences(previous) {
 			if !change.Free {
 				conflicts = append(conflicts, change.Text)
 			}
