@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	forageCall = regexp.MustCompile(`(?:^|[ /(])forage ((?:data \w+|[a-z][\w-]*)?) ?([^|;&<>)]*)`)
+	forageCall = regexp.MustCompile(`(?:^|[ (]|bin/)forage ((?:data \w+|[a-z][\w-]*)?) ?([^|;&<>)]*)`)
 	shellWord  = regexp.MustCompile(`("[^"]*"|'[^']*'|\S)+`)
 	madeName   = regexp.MustCompile(`^(BENCH|CLAIM)=(.*)`)
 	ownPath    = regexp.MustCompile(`^(\./|scripts/|\.ci/|Dockerfile)`)
