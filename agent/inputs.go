@@ -43,9 +43,7 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if err := c.resolveEnv(); err != nil {
 		return nil, err
 	}
-	// Fields set from Go meet the same limits as keys do.
-	schema := c.schema()
-	if err := schema.Apply(schema.Values().Settings("the config")); err != nil {
+	if err := c.schema().Check("the config"); err != nil {
 		return nil, err
 	}
 	var err error

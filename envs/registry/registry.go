@@ -9,6 +9,7 @@ package registry
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ import (
 	"github.com/forage-rl/forage/envs/mujoco"
 	"github.com/forage-rl/forage/envs/overcooked"
 	"github.com/forage-rl/forage/envs/pointmass"
+	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 
@@ -146,10 +148,14 @@ func resolve(id string, options Maker) (Maker, error) {
 	if !found.accepts(options) {
 		return nil, fmt.Errorf("%s takes options of type %T, not %T", id, found.defaults(), options)
 	}
-	return options, nil
+	value := reflect.Indirect(reflect.ValueOf(options))
+	own := reflect.New(value.Type())
+	own.Elem().Set(value)
+	return options, config.Bind(config.Section{Struct: own.Interface()}).Check(id)
 }
 
 // Make makes an environment from its struct of options or a pointer to one; nil gives the defaults.
+// The fields must keep to the limits and choices of their keys.
 func Make(id string, options Maker) (envs.Env, error) {
 	options, err := resolve(id, options)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/envs/classic"
 	"github.com/forage-rl/forage/envs/envtest"
 	"github.com/forage-rl/forage/envs/mujoco"
+	"github.com/forage-rl/forage/envs/overcooked"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/native"
@@ -130,5 +131,9 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	_, err := registry.Make("CartPole-v1", &classic.Pendulum{})
 	require.EqualError(t, err, "CartPole-v1 takes options of type *classic.CartPole, not *classic.Pendulum")
+	misspelt := overcooked.Default("cramped_room")
+	misspelt.Dynamics = "olde"
+	_, err = registry.Make("Overcooked/cramped_room", misspelt)
+	require.EqualError(t, err, `Overcooked/cramped_room: dynamics: "olde" is not one of new, old; did you mean "old"?`)
 	assert.Panics(t, func() { registry.Register("CartPole-v1", classic.DefaultCartPole) })
 }

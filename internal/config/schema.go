@@ -144,6 +144,18 @@ func (s *Schema) ApplyKnown(settings Settings) (rest Settings, err error) {
 	return rest, nil
 }
 
+// Check holds fields that were set from Go to the limits of their keys. It changes nothing.
+func (s *Schema) Check(place string) error {
+	for _, setting := range s.Values().Settings(place) {
+		if f := s.find(setting.Key); f != nil {
+			if err := setting.store(reflect.New(f.value.Type()).Elem(), f.tag); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Decode stores the value in the variable that pointer points to.
 func (s Setting) Decode(pointer any) error { return s.store(reflect.ValueOf(pointer).Elem(), "") }
 

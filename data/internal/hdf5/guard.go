@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A call is taken to loop for ever once it has computed for leastPatience, and a second more for
@@ -65,7 +63,7 @@ func Guard[T any](work func() (T, error)) (T, error) {
 			}
 			done <- r
 		}()
-		started <- unix.Gettid()
+		started <- thisThread()
 		r.value, r.err = work()
 	}()
 	w := watcher{thread: <-started}
@@ -93,12 +91,10 @@ type watcher struct {
 }
 
 func (w *watcher) loops(t *turn) bool {
-	var clock unix.Timespec
-	const threadsOwnTime = 6 // the kernel's MAKE_THREAD_CPUCLOCK
-	if t == nil || t.thread != w.thread || unix.ClockGettime(int32(^w.thread<<3|threadsOwnTime), &clock) != nil {
+	if t == nil || t.thread != w.thread {
 		return false
 	}
-	now := time.Duration(clock.Nano())
+	now := timeUsed(w.thread)
 	if call := calls.Load(); call != w.call {
 		w.call, w.since = call, now
 	}

@@ -62,8 +62,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/forage-rl/forage/internal/native"
 )
 
@@ -103,7 +101,7 @@ func (f *File) do(work func(s *session)) error {
 			return err
 		}
 	}
-	current.Store(&turn{unix.Gettid(), f.origin})
+	current.Store(&turn{thisThread(), f.origin})
 	defer current.Store(nil)
 	s := &session{}
 	s.call("H5Eset_auto2", 0, 0, 0)
