@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/cores"
 	"github.com/forage-rl/forage/internal/native"
+	"github.com/forage-rl/forage/internal/version"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -102,7 +103,8 @@ func (a *Agent) info() rundir.Info {
 	info := rundir.Info{
 		Algo: c.Algorithm.Name, Env: c.Env, Seed: uint64(c.Seed), TargetSteps: c.Steps,
 		Settings: c.located(), Files: c.fileHashes(), DataReturn: a.inputs.dataReturn,
-		Device: string(options.Device), Threads: options.Threads, Versions: map[string]string{"go": runtime.Version(), "kernels": options.Kernels},
+		Device: string(options.Device), Threads: options.Threads,
+		Versions: map[string]string{"forage": version.Get().String(), "go": runtime.Version(), "kernels": options.Kernels},
 	}
 	for _, part := range native.Status().Parts {
 		if part.Problem == "" {
