@@ -28,7 +28,7 @@ var elsewhere = []excuse{
 	{pattern: `^make dist$|\./install\b`, test: "TestArchiveInstallsWithoutTheCheckout"},
 	{pattern: `^source <\(forage completion (bash|zsh)\)$`, test: "TestTabInBashAndZsh"},
 	{pattern: `^forage completion fish \| source$`, test: "TestTabInFish"},
-	{pattern: `^go (mod|tool)\b`, reason: "it fetches modules; make test builds examples/custom, a module with such a replace line"},
+	{pattern: `^go (mod|tool)\b`, test: "TestAModuleOfAUsersHasForageAsATool"},
 	{pattern: `^go doc$`, reason: "it is Go's own"},
 
 	{pattern: `^(bin/)?forage setup --(cuda|route|motions)`, reason: "it downloads, and changes the cache's choice"},

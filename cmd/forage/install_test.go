@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,6 +58,14 @@ func assertInstalled(t *testing.T, prefix string) {
 	} {
 		assert.NotEmpty(t, files[name], name)
 	}
+	for name, text := range files {
+		if strings.HasPrefix(name, "share/doc/forage/docs/") {
+			for _, link := range regexp.MustCompile(`\]\((\.\./[^)#]+)`).FindAllStringSubmatch(text, -1) {
+				_, err := os.Stat(filepath.Join(prefix, filepath.Dir(name), link[1]))
+				assert.NoError(t, err, "a link in %s", name)
+			}
+		}
+	}
 	folders := strings.Split(mustRun(t, ".", "go", "env", "GOMODCACHE", "GOCACHE"), "\n")[:2]
 	for _, folder := range append(folders, testenv.Root()+"/cmd/", testenv.Root()+"/internal/", prefix) {
 		for name, text := range files {
@@ -104,9 +113,16 @@ func TestArchiveInstallsWithoutTheCheckout(t *testing.T) {
 	require.NoError(t, err, out)
 	assert.Equal(t, home+"/.local/bin/forage\n", found)
 
+	// Neither installing again nor uninstalling touches what the user keeps among the installed files.
+	const own = ".local/share/doc/forage/sweeps/d4rl/hopper.hdf5"
+	require.NoError(t, os.Mkdir(filepath.Dir(home+"/"+own), 0o777))
+	require.NoError(t, os.WriteFile(home+"/"+own, []byte("kept"), 0o666))
+	out, err = install("", name+"/install", "--no-setup")
+	require.NoError(t, err, out)
 	out, err = install("", home+"/.local/share/doc/forage/uninstall")
 	require.NoError(t, err, out)
-	assert.Empty(t, filesUnder(t, home))
+	assert.Equal(t, map[string]string{own: "kept"}, filesUnder(t, home))
+	assert.NoDirExists(t, home+"/.local/share/doc/forage/licenses")
 
 	// Set-up gets the flags. That it fails is an error, which leaves the program in place.
 	out, err = install(home+"/opt/bin:", "PREFIX=~/opt", name+"/install", "--torch", dist)
