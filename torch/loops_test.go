@@ -32,7 +32,10 @@ var smallOperators = map[string]func(a, b Tensor) Tensor{
 	"mse":        func(a, b Tensor) Tensor { return a.op("mse_loss", a, b) },
 	"mse, sum":   func(a, b Tensor) Tensor { return a.op("mse_loss", a, b, 2) },
 	"slice":      func(a, _ Tensor) Tensor { return a.Narrow(-1, a.Shape()[2]/2, 1) },
-	"copy":       func(a, b Tensor) Tensor { return a.Clone().Add(b.Above(0).To(Int64).To(Float32)) },
+	"pad": func(a, b Tensor) Tensor {
+		return a.Add(a.op("slice_backward", b.Mean(), a.Shape(), -1, a.Shape()[2]/2, 1<<40, 1).Detach())
+	},
+	"copy": func(a, b Tensor) Tensor { return a.Clone().Add(b.Above(0).To(Int64).To(Float32)) },
 	"integers": func(a, _ Tensor) Tensor {
 		large := a.op("add.Tensor", a.Above(0).To(Int64), 1<<40)
 		return a.Where(large.op("gt.Scalar", large, 1<<40), a.Neg())

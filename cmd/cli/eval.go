@@ -32,6 +32,9 @@ func evalCommand() *cobra.Command {
 		Example: "  forage eval runs/a --episodes 20 --video a.mp4",
 		Args:    startsWith(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.Episodes < 1 {
+				return usagef("--episodes must be at least 1")
+			}
 			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err

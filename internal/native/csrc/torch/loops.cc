@@ -178,10 +178,12 @@ Work tanh_of(const Tensor& output, const IValue& input) {
 }
 
 // The gradient of a slice of the last axis: zeros around it.
-Work padded(const Tensor& output, const Tensor& slice, int64_t start) {
-  const std::optional<Operand> x = slice.numel() > 0 ? Operand::of(slice, slice.sizes()) : std::nullopt;
-  if (!x || start < 0) return nullptr;
-  return [x = *x, start, some = slice.size(-1), width = output.size(-1), n = output.numel(), out = output.data_ptr<float>()] {
+Work padded(const Tensor& output, const IValue& slice, int64_t start, int64_t end) {
+  at::DimVector shape(output.sizes());
+  shape.back() = std::min(end, shape.back()) - start;
+  const std::optional<Operand> x = start >= 0 && shape.back() > 0 ? Operand::of(slice, shape) : std::nullopt;
+  if (!x) return nullptr;
+  return [x = *x, start, some = shape.back(), width = output.size(-1), n = output.numel(), out = output.data_ptr<float>()] {
     float scratch[kSmall];
     const float* from = x.read(scratch);
     std::fill_n(out, n, 0.0f);
@@ -250,7 +252,7 @@ Work floats(std::string_view op, Arguments in, const Tensor& out) {
     return each(out, [c = float(2.0 / out.numel())](float g, float x, float y) { return c * (x - y) * g; }, in[0], in[1], in[2]);
   }
   if (op == "slice_backward" && c10::maybe_wrap_dim(in[2].toInt(), out.dim()) == out.dim() - 1 && in[5].toInt() == 1) {
-    return padded(out, in[0].toTensor(), in[3].toInt());
+    return padded(out, in[0], in[3].toInt(), in[4].toInt());
   }
   return nullptr;
 }
