@@ -88,10 +88,10 @@ func (c *Config) continueRun(run *rundir.Info) error {
 	if err := c.resolveEnv(); err != nil || run.Algo != c.Algorithm.Name {
 		return err
 	}
-	c.Learner, c.EnvOptions, c.knownFiles = cloneStruct(c.Learner), cloneStruct(c.EnvOptions), run.Files
+	c.Learner, c.EnvOptions = cloneStruct(c.Learner), cloneStruct(c.EnvOptions)
 	schema, given, before := c.schema(), c.givenKeys(), c.settingsOf(run)
 	taken := c.movedPaths(before)
-	c.implied = config.Values{}
+	c.implied, c.knownFiles = config.Values{}, c.recordedHashes(before, run.Files)
 	for key, value := range schema.Values() {
 		if slices.Contains(given, key) {
 			continue

@@ -1,8 +1,10 @@
 package agent_test
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -200,4 +202,30 @@ func TestAModelCacheMayMoveButNotComeOrGo(t *testing.T) {
 			assert.Equal(t, want, changes[0].Free, changes[0].Text)
 		}
 	}
+}
+
+func TestOnlyClipsMakeAFolderOfClips(t *testing.T) {
+	home := t.TempDir()
+	t.Chdir(home)
+	write := func(path, text string) {
+		require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)))
+	}
+	changes := func(motion string, info *rundir.Info) []agent.Change {
+		changes, err := configure(t, "bc env=Humanoid/imitate env.motion="+motion).Changes(info)
+		require.NoError(t, err)
+		return changes
+	}
+	info := &rundir.Info{Algo: "bc", Env: "Humanoid/imitate", Settings: configure(t, "bc env=Humanoid/imitate env.motion=walk").Values()}
+	write("walk/run.json", "{}")
+	assert.Empty(t, changes("walk", info), "a run folder is no folder of clips")
+
+	const clip = `{"Frames": []}`
+	own := filepath.Join(home, "own")
+	info.Settings["env.motion"], info.Files = []any{own}, map[string]string{own: fmt.Sprintf("%x", sha256.Sum256([]byte(clip)))}
+	write("own/a.TXT", clip)
+	write("own/README.txt", "notes")
+	write("own/.a.txt", clip)
+	assert.Empty(t, changes("own", info))
+	write("own/a.TXT", clip+" ")
+	assert.Len(t, changes("own", info), 1)
 }

@@ -6,13 +6,14 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -22,13 +23,9 @@ import (
 
 var seatSuffix = regexp.MustCompile(`#\d+$`)
 
-// isFile reports whether an item names a file, or a folder if the key's pattern allows those.
+// isFile reports whether an item names a file, or a folder with files that the key's pattern takes.
 func isFile(item, pattern string) bool {
-	info, err := os.Stat(item)
-	if err != nil && pattern == policy.FileName {
-		info, err = os.Stat(seatSuffix.ReplaceAllString(item, ""))
-	}
-	return err == nil && (info.Mode().IsRegular() || info.IsDir() && pattern != "")
+	return keypath.Exists(item, pattern) || pattern == policy.FileName && keypath.Exists(seatSuffix.ReplaceAllString(item, ""), pattern)
 }
 
 func absolute(item, pattern string) string {
@@ -89,6 +86,22 @@ func (c *Config) movedPaths(recorded config.Values) config.Values {
 	return moved
 }
 
+// recordedHashes returns a run's hashes by path. An item that has gone, and has the name of the recorded
+// one in its place, gets that one's hash: the project has moved without it.
+func (c *Config) recordedHashes(recorded config.Values, files map[string]string) map[string]string {
+	schema, hashes := c.schema(), maps.Clone(files)
+	values := schema.Values()
+	for key, pattern := range schema.Paths() {
+		old := items(recorded[key])
+		for i, item := range items(values[key]) {
+			if i < len(old) && files[old[i]] != "" && files[item] == "" && filepath.Base(item) == filepath.Base(old[i]) && !isFile(item, pattern) {
+				hashes[item] = files[old[i]]
+			}
+		}
+	}
+	return hashes
+}
+
 // fileHashes returns the hash of each file that decides the run, by its absolute path. One that has gone
 // keeps its recorded hash, as a run that continues may no longer need it.
 func (c *Config) fileHashes() map[string]string {
@@ -116,17 +129,13 @@ func hashFiles(path, pattern string) string {
 		}
 		return hashPolicy(p)
 	}
-	dir, names := os.DirFS(filepath.Dir(path)), []string{filepath.Base(path)}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		dir, names = os.DirFS(path), nil
-		for glob := range strings.FieldsSeq(pattern) {
-			matches, _ := fs.Glob(dir, glob) // Only a malformed pattern fails.
-			names = append(names, matches...)
-		}
+	names, err := keypath.Files(path, pattern)
+	if err != nil {
+		return ""
 	}
 	hash := sha256.New()
 	for _, name := range names {
-		file, err := dir.Open(name)
+		file, err := os.Open(name)
 		if err == nil {
 			_, err = io.Copy(hash, file)
 			_ = file.Close()

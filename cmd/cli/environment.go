@@ -45,7 +45,11 @@ func makeEnv(cmd *cobra.Command, id string, p *policy.Policy, args []string) (en
 	// A policy with no environment knows the options of its data, which another family may lack.
 	schema := config.Bind(config.Section{Prefix: "env.", Struct: options})
 	saved = slices.DeleteFunc(saved, func(s config.Setting) bool { _, has := schema.Values()[s.Key]; return !has && p.Env == "" })
-	if err := schema.Apply(append(saved, typed...)); err != nil {
+	moved, lost := findMoved(cmd, schema, saved, typed, policyFile(args[0]))
+	if len(lost) > 0 {
+		return nil, fmt.Errorf("%s was trained with %s, which is not there now; say where it is with %s=FILE", args[0], lost[0].Text(), lost[0].Key)
+	}
+	if err := schema.Apply(slices.Concat(saved, moved, typed)); err != nil {
 		return nil, err
 	}
 	env, err := registry.Make(id, options)

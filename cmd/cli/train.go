@@ -82,11 +82,11 @@ func (r *trainRequest) configure(cmd *cobra.Command, args []string) (*agent.Conf
 	if err != nil {
 		return nil, err
 	}
-	settings := slices.Concat(fromFile, typed, r.flags)
+	typed = append(typed, r.flags...)
 	if r.data != nil {
-		settings = append(settings, config.New("data", r.data, "--data"))
+		typed = append(typed, config.New("data", r.data, "--data"))
 	}
-	c, err := agent.Configure(algorithm, settings)
+	c, err := agent.Configure(algorithm, slices.Concat(fromFile, movedInputs(cmd, algorithm, fromFile, typed), typed))
 	if err != nil {
 		return nil, err
 	}

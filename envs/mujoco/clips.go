@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/forage-rl/forage/envs/internal/motion"
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/internal/native"
 	"github.com/forage-rl/forage/internal/suggest"
 )
@@ -29,8 +30,8 @@ func (o Imitate) skeleton() (*motion.Skeleton, error) {
 
 // clipFiles takes a bare word that names no clips of the user's for one of those that set-up installs.
 func clipFiles(name string) ([]string, error) {
-	if files, err := motion.ClipFiles(name); err == nil || strings.ContainsAny(name, "./") {
-		return files, err
+	if strings.ContainsAny(name, "./") || keypath.Exists(name, keypath.Clips) {
+		return motion.ClipFiles(name)
 	}
 	dir, err := native.Motions.Dir()
 	if err != nil {

@@ -19,7 +19,7 @@ const imitateID = "Humanoid/imitate"
 
 // Imitate holds the options of Humanoid/imitate, in which a character follows motion capture.
 type Imitate struct {
-	Motion      []string  `key:"motion" help:"DeepMimic clips: files, folders, or names such as walk from forage setup --motions" path:"*.txt *.json"`
+	Motion      []string  `key:"motion" help:"DeepMimic clips: files, folders, or names such as walk from forage setup --motions" path:":clips"`
 	Skeleton    string    `key:"skeleton" help:"a DeepMimic character file (none: the built-in humanoid)" path:""`
 	Weights     []float64 `key:"weights" min:"0" help:"how often each clip is drawn; a folder's are in the order of their names (none: equally)"`
 	ByLength    bool      `key:"by_length" help:"multiply those by the clips' lengths"`

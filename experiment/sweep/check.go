@@ -18,9 +18,9 @@ type planned struct {
 	config   *agent.Config
 	values   config.Values
 	files    []rundir.DataFile
-	pathKeys []string        // The keys that name files.
-	inputs   config.Settings // Those that are set, one for each path.
-	done     bool            // When the plan was loaded.
+	pathKeys map[string]string // The keys that name files.
+	inputs   config.Settings   // Those that are set, one for each path.
+	done     bool              // When the plan was loaded.
 }
 
 // configure checks the run's settings.

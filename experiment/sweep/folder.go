@@ -21,8 +21,31 @@ const (
 	workDir = ".sweep" // The lock, the runs' configs and Slurm's job files.
 )
 
-// fileWord is the place of the sweep file in a manifest's command.
-const fileWord = 2
+// These are the places of the sweep's file and folder in a manifest's command.
+const fileWord, outWord = 2, 4
+
+// recordedFile returns the file that a sweep was last run from. If the folder has been moved or copied since,
+// a file at the same place relative to it comes first.
+func recordedFile(m *manifest.Manifest) (string, error) {
+	file, out := m.Command[fileWord], m.Command[outWord]
+	here, err1 := os.Stat(m.Dir)
+	dir, err2 := filepath.Abs(m.Dir)
+	if err := errors.Join(err1, err2); err != nil {
+		return "", err
+	}
+	candidates := []string{file}
+	if then, err := os.Stat(out); err != nil || !os.SameFile(here, then) {
+		if way, err := filepath.Rel(out, file); err == nil {
+			candidates = slices.Compact([]string{filepath.Join(dir, way), file})
+		}
+	}
+	for _, candidate := range candidates {
+		if _, err := os.Stat(candidate); !errors.Is(err, fs.ErrNotExist) {
+			return candidate, nil
+		}
+	}
+	return "", fmt.Errorf("%s: its sweep file is not at %s; name the file, with --out %[1]s", m.Dir, strings.Join(candidates, " or "))
+}
 
 // matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
 func (p *Plan) matchFolder(warn func(string)) error {

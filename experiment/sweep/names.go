@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -17,7 +16,8 @@ func (p *planner) name(run *planned, algo string, point config.Settings, place s
 	parts := []string{algo}
 	for _, setting := range point {
 		text := config.Format(run.values[setting.Key]) // 3e-4 and 0.0003 are one value.
-		if _, isText := run.values[setting.Key].(string); isText || slices.Contains(run.pathKeys, setting.Key) {
+		_, isPath := run.pathKeys[setting.Key]
+		if _, isText := run.values[setting.Key].(string); isText || isPath {
 			text = setting.Text()
 		}
 		parts = append(parts, setting.Key+"="+text)

@@ -15,10 +15,11 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
-// pathKeys returns the keys, beside the data, that name files for an algorithm on a task.
-func pathKeys(algorithm agent.Algorithm, task taskEntry) []string {
+// pathKeys returns the keys, beside the data, that name files for an algorithm on a task, each with its pattern.
+func pathKeys(algorithm agent.Algorithm, task taskEntry) map[string]string {
 	c := agent.NewConfig(algorithm)
 	sections := []config.Section{{Struct: c}, {Struct: c.Learner}, {Prefix: "data.", Struct: &c.DataOptions}}
 	if env, has := task.set.Last("env"); has {
@@ -27,12 +28,12 @@ func pathKeys(algorithm agent.Algorithm, task taskEntry) []string {
 			sections = append(sections, config.Section{Prefix: "env.", Struct: options})
 		}
 	}
-	var keys []string
+	keys := map[string]string{}
 	for _, section := range sections {
-		keys = slices.AppendSeq(keys, maps.Keys(config.Bind(section).Paths()))
+		maps.Copy(keys, config.Bind(section).Paths())
 	}
-	slices.Sort(keys)
-	return slices.DeleteFunc(keys, func(key string) bool { return key == "data" })
+	delete(keys, "data")
+	return keys
 }
 
 var seatSuffix = regexp.MustCompile(`#\d+$`)
@@ -85,9 +86,9 @@ func (f *sweepFile) locate(path string) (string, error) {
 }
 
 // locateSettings makes the paths in a run's settings absolute. It also returns a setting for each file that they name.
-func (f *sweepFile) locateSettings(settings config.Settings, pathKeys []string) (all, inputs config.Settings, err error) {
+func (f *sweepFile) locateSettings(settings config.Settings, pathKeys map[string]string) (all, inputs config.Settings, err error) {
 	seed, _ := settings.Last("seed")
-	for _, key := range pathKeys {
+	for _, key := range slices.Sorted(maps.Keys(pathKeys)) {
 		setting, has := settings.Last(key)
 		if !has || setting.Text() == "" {
 			continue
@@ -99,7 +100,7 @@ func (f *sweepFile) locateSettings(settings config.Settings, pathKeys []string) 
 				return nil, nil, err
 			}
 			file := path
-			if _, err := os.Stat(path); err != nil {
+			if !keypath.Exists(path, pathKeys[key]) {
 				// Some layouts and clips have names of their own.
 				if (strings.HasPrefix(key, "env.") || key == "data.layout") && !strings.ContainsAny(item.Text(), "./") {
 					paths = append(paths, item.Text())

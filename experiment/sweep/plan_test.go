@@ -116,7 +116,13 @@ func TestPathsAreRelativeToTheFile(t *testing.T) {
 	assert.Regexp(t, `validation.data: \["?/.*/lab/b.hdf5`, p.runs[0].Config)
 
 	require.NoError(t, os.WriteFile("lab/robot.xml", nil, 0o666))
+	for path, text := range map[string]string{"lab/walk/run.json": "{}", "lab/run/a.txt": `{"Frames": []}`, "lab/cramped_room/run.json": "{}"} {
+		require.NoError(t, os.Mkdir(filepath.Dir(path), 0o777))
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o666))
+	}
 	for _, c := range []struct{ env, key, value, want string }{
+		{"Humanoid/imitate", "env.motion", "walk", "^walk$"},
+		{"Humanoid/imitate", "env.motion", "run", "^/.*/lab/run$"},
 		{"Hopper-v5", "env.xml_file", "robot.xml", "^/.*/lab/robot.xml$"},
 		{"gym:Hopper-v5", "env.xml_file", "hopper.xml", "^hopper.xml$"}, // Gymnasium looks among its own models.
 		{"Maze/medium", "env.layout", "maze.txt", "^/.*/lab/maze.txt$"},
@@ -222,4 +228,30 @@ func TestClaimsAreSweepFiles(t *testing.T) {
 		require.NoError(t, err)
 		assert.NoError(t, (&planner{file: file, warn: func(message string) { t.Error(message) }}).expand())
 	}
+}
+
+func TestAFolderStandsForTheFileInItsOwnProject(t *testing.T) {
+	enterLab(t)
+	p, err := load(t, nineRuns, Options{Out: "lab/runs/s"})
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll("lab/runs/s", 0o777))
+	require.NoError(t, p.manifest.Write())
+	require.NoError(t, os.CopyFS("copy", os.DirFS("lab")))
+	require.NoError(t, os.CopyFS("alone", os.DirFS("lab/runs/s")))
+	uses := func(dir, file string) {
+		var said strings.Builder
+		p, err := Load(t.Context(), dir, Options{Progress: &said})
+		require.NoError(t, err)
+		file, err = filepath.Abs(file)
+		require.NoError(t, err)
+		assert.Equal(t, []string{file, dir}, []string{p.file.path, p.options.Out})
+		assert.Contains(t, said.String(), "The sweep file is "+file)
+	}
+	uses("lab/runs/s", "lab/s.yaml")
+	uses("copy/runs/s", "copy/s.yaml")
+	uses("alone", "lab/s.yaml")
+	require.NoError(t, os.Rename("lab", "moved"))
+	uses("moved/runs/s", "moved/s.yaml")
+	_, err = Load(t.Context(), "alone", Options{})
+	assert.ErrorContains(t, err, "lab/s.yaml; name the file, with --out alone")
 }

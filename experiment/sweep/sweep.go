@@ -53,13 +53,17 @@ type Plan struct {
 // Load reads a sweep file, and checks each run's settings, its data, and that its folder holds no
 // other run. It writes nothing. The folder of a sweep stands for the file that it was last run from.
 func Load(ctx context.Context, path string, options Options) (*Plan, error) {
-	if m, err := manifest.Read(path); err == nil && len(m.Command) > fileWord {
-		options.Out, path = cmp.Or(options.Out, path), m.Command[fileWord]
+	options.Progress = cmp.Or(options.Progress, io.Discard)
+	if m, err := manifest.Read(path); err == nil && len(m.Command) > outWord {
+		if path, err = recordedFile(m); err != nil {
+			return nil, err
+		}
+		options.Out = cmp.Or(options.Out, m.Dir)
+		fmt.Fprintf(options.Progress, "The sweep file is %s.\n", path)
 	} else if err != nil && !errors.Is(err, manifest.ErrNotSweep) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
 	options.Out = cmp.Or(options.Out, DefaultOut(path))
-	options.Progress = cmp.Or(options.Progress, io.Discard)
 	file, err := readFile(path)
 	if err != nil {
 		return nil, err

@@ -1,16 +1,12 @@
 package motion
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"sort"
-	"strings"
 
-	"github.com/forage-rl/forage/internal/textfile"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // Clip is one recording. It never changes, so environments may share it.
@@ -132,21 +128,8 @@ func (c *Clip) At(seconds float64, p *Posture) {
 }
 
 // ClipFiles returns the path itself or, for a folder, its .txt and .json files that have Frames, sorted.
-func ClipFiles(path string) (files []string, err error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []string{path}, err
-	}
-	entries, err := os.ReadDir(path)
-	for _, entry := range entries {
-		file := filepath.Join(path, entry.Name())
-		if extension := strings.ToLower(filepath.Ext(file)); entry.Name()[0] == '.' || extension != ".txt" && extension != ".json" {
-			continue
-		}
-		text, failed := textfile.Read(file, maxFileBytes)
-		if err = errors.Join(err, failed); strings.Contains(text, `"Frames"`) {
-			files = append(files, file)
-		}
-	}
+func ClipFiles(path string) ([]string, error) {
+	files, err := keypath.Files(path, keypath.Clips)
 	if err == nil && files == nil {
 		err = fmt.Errorf("%s: the folder has no .txt or .json file with Frames", path)
 	}
