@@ -237,8 +237,9 @@ func TestBadInputLeavesNoRunFolder(t *testing.T) {
 	c := newTrainCase(t)
 	whole, err := os.ReadFile(c.log)
 	require.NoError(t, err)
+	dir := filepath.Dir(c.log)
 	file := func(name string, content []byte) string {
-		path := filepath.Join(filepath.Dir(c.log), name)
+		path := filepath.Join(dir, name)
 		require.NoError(t, os.WriteFile(path, content, 0o666))
 		return path
 	}
