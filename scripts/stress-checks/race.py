@@ -1,0 +1,44 @@
+"""Runs Go's race detector over the code that starts goroutines or is meant to be shared between them."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from _detector import Detector
+
+TESTS = {
+    "./envs": (),
+    "./envs/gym": (),
+    "./envs/mujoco": ("Workers",),
+    "./data": ("Hash", "EachFaultIsFound"),
+    "./data/internal/hdf5": (),
+    "./torch": (),
+    "./policy": (),
+    "./examples/serve": (),
+    "./agent": (),
+    "./agent/rundir": (),
+    "./agent/internal/logs": (),
+    "./internal/progress": (),
+    "./experiment/report": (),
+    "./experiment/sweep": (),
+    "./cmd/cli": ("SignalsSave", "SweepGoesOnAfterAFailure", "SweepLeavesNoOrphans"),
+}
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        race = Detector(Path(name), "-race")
+        os.environ["GORACE"] = f"log_path={race.reports} atexit_sleep_ms=0"
+        os.environ["GOMAXPROCS"] = "4"  # so that there are several workers on any machine
+        for package, names in TESTS.items():
+            race.test(package, *names)
+        race.train_each("offline", "PPO", "imitation", "team, offline", "MapGo", threads=2)
+        race.command("data check", "data", "check", "pendulum.hdf5")
+        race.command("eval", "eval", "runs/PPO", "--episodes", "8")
+        race.command("sweep", "sweep", "sweep.yaml", "--jobs", "3", "--out", "swept")
+        race.command("report", "report", "swept")
+        race.conclude()
+
+
+if __name__ == "__main__":
+    main()
