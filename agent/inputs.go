@@ -184,13 +184,3 @@ func (c *Config) checkSuits(d *data.Dataset) error {
 	}
 	return nil
 }
-
-func (c *Config) rewardScale(returns data.Summary) (float64, error) {
-	if c.Reward.ReturnRange == 0 || c.Algorithm.Imitates {
-		return c.Reward.Scale, nil
-	}
-	if returns.Max == returns.Min {
-		return 0, fmt.Errorf("reward.return_range: every episode has the return %g, so there is no range to scale; use reward.scale", returns.Max)
-	}
-	return c.Reward.Scale * c.Reward.ReturnRange / (returns.Max - returns.Min), nil
-}

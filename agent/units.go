@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/data"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -122,22 +121,4 @@ func observationSpace(d *data.Dataset) policy.ObservationSpace {
 		}
 	}
 	return space
-}
-
-// transform fits the normaliser to the training data, unless it and the bounds come from a policy.
-func (in *Inputs) transform(c *Config, init *policy.Policy) replay.Transform {
-	t := replay.Transform{Actions: in.actions, RewardScale: in.rewardScale, RewardShift: c.Reward.Shift}
-	switch {
-	case init != nil:
-		t.Observations, t.Actions.Choices = init.Normalizer, init.Action.Choices
-		if allFinite(init.Action.Low) && allFinite(init.Action.High) {
-			t.Actions.Low, t.Actions.High = init.Action.Low, init.Action.High
-		}
-	case c.NormalizeObservations && in.train != nil:
-		t.Observations.Shift, t.Observations.Scale = in.train.ObservationMoments()
-		for i := range t.Observations.Scale {
-			t.Observations.Scale[i] += 1e-3 // as in TD3+BC, for a value that never varies
-		}
-	}
-	return t
 }
