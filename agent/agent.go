@@ -55,6 +55,8 @@ type parts struct {
 	validator *validator // nil online
 	collector *collector // nil offline
 
+	portableEnv portableEnv
+
 	actors   []*policy.Actor // of Act, one for each row
 	seats    int             // the first so many of them have networks of their own
 	actorsAt int64           // the updates that their weights have had

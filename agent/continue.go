@@ -34,10 +34,10 @@ func (c *Config) Changes(run *rundir.Info) ([]Change, error) {
 func (c *Config) differences(run *rundir.Info) (changes []Change) {
 	schema, before := c.schema(), c.settingsOf(run)
 	now, hashes := c.located(), c.fileHashes()
-	for key := range schema.Paths() {
+	for key, pattern := range schema.Paths() {
 		switch {
 		case schema.Free(key):
-		case slices.Equal(contents(before[key], run.Files), contents(now[key], hashes)):
+		case sameFiles(now[key], hashes, before[key], run.Files, pattern):
 			now[key] = before[key]
 		default:
 			before[key], now[key] = withHashes(before[key], run.Files), withHashes(now[key], hashes)

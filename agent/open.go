@@ -52,7 +52,8 @@ func (a *Agent) open() (err error) {
 		}
 	}
 	if c.Out != "" {
-		if a.dir, err = owner.Open(c.Out, owner.Options{Force: c.Force, Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}); err != nil {
+		options := owner.Options{Force: c.Force, Inputs: c.inputFiles(), Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}
+		if a.dir, err = owner.Open(c.Out, options); err != nil {
 			return err
 		}
 	}

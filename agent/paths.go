@@ -2,16 +2,13 @@ package agent
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
@@ -21,11 +18,9 @@ import (
 // A key with the tag path names files. A run records each by its absolute path and, unless the key is
 // free, by its hash. An item that is no file, such as the name of a built-in layout, stays as it is.
 
-var seatSuffix = regexp.MustCompile(`#\d+$`)
-
 // isFile reports whether an item names a file, or a folder with files that the key's pattern takes.
 func isFile(item, pattern string) bool {
-	return keypath.Exists(item, pattern) || pattern == policy.FileName && keypath.Exists(seatSuffix.ReplaceAllString(item, ""), pattern)
+	return keypath.Exists(item, pattern) || pattern == policy.FileName && keypath.Exists(keypath.WithoutSeat(item), pattern)
 }
 
 func absolute(item, pattern string) string {
@@ -129,22 +124,7 @@ func hashFiles(path, pattern string) string {
 		}
 		return hashPolicy(p)
 	}
-	names, err := keypath.Files(path, pattern)
-	if err != nil {
-		return ""
-	}
-	hash := sha256.New()
-	for _, name := range names {
-		file, err := os.Open(name)
-		if err == nil {
-			_, err = io.Copy(hash, file)
-			_ = file.Close()
-		}
-		if err != nil {
-			return ""
-		}
-	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return keypath.Hash(path, pattern)
 }
 
 // hashPolicy covers a policy's numbers and not its file, which another version may write differently.
@@ -156,9 +136,17 @@ func hashPolicy(p *policy.Policy) string {
 	return hashWeights(numbers)
 }
 
-// contents returns what identifies each item of a value: its hash, or else itself.
-func contents(value any, hashes map[string]string) []string {
-	return items(mapItems(value, func(_ int, item string) string { return cmp.Or(hashes[item], item) }))
+// sameFiles reports whether a key's value names what a recorded one did, given the hashes of each.
+func sameFiles(now any, hashes map[string]string, before any, recorded map[string]string, pattern string) bool {
+	return slices.EqualFunc(items(now), items(before), func(item, old string) bool {
+		return cmp.Or(hashes[item], item) == cmp.Or(recorded[old], old) || keypath.Matches(item, pattern, recorded[old])
+	})
+}
+
+// HasChanged reports whether a run recorded the policy at path, as a partner, with other numbers than it has now.
+func HasChanged(run *rundir.Info, path string) bool {
+	recorded := run.Files[absolute(path, policy.FileName)]
+	return recorded != "" && recorded != hashFiles(path, policy.FileName)
 }
 
 // withHashes describes a value for a message.

@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"strings"
 
-	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -18,18 +16,10 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 	c, t := &a.config, a.setup.Transform
 	p := &policy.Policy{
 		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations,
-		Env: c.Env, EnvOptions: map[string]string{}, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
+		Env: c.Env, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
 	_, p.WithoutPlanner = c.planning()
-	if d := a.inputs.train; d != nil && d.Variant != "" {
-		key, value, _ := strings.Cut(strings.TrimPrefix(d.Variant, "env."), "=")
-		p.EnvOptions[key] = value
-	}
-	for key, value := range c.located() {
-		if option, isEnv := strings.CutPrefix(key, "env."); isEnv {
-			p.EnvOptions[option] = config.Argument(value)
-		}
-	}
+	p.EnvOptions, p.EnvFiles = a.envOptions()
 	if err := a.session.Do(func(*torch.Scope) {
 		if own, has := a.learner.(Normalizing); has {
 			p.Normalizer = own.Normalizer()

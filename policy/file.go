@@ -34,13 +34,14 @@ const (
 // Kind says how the networks work together. A reader that does not know a kind refuses it, and never
 // runs one network alone.
 type manifest struct {
-	Version    int               `json:"version"`
-	Kind       string            `json:"kind"`
-	Env        string            `json:"env,omitempty"`
-	EnvOptions map[string]string `json:"env_options,omitempty"`
-	Origin     string            `json:"origin,omitempty"`
-	Networks   []*Policy         `json:"networks"`
-	DataSHA256 string            `json:"data_sha256"`
+	Version    int                 `json:"version"`
+	Kind       string              `json:"kind"`
+	Env        string              `json:"env,omitempty"`
+	EnvOptions map[string]string   `json:"env_options,omitempty"`
+	EnvFiles   map[string][]string `json:"env_files,omitempty"`
+	Origin     string              `json:"origin,omitempty"`
+	Networks   []*Policy           `json:"networks"`
+	DataSHA256 string              `json:"data_sha256"`
 }
 
 // Save writes the policy to a file, whole or not at all. It replaces a file that is there.
@@ -51,7 +52,7 @@ func (p *Policy) Write(w io.Writer) error {
 	if err := p.Validate(); err != nil {
 		return fmt.Errorf("invalid policy: %w", err)
 	}
-	m := manifest{Version: formatVersion, Kind: kindSingle, Env: p.Env, EnvOptions: p.EnvOptions, Origin: p.Origin}
+	m := manifest{Version: formatVersion, Kind: kindSingle, Env: p.Env, EnvOptions: p.EnvOptions, EnvFiles: p.EnvFiles, Origin: p.Origin}
 	if p.Seats() > 1 {
 		m.Kind = kindTeam
 	}
@@ -143,7 +144,7 @@ func Read(r io.Reader) (*Policy, error) {
 		}
 	}
 	p := m.Networks[0]
-	if p.Env, p.EnvOptions, p.Origin = m.Env, m.EnvOptions, m.Origin; m.Kind == kindTeam {
+	if p.Env, p.EnvOptions, p.EnvFiles, p.Origin = m.Env, m.EnvOptions, m.EnvFiles, m.Origin; m.Kind == kindTeam {
 		p.Teammates = m.Networks[1:]
 	}
 	return p, nil

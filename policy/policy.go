@@ -40,6 +40,9 @@ type Policy struct {
 	Env string `json:"-"`
 	// EnvOptions are that environment's settings, as they are typed after "env." on the command line.
 	EnvOptions map[string]string `json:"-"`
+	// EnvFiles has an entry for each option that names files, with the hash of each of its items: "" for one that is
+	// no path, and "unknown" for a path with none. The option itself holds only the end of each path.
+	EnvFiles map[string][]string `json:"-"`
 	// Origin says where the policy came from, for people to read.
 	Origin string `json:"-"`
 }

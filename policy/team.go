@@ -17,7 +17,7 @@ func (p *Policy) Seat(seat int) *Policy {
 	if seat > 0 && p.Seats() > 1 {
 		one = *p.Teammates[seat-1]
 	}
-	one.Teammates, one.Env, one.EnvOptions, one.Origin = nil, p.Env, p.EnvOptions, p.Origin
+	one.Teammates, one.Env, one.EnvOptions, one.EnvFiles, one.Origin = nil, p.Env, p.EnvOptions, p.EnvFiles, p.Origin
 	return &one
 }
 

@@ -19,6 +19,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/internal/progress"
@@ -57,12 +59,12 @@ func passEnds(children agent.Callbacks, e *agent.Event) error {
 	return children.On(e)
 }
 
-// inRun puts a relative path inside the run folder, if there is one, and makes the folders above it.
-func inRun(a *agent.Agent, path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(a.Folder(), path)
+// inRun puts a relative path inside the run folder, if there is one.
+func inRun(a *agent.Agent, path string) string {
+	if filepath.IsAbs(path) {
+		return path
 	}
-	return path, os.MkdirAll(filepath.Dir(path), 0o777)
+	return filepath.Join(a.Folder(), path)
 }
 
 // Every triggers its callbacks whenever Steps have passed since it last did.
@@ -135,12 +137,38 @@ func (c *Checkpoint) On(e *agent.Event) error {
 	if !e.Triggered && !e.Every(c.Every) {
 		return nil
 	}
-	name := fmt.Sprintf("%s_%d_steps.safetensors", cmp.Or(c.Prefix, "agent"), e.Agent.Step())
-	path, err := inRun(e.Agent, filepath.Join(cmp.Or(c.Dir, "agents"), name))
-	if err != nil {
+	path := c.path(e.Agent, e.Agent.Step())
+	if err := e.Agent.Claim(path); err != nil {
 		return err
 	}
 	return e.Agent.Save(path)
+}
+
+func (c *Checkpoint) path(a *agent.Agent, step int64) string {
+	return inRun(a, filepath.Join(cmp.Or(c.Dir, "agents"), fmt.Sprintf("%s_%d_steps.safetensors", cmp.Or(c.Prefix, "agent"), step)))
+}
+
+var savedStep = regexp.MustCompile(`_(\d+)_steps\.safetensors$`)
+
+// Check implements [agent.Checking], for the files that already have its names.
+func (c *Checkpoint) Check(a *agent.Agent) error {
+	if a.Folder() == "" {
+		return nil
+	}
+	entries, _ := os.ReadDir(filepath.Dir(c.path(a, 0))) // It is made with the first file.
+	for _, entry := range entries {
+		match := savedStep.FindStringSubmatch(entry.Name())
+		if match == nil {
+			continue
+		}
+		step, _ := strconv.ParseInt(match[1], 10, 64)
+		if path := c.path(a, step); filepath.Base(path) == entry.Name() && step >= a.Step() {
+			if err := a.Claim(path); err != nil {
+				return fmt.Errorf("checkpoint: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // Progress shows a bar with the rate and the time left. The command line has one without it.

@@ -56,8 +56,10 @@ func (c *Evaluate) Check(a *agent.Agent) error {
 	if c.Env == "" && c.NewEnv == nil && a.Task().Action.Size() == 0 {
 		return errors.New("evaluate: the run has no environment; give one with --env, or with the callback's env")
 	}
-	if _, err := os.Stat(c.Best); err == nil && (filepath.IsAbs(c.Best) || a.Folder() == "") && !a.MayReplace() {
-		return fmt.Errorf("evaluate: %s exists; choose another best, or add --force to replace it", c.Best)
+	if path := c.bestPath(a); path != "" {
+		if err := a.Claim(path); err != nil {
+			return fmt.Errorf("evaluate: best: %w", err)
+		}
 	}
 	if c.Env == "" {
 		return nil
@@ -146,12 +148,23 @@ func (c *Evaluate) judge(e agent.Event) error {
 	return trigger(c.After, e)
 }
 
-func (c *Evaluate) saveBest(a *agent.Agent) error {
+// bestPath returns "" if no policy is to be kept.
+func (c *Evaluate) bestPath(a *agent.Agent) string {
 	if c.Best == "" && a.Folder() == "" {
+		return ""
+	}
+	return inRun(a, cmp.Or(c.Best, rundir.BestFile))
+}
+
+func (c *Evaluate) saveBest(a *agent.Agent) error {
+	path := c.bestPath(a)
+	if path == "" {
 		return nil
 	}
-	path, err := inRun(a, cmp.Or(c.Best, rundir.BestFile))
-	if err != nil {
+	if err := a.Claim(path); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	p, err := a.Policy()

@@ -10,10 +10,10 @@ import (
 
 // The files that only some runs have.
 const (
-	BestFile   = "best.safetensors"  // the policy with the best evaluation
-	ModelFile  = "model.safetensors" // a fitted model of the dynamics
-	PathsFile  = "paths.png"         // predicted paths beside true ones
-	VisitsFile = "visits.png"        // where training has been
+	BestFile   = folder.BestFile   // the policy with the best evaluation
+	ModelFile  = folder.ModelFile  // a fitted model of the dynamics
+	PathsFile  = folder.PathsFile  // predicted paths beside true ones
+	VisitsFile = folder.VisitsFile // where training has been
 )
 
 // StepFile is a file that was saved at a step.
@@ -49,4 +49,13 @@ func ReadCheckpoint(path string) (*Checkpoint, error) {
 		return nil, err
 	}
 	return &Checkpoint{c.Step, c.Path, c.Tensors, c.State}, nil
+}
+
+// Files returns the paths of the files that the run in dir has written there. Any other folder has none.
+func Files(dir string) []string {
+	info, err := Read(dir)
+	if err != nil {
+		return nil
+	}
+	return folder.Own(dir, info.Settings, info.Written)
 }

@@ -70,6 +70,10 @@ type Info struct {
 	Given []string `json:"given,omitempty"`
 	// Files holds the hash of each file, other than data, that a setting names and the weights depend on.
 	Files map[string]string `json:"files,omitempty"`
+	// Written lists the files in the folder that callbacks write. Release 0.1.0 kept no list.
+	Written []string `json:"written,omitzero"`
+	// Seal is for [Info.TrainedIn].
+	Seal string `json:"seal,omitempty"`
 
 	Versions map[string]string `json:"versions,omitempty"`
 	Command  []string          `json:"command"`
@@ -160,6 +164,13 @@ func Write(dir string, info Info) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(info)
 	})
+}
+
+// TrainedIn reports whether this user started the run, with its environment and options, in the very folder dir.
+// That still holds after the folder is renamed, but not for a copy.
+func (i *Info) TrainedIn(dir string) bool {
+	seal, err := folder.Seal(dir, i.Env, i.Settings)
+	return err == nil && seal == i.Seal
 }
 
 // Reached reports whether the run is done, and would do nothing more if asked for that many steps.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -95,11 +96,20 @@ func loadPolicy(path string) (*policy.Policy, error) {
 	return p, err
 }
 
-// policyFile returns the policy's file if path is a run folder, and otherwise path.
+// policyFile returns the policy's file if path is a run folder, and otherwise path, less any seat.
 func policyFile(path string) string {
+	path = withoutSeat(path)
 	inside := filepath.Join(path, policy.FileName)
 	if _, err := os.Stat(inside); err == nil && path != "" {
 		return inside
+	}
+	return path
+}
+
+// withoutSeat returns the PATH of PATH#N, unless that is a file's own name.
+func withoutSeat(path string) string {
+	for isGone(path) && keypath.WithoutSeat(path) != path {
+		path = keypath.WithoutSeat(path)
 	}
 	return path
 }

@@ -34,12 +34,15 @@ POLICY is a run folder, a policy file, "random", or "scripted" for the environme
 					return err
 				}
 			}
-			env, err := makeEnv(cmd, envID, options.Policy, args)
+			env, inputs, err := makeEnv(cmd, envID, options.Policy, args)
 			if err != nil {
 				return err
 			}
 			defer env.Close()
-			if err := checkOutput(cmd, "--out", out, args[0]); err != nil {
+			if options.Policy != nil {
+				inputs = append(inputs, args[0])
+			}
+			if err := checkOutput(cmd, "--out", out, inputs...); err != nil {
 				return err
 			}
 			ctx, release := stopOnSignal(cmd.Context())

@@ -8,11 +8,13 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/internal/suggest"
 )
 
@@ -56,10 +58,8 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(c.out); err == nil && !c.force {
-		if entries, err := os.ReadDir(c.out); err != nil || len(entries) > 0 || c.layout != "minari" {
-			return existsError("--out", c.out)
-		}
+	if err := c.checkOutput(cmd, r); err != nil {
+		return err
 	}
 	d, err := loadAudited(cmd, r.paths, r.options)
 	if err != nil {
@@ -87,6 +87,32 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 		warner(cmd)(fmt.Sprintf("%d truncated episodes lose their last action: %s needs the observation that followed it, which was not recorded", lost, c.out))
 	}
 	return printResult(cmd, info, func(w io.Writer) { printDataInfo(w, info) })
+}
+
+// checkOutput refuses to replace what the conversion reads, or a Minari dataset that another tool wrote.
+func (c *dataConversion) checkOutput(cmd *cobra.Command, r dataRequest) error {
+	outputs := []string{c.out}
+	if c.layout == "minari" {
+		outputs = data.MinariFiles(c.out)
+	}
+	if taken := slices.DeleteFunc(slices.Clone(outputs), isGone); len(taken) > 0 {
+		inputs := keypath.Named(config.Bind(config.Section{Struct: &r.options}))
+		for _, path := range r.paths {
+			inputs = append(inputs, data.Files(path)...)
+		}
+		if err := checkInputs(cmd, "--out", inputs, taken...); err != nil {
+			return err
+		}
+		if c.layout == "minari" && !data.IsOwn(outputs[0]) {
+			return fmt.Errorf("%s was not written by Forage, and would be replaced; move it, or choose another --out", taken[0])
+		}
+	}
+	if _, err := os.Lstat(c.out); err == nil && !c.force {
+		if entries, err := os.ReadDir(c.out); err != nil || len(entries) > 0 || c.layout != "minari" {
+			return existsError("--out", c.out)
+		}
+	}
+	return nil
 }
 
 func (c *dataConversion) filter(d *data.Dataset) (*data.Dataset, error) {

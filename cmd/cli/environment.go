@@ -1,62 +1,88 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
 )
 
-// makeEnv makes the environment of a command whose arguments are POLICY and then env.key=value
-// pairs. The policy, which may be nil, supplies the id and the options that it was trained with.
-func makeEnv(cmd *cobra.Command, id string, p *policy.Policy, args []string) (envs.Env, error) {
-	_, typed, err := readSettings(cmd, args[1:])
+// makeEnv makes the environment of a command whose arguments are POLICY and then env.key=value pairs, and returns
+// the files that it reads. The policy, which may be nil, supplies the id and the options that it was trained with.
+func makeEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) (_ envs.Env, files []string, err error) {
+	id, options, err := chooseEnv(cmd, named, p, args)
 	if err != nil {
-		return nil, err
-	}
-	if p == nil && id == "" {
-		return nil, usagef("%s needs --env", args[0])
-	}
-	var saved config.Settings
-	if p != nil && (id == "" || id == p.Env || p.Env == "") {
-		id = cmp.Or(id, p.Env)
-		var pairs []string
-		for _, key := range slices.Sorted(maps.Keys(p.EnvOptions)) {
-			pairs = append(pairs, "env."+key+"="+p.EnvOptions[key])
-		}
-		if saved, err = config.ParseArgs(pairs); err != nil {
-			return nil, fmt.Errorf("%s: %w", args[0], err)
-		}
-	}
-	if id == "" {
-		return nil, fmt.Errorf("%s names no environment; give one with --env", args[0])
-	}
-	options, err := registry.Options(id)
-	if err != nil {
-		return nil, err
-	}
-	// A policy with no environment knows the options of its data, which another family may lack.
-	schema := config.Bind(config.Section{Prefix: "env.", Struct: options})
-	saved = slices.DeleteFunc(saved, func(s config.Setting) bool { _, has := schema.Values()[s.Key]; return !has && p.Env == "" })
-	moved, lost := findMoved(cmd, schema, saved, typed, policyFile(args[0]))
-	if len(lost) > 0 {
-		return nil, fmt.Errorf("%s was trained with %s, which is not there now; say where it is with %s=FILE", args[0], lost[0].Text(), lost[0].Key)
-	}
-	if err := schema.Apply(slices.Concat(saved, moved, typed)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	env, err := registry.Make(id, options)
-	if err != nil || p == nil {
-		return env, err
+	if err == nil && p != nil {
+		env, err = envs.StackFrames(env, max(1, p.Observation.Frames))
 	}
-	return envs.StackFrames(env, max(1, p.Observation.Frames))
+	return env, keypath.Named(envSchema(options)), err
+}
+
+func chooseEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) (id string, options registry.Maker, err error) {
+	_, typed, err := readSettings(cmd, args[1:])
+	switch {
+	case err != nil:
+		return "", nil, err
+	case named != "":
+		id = named
+	case p == nil:
+		return "", nil, usagef("%s needs --env", args[0])
+	case p.Env == "":
+		return "", nil, fmt.Errorf("%s names no environment; give one with --env", args[0])
+	default:
+		id = p.Env
+	}
+	if options, err = registry.Options(id); err != nil {
+		return "", nil, err
+	}
+	var saved config.Settings
+	if p != nil && (id == p.Env || p.Env == "") {
+		t := trainingOf(p, args[0])
+		if err := t.checkUnasked(named != "", typed); err != nil {
+			return "", nil, err
+		}
+		if saved, err = t.settings(cmd, envSchema(options), typed); err != nil {
+			return "", nil, err
+		}
+	}
+	return id, options, envSchema(options).Apply(append(saved, typed...))
+}
+
+func envSchema(options registry.Maker) *config.Schema {
+	return config.Bind(config.Section{Prefix: "env.", Struct: options})
+}
+
+// nameEnv records an environment and its "env." settings in a policy.
+func nameEnv(p *policy.Policy, id string, settings config.Settings) error {
+	options, err := registry.Options(id)
+	if err != nil {
+		return err
+	}
+	texts := map[string]string{}
+	for _, setting := range settings {
+		texts[strings.TrimPrefix(setting.Key, "env.")] = setting.Text()
+	}
+	p.Env = id
+	p.EnvOptions, p.EnvFiles = keypath.Portable(texts, nil, envSchema(options).Paths())
+	return nil
+}
+
+// envFiles returns those that some "env." settings name. Whoever makes the environment tells of any mistake.
+func envFiles(id string, settings config.Settings) []string {
+	options, err := registry.Options(id)
+	if err != nil || envSchema(options).Apply(settings) != nil {
+		return nil
+	}
+	return keypath.Named(envSchema(options))
 }
 
 // describeEnv returns the spaces of an environment with some "env." settings. The others go to more sections.

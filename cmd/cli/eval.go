@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -39,18 +40,19 @@ func evalCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			env, err := makeEnv(cmd, envID, p, args)
+			env, inputs, err := makeEnv(cmd, envID, p, args)
 			if err != nil {
 				return err
 			}
 			defer env.Close()
+			warnOfChangedPartners(cmd, trainingOf(p, args[0]), partners)
 			if p, err = pair(p, env.Spec().NumAgents(), partners, swap); err != nil {
 				return err
 			}
 			if options.Sample && !p.Stochastic() {
 				warner(cmd)(args[0] + " is deterministic, so --sample changes nothing")
 			}
-			if err := checkVideo(cmd, options); err != nil {
+			if err := checkVideo(cmd, options, slices.Concat(inputs, args[:1], partners)); err != nil {
 				return err
 			}
 			ctx, release := stopOnSignal(cmd.Context())
@@ -100,7 +102,7 @@ func evaluate(ctx context.Context, path string, p *policy.Policy, env envs.Env, 
 	return agent.EvaluateRun(ctx, algorithm, path, env, options)
 }
 
-func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {
+func checkVideo(cmd *cobra.Command, options agent.EvalOptions, inputs []string) error {
 	if options.Video == "" {
 		return nil
 	}
@@ -114,7 +116,7 @@ func checkVideo(cmd *cobra.Command, options agent.EvalOptions) error {
 	if note != "" {
 		warner(cmd)(note)
 	}
-	return checkOutput(cmd, "--video", target)
+	return checkOutput(cmd, "--video", target, inputs...)
 }
 
 func printEvaluation(w io.Writer, task envs.Spec, e agent.Evaluation) {

@@ -84,9 +84,10 @@ func TestEvalInPythonObeysMasksAndCountsSuccesses(t *testing.T) {
 	t.Setenv("PYTHONPATH", filepath.Join(testenv.Root(), "envs/gym/testdata"))
 	path := saveChooser(t, "gym:tasks:Doors-v0", 1, make([]float32, 3), 0, 0.1, 50)
 
-	result := forageJSON(t, "eval", path, "env.prize=2.5")
+	result := forageJSON(t, "eval", path, "--env", "gym:tasks:Doors-v0", "env.prize=2.5")
 	assert.Equal(t, []any{1.0, 2.5}, []any{result["success_rate"], result["return_mean"]})
-	result = forageJSON(t, "eval", path, "--sample", "--episodes", "400")
+	result = forageJSON(t, "eval", path, "--env", "gym:tasks:Doors-v0", "--sample", "--episodes", "400")
 	assert.InDelta(t, 0.525, result["success_rate"], 0.08)
-	requireRefused(t, forage(t, "eval", path, "--video", filepath.Join(t.TempDir(), "a.gif")), "no render mode 'rgb_array'")
+	film := filepath.Join(t.TempDir(), "a.gif")
+	requireRefused(t, forage(t, "eval", path, "--env", "gym:tasks:Doors-v0", "--video", film), "no render mode 'rgb_array'")
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spf13/cobra"
+
+	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -45,4 +48,14 @@ func pair(p *policy.Policy, agents int, paths []string, swap bool) (*policy.Poli
 	}
 	players[0].Teammates = players[1:]
 	return players[0], nil
+}
+
+// warnOfChangedPartners tells of those that the policy was trained with, and that have other numbers since.
+// The user has named them, so they still play.
+func warnOfChangedPartners(cmd *cobra.Command, t trained, partners []string) {
+	for _, partner := range partners {
+		if agent.HasChanged(&t.run, partner) {
+			warner(cmd)(fmt.Sprintf("the partner %s has changed since %s was trained with it", partner, t.path))
+		}
+	}
 }

@@ -60,11 +60,11 @@ func (a *importArgs) run(cmd *cobra.Command, path string, envArgs []string) erro
 	case (a.options.Low == nil) != (a.options.High == nil):
 		return usagef("--low and --high go together")
 	}
-	if err := checkOutput(cmd, "--out", a.out, path, a.options.Normalize); err != nil {
-		return err
-	}
 	_, settings, err := readSettings(cmd, envArgs)
 	if err != nil {
+		return err
+	}
+	if err := checkOutput(cmd, "--out", a.out, append(envFiles(a.env, settings), path, a.options.Normalize)...); err != nil {
 		return err
 	}
 	var spec envs.Spec
@@ -123,11 +123,7 @@ func (a *importArgs) setEnv(p *policy.Policy, spec envs.Spec, settings config.Se
 		return fmt.Errorf("the policy takes %d values, but %s observes %d; it may be for another task or other options, or have had a wrapper that adds the time or stacks frames",
 			size, a.env, spec.Observation.Size())
 	}
-	p.Env, p.EnvOptions = a.env, map[string]string{}
-	for _, setting := range settings {
-		p.EnvOptions[strings.TrimPrefix(setting.Key, "env.")] = setting.Text()
-	}
-	return nil
+	return nameEnv(p, a.env, settings)
 }
 
 func printImported(w io.Writer, p *policy.Policy) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,11 +16,9 @@ import (
 	"github.com/forage-rl/forage/internal/keypath"
 )
 
-var seatSuffix = regexp.MustCompile(`#\d+$`)
-
 // findMoved looks for each absolute path that a record saved and that now leads nowhere, unless the user typed its key.
-// It returns settings with the new places, and one for each path that it cannot find. It uses the schema as scratch space.
-func findMoved(cmd *cobra.Command, schema *config.Schema, saved, typed config.Settings, record string) (moved, lost config.Settings) {
+// It returns settings with the new places. It uses the schema as scratch space.
+func findMoved(cmd *cobra.Command, schema *config.Schema, saved, typed config.Settings, record string) (moved config.Settings) {
 	patterns := schema.Paths()
 	for _, key := range slices.Sorted(maps.Keys(patterns)) {
 		setting, isSaved := saved.Last(key)
@@ -30,13 +27,12 @@ func findMoved(cmd *cobra.Command, schema *config.Schema, saved, typed config.Se
 			continue
 		}
 		find := func(path string) string {
-			file := seatSuffix.ReplaceAllString(path, "")
+			file := keypath.WithoutSeat(path)
 			if !filepath.IsAbs(path) || !isGone(path) || !isGone(file) {
 				return path
 			}
 			found, ok := keypath.Find(file, patterns[key], record)
 			if !ok {
-				lost = append(lost, config.New(key, path, setting.Place))
 				return path
 			}
 			warner(cmd)(fmt.Sprintf("%s: %s is not there now, so %s is used", key, file, found))
@@ -52,7 +48,7 @@ func findMoved(cmd *cobra.Command, schema *config.Schema, saved, typed config.Se
 			moved = append(moved, config.New(key, value, setting.Place))
 		}
 	}
-	return moved, lost
+	return moved
 }
 
 func isGone(path string) bool {
@@ -77,6 +73,5 @@ func movedInputs(cmd *cobra.Command, algorithm agent.Algorithm, fromFile, typed 
 	c.EnvOptions, _ = registry.Options(info.Env) // One that the registry lacks has no keys.
 	schema := config.Bind(config.Section{Struct: c.Learner}, config.Section{Struct: c},
 		config.Section{Prefix: "data.", Struct: &c.DataOptions}, config.Section{Prefix: "env.", Struct: c.EnvOptions})
-	moved, _ := findMoved(cmd, schema, fromFile, typed, filepath.Dir(path))
-	return moved
+	return findMoved(cmd, schema, fromFile, typed, filepath.Dir(path))
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
+
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/guard"
 )
 
 // addOutputFlags adds the --out and --force of a command that writes one file.
@@ -27,16 +30,27 @@ func checkOutput(cmd *cobra.Command, flag, path string, inputs ...string) error 
 		if info.IsDir() {
 			return fmt.Errorf("%s is a folder; %s must name a file", path, flag)
 		}
-		for _, input := range inputs {
-			if read, err := os.Stat(policyFile(input)); err == nil && os.SameFile(read, info) {
-				return fmt.Errorf("%s is also the input; choose another %s", path, flag)
-			}
+		if err := checkInputs(cmd, flag, inputs, path); err != nil {
+			return err
 		}
 		if force, _ := cmd.Flags().GetBool("force"); !force {
 			return existsError(flag, path)
 		}
 	}
 	return makeParent(path)
+}
+
+// checkInputs refuses outputs that are among the inputs or are --config. A run folder stands for all of the run's files.
+func checkInputs(cmd *cobra.Command, flag string, inputs []string, outputs ...string) error {
+	configFile, _ := cmd.Flags().GetString("config")
+	files := guard.Inputs{configFile}
+	for _, input := range inputs {
+		files = append(append(files, policyFile(input)), rundir.Files(withoutSeat(input))...)
+	}
+	if err := files.Check(outputs...); err != nil {
+		return fmt.Errorf("%w; choose another %s", err, flag)
+	}
+	return nil
 }
 
 func existsError(flag, path string) error {

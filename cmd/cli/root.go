@@ -6,6 +6,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,9 +35,15 @@ func Main() int {
 	// Cobra has checked the flags and arguments by the time a command's body starts.
 	started := false
 	markStart(root, &started)
+	surviveClosedPipes()
+	stdout := &checkedWriter{to: os.Stdout}
+	root.SetOut(stdout)
 	cmd, err := execute(root)
-	if err == nil {
+	switch err = cmp.Or(err, stdout.err); {
+	case err == nil:
 		return 0
+	case errors.Is(stdout.err, syscall.EPIPE) && errors.Is(err, stdout.err):
+		return 128 + int(syscall.SIGPIPE) // A reader such as head has had enough, and wants no message.
 	}
 	fmt.Fprintln(os.Stderr, "forage:", err)
 

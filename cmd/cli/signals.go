@@ -19,12 +19,14 @@ func (e signalError) Error() string { return "stopped by " + unix.SignalName(e.s
 // Signal lets code below the command line pass the signal on to its children.
 func (e signalError) Signal() syscall.Signal { return e.signal }
 
-// stopOnSignal returns a context that SIGINT, SIGTERM, SIGHUP and SIGUSR1 cancel. An error
-// that wraps its [context.Cause] gives the exit status 128 + signal.
+var stopSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGPIPE}
+
+// stopOnSignal returns a context that SIGINT, SIGTERM, SIGHUP and SIGUSR1 cancel, as does a closed pipe on
+// standard output or error. An error that wraps its [context.Cause] gives the exit status 128 + signal.
 func stopOnSignal(parent context.Context) (ctx context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	signals := make(chan os.Signal, 1)
-	for _, s := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1} {
+	signals := make(chan os.Signal, len(stopSignals))
+	for _, s := range stopSignals {
 		// Under nohup, a closed terminal must not stop the run.
 		if s != syscall.SIGHUP || !signal.Ignored(s) {
 			signal.Notify(signals, s)
@@ -32,6 +34,9 @@ func stopOnSignal(parent context.Context) (ctx context.Context, release func()) 
 	}
 	go func() {
 		s, open := <-signals
+		for s == syscall.SIGPIPE && !readerHasGone() {
+			s, open = <-signals
+		}
 		if !open {
 			return
 		}

@@ -20,7 +20,7 @@ import (
 // Locomotion holds the options that every task has.
 type Locomotion struct {
 	MaxEpisodeSteps     int     `key:"max_episode_steps" min:"1" help:"the step at which an episode is truncated"`
-	XMLFile             string  `key:"xml_file" help:"the path of a model to simulate in place of Gymnasium's" path:""`
+	XMLFile             string  `key:"xml_file" help:"the path of a model to simulate in place of Gymnasium's" path:":mujoco"`
 	FrameSkip           int     `key:"frame_skip" min:"1" max:"10000" help:"frames simulated for each step"`
 	ForwardRewardWeight float64 `key:"forward_reward_weight" help:"reward for each m/s of forward speed"`
 	CtrlCostWeight      float64 `key:"ctrl_cost_weight" help:"cost of the action's squared length"`

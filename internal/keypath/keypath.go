@@ -30,8 +30,11 @@ func Exists(path, pattern string) bool {
 	return false
 }
 
-// Files returns the path itself or, for a folder, the files in it that the pattern takes.
+// Files returns the path itself or, for a folder, the files in it that the pattern takes. A [Model] has more.
 func Files(path, pattern string) (files []string, err error) {
+	if pattern == Model && Exists(path, "") {
+		return modelFiles(path), nil
+	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return []string{path}, err
 	}
@@ -74,14 +77,26 @@ func takes(file, pattern string) (bool, error) {
 	return strings.Contains(text, `"Frames"`), err
 }
 
-// Find looks for what an absolute path named before its project moved. It tries the path's tails, longest first,
-// from each folder above the record that names it and then from the working directory. Nothing inside the record
-// counts, since a run folder has files with the same names as every other run's.
+// Find looks for what an absolute path named before its project moved: the first of its [Places].
 func Find(path, pattern, record string) (found string, ok bool) {
+	places := Places(path, pattern, record)
+	if len(places) == 0 {
+		return "", false
+	}
+	return places[0], true
+}
+
+// Places returns all that a recorded path may stand for. After an absolute path itself come its tails, longest first,
+// from each folder above the record that names it and then from the working directory. Nothing inside the record
+// counts as a tail, since a run folder has files with the same names as every other run's.
+func Places(path, pattern, record string) (places []string) {
+	if filepath.IsAbs(path) && Exists(path, pattern) {
+		places = append(places, path)
+	}
 	record, err1 := filepath.Abs(record)
 	working, err2 := os.Getwd()
 	if err1 != nil || err2 != nil {
-		return "", false
+		return places
 	}
 	var bases []string
 	for dir := record; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -90,9 +105,9 @@ func Find(path, pattern, record string) (found string, ok bool) {
 	for _, base := range append(bases, working) {
 		for tail := strings.TrimPrefix(filepath.Clean(path), "/"); tail != ""; _, tail, _ = strings.Cut(tail, "/") {
 			if found := filepath.Join(base, tail); !strings.HasPrefix(found+"/", record+"/") && Exists(found, pattern) {
-				return found, true
+				places = append(places, found)
 			}
 		}
 	}
-	return "", false
+	return places
 }

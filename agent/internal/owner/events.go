@@ -13,9 +13,6 @@ import (
 	"github.com/forage-rl/forage/agent/internal/folder"
 )
 
-// eventsName takes a time in seconds. TensorBoard reads a folder's files in the order of their names.
-const eventsName = "events.out.tfevents.%010d.forage"
-
 // Field numbers and values from TensorBoard's event.proto and summary.proto.
 const (
 	eventWallTime    = 1
@@ -38,7 +35,7 @@ func eventFiles(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
-		if _, ok := folder.NumberIn(entry.Name(), eventsName); ok {
+		if _, ok := folder.NumberIn(entry.Name(), folder.EventsName); ok {
 			names = append(names, entry.Name())
 		}
 	}

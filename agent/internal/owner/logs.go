@@ -229,7 +229,7 @@ func (l *logs) writeEvents(rows []folder.Row) error {
 	times, stamp := map[int64]float64{}, time.Now().Unix()
 	for _, name := range old {
 		readWallTimes(filepath.Join(l.dir, name), times)
-		previous, _ := folder.NumberIn(name, eventsName)
+		previous, _ := folder.NumberIn(name, folder.EventsName)
 		stamp = max(stamp, previous+1)
 	}
 	when, ok := times[0]
@@ -241,7 +241,7 @@ func (l *logs) writeEvents(rows []folder.Row) error {
 		when = max(when, times[row.Step])
 		data = appendScalars(data, when, l.names, row)
 	}
-	err = replace(&l.events, filepath.Join(l.dir, fmt.Sprintf(eventsName, stamp)), data, os.O_APPEND)
+	err = replace(&l.events, filepath.Join(l.dir, fmt.Sprintf(folder.EventsName, stamp)), data, os.O_APPEND)
 	for ; err == nil && len(old) > 0; old = old[1:] {
 		err = remove(filepath.Join(l.dir, old[0]))
 	}

@@ -20,7 +20,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -29,13 +28,16 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/guard"
 )
 
 // Options says how to open a folder.
 type Options struct {
-	// Force starts afresh whatever the folder holds. Start then removes the files that have the
-	// names of a run's own, and no others.
+	// Force starts afresh whatever run or other files the folder holds. Start then removes what
+	// that run wrote, and nothing else.
 	Force bool
+	// Inputs are the files that the run reads, none of which it may remove.
+	Inputs guard.Inputs
 	// Warn receives what the user should know of, such as a damaged checkpoint. It may be nil.
 	Warn func(message string)
 	// NoCSV and NoEvents switch off metrics.csv and the TensorBoard events.
@@ -50,6 +52,7 @@ type Dir struct {
 	created  []string // The folders that Open made, innermost first.
 	claim    *claim.Claim
 	previous *rundir.Info
+	held     held
 
 	info     *rundir.Info // Set by Prepare.
 	from     *position    // Of the checkpoint that Prepare found, if any.
@@ -90,6 +93,7 @@ func Open(path string, options Options) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.held = heldIn(d.path)
 	return d, nil
 }
 
@@ -98,6 +102,10 @@ func readPrevious(dir string) (*rundir.Info, error) {
 	info, err := rundir.Read(dir)
 	if !errors.Is(err, rundir.ErrNotRun) {
 		return info, err
+	}
+	if taken := folder.Reserved(dir, nil); len(taken) > 0 {
+		return nil, fmt.Errorf("%s is not a run folder and holds other files, such as %q, which a run would replace; choose another --out",
+			dir, filepath.Base(taken[0]))
 	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -132,7 +140,13 @@ func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, e
 			return nil, err
 		}
 	}
-	if checkpoint != nil {
+	if checkpoint == nil {
+		info.Written = []string{}
+		if err := d.checkAfresh(info.Settings); err != nil {
+			return nil, err
+		}
+	} else {
+		info.Written = d.callbackFiles(info.Settings)
 		d.from = &position{checkpoint.Step, checkpoint.LogRows}
 		info.Step, info.CheckpointStep, info.Seconds = checkpoint.Step, checkpoint.Step, d.previous.Seconds
 		if changes := config.Diff(hardware(d.previous), hardware(&info)); len(changes) > 0 {
@@ -154,7 +168,7 @@ func (d *Dir) Start() error {
 	}
 	err := d.start()
 	if err != nil && d.previous == nil {
-		_ = d.removeRun() // The first error says more.
+		_ = d.removeRun(folder.Reserved(d.path, d.info.Settings)) // The first error says more.
 		_ = os.Remove(filepath.Join(d.path, folder.InfoFile))
 	}
 	return err
@@ -168,7 +182,8 @@ func (d *Dir) start() (err error) {
 		}
 	}
 	if d.from == nil {
-		err = d.removeRun()
+		err = d.removeRun(d.held.files)
+		d.held = held{}
 	} else {
 		// A kill may also have come between a checkpoint and the removal of the oldest.
 		err = cmp.Or(d.removeAfter(d.from.step), prune(filepath.Join(d.path, folder.CheckpointDir), checkpointsKept))
@@ -185,7 +200,10 @@ func (d *Dir) start() (err error) {
 	return err
 }
 
-func (d *Dir) writeRecords() error {
+func (d *Dir) writeRecords() (err error) {
+	if d.info.Seal, err = folder.Seal(d.path, d.info.Env, d.info.Settings); err != nil {
+		return err
+	}
 	if err := d.writeInfo(); err != nil {
 		return err
 	}
@@ -244,26 +262,6 @@ func (d *Dir) writable() error {
 		panic("owner: the folder is written before Start or after Close")
 	}
 	return d.claim.Check()
-}
-
-// removeRun removes a run's files but for run.json, which is replaced.
-func (d *Dir) removeRun() error {
-	events, err := eventFiles(d.path)
-	if err != nil {
-		return err
-	}
-	videos, _ := os.ReadDir(filepath.Join(d.path, folder.VideoDir)) // most runs have none
-	for _, video := range videos {
-		if _, ours := folder.NumberIn(video.Name(), "step-%09d"+filepath.Ext(video.Name())); ours {
-			events = append(events, filepath.Join(folder.VideoDir, video.Name()))
-		}
-	}
-	for _, name := range slices.Concat([]string{folder.PolicyFile, folder.MetricsFile, folder.RowsFile, folder.ConfigFile, rundir.BestFile, rundir.ModelFile, rundir.PathsFile, rundir.VisitsFile}, events) {
-		if err := remove(filepath.Join(d.path, name)); err != nil {
-			return err
-		}
-	}
-	return d.removeAfter(-1)
 }
 
 // removeAfter removes the checkpoints and retained policies of later steps.

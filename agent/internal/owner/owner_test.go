@@ -3,6 +3,7 @@ package owner
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"hash/crc32"
 	"io"
 	"maps"
@@ -89,7 +90,13 @@ func TestForceRemovesOnlyARunsFiles(t *testing.T) {
 	require.ErrorContains(t, err, `holds other files, such as "run.json"`)
 	require.Equal(t, []string{folder.InfoFile}, names(t, path))
 
-	others := []string{"notes.txt", "checkpoints/step-5.safetensors", "policies/best.safetensors", "events.out.tfevents.1700000000.host"}
+	taken, err := Open(path, Options{Force: true})
+	require.NoError(t, err)
+	_, err = taken.Prepare(rundir.Info{}, nil)
+	require.ErrorContains(t, err, "run.json was not written by this run")
+	require.NoError(t, errors.Join(taken.Close(), os.Remove(filepath.Join(path, folder.InfoFile))))
+
+	others := []string{"model.safetensors", "best.safetensors", "paths.png", "notes.txt", "checkpoints/step-5.safetensors", "policies/best.safetensors", "events.out.tfevents.1700000000.host"}
 	for _, name := range others {
 		writeFile(t, path, name, "mine")
 	}

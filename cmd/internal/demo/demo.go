@@ -3,6 +3,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -25,6 +26,8 @@ var sweepFile []byte
 
 const sweepName = "demo.yaml"
 
+var logs = []struct{ name, env string }{{"pendulum.hdf5", "Pendulum-v1"}, {"pointmass.hdf5", "Toy/PointMass"}}
+
 // Options says where the demo works and writes.
 type Options struct {
 	// Out is the folder for the data, the sweep file and the runs. It must be new, empty or a demo's, unless Force is set.
@@ -40,9 +43,12 @@ func Run(ctx context.Context, o Options) (*report.Summary, error) {
 	if err := prepare(file, o.Force); err != nil {
 		return nil, err
 	}
-	for _, task := range [][2]string{{"pendulum.hdf5", "Pendulum-v1"}, {"pointmass.hdf5", "Toy/PointMass"}} {
-		path := filepath.Join(o.Out, task[0])
-		d, err := record(ctx, task[1])
+	for _, log := range logs {
+		path := filepath.Join(o.Out, log.name)
+		if exists(path) {
+			continue
+		}
+		d, err := record(ctx, log.env)
 		if err == nil {
 			err = d.WriteD4RL(path)
 		}
@@ -67,14 +73,22 @@ func Run(ctx context.Context, o Options) (*report.Summary, error) {
 // prepare writes the sweep file, which also marks the folder as a demo's. One that the user has edited stays.
 func prepare(file string, force bool) error {
 	dir := filepath.Dir(file)
-	if _, err := os.Stat(filepath.Join(dir, "runs", "sweep.json")); err == nil && exists(file) && !force {
+	if _, err := os.Stat(filepath.Join(dir, "runs", "sweep.json")); err == nil && exists(file) {
 		return nil
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if text, _ := os.ReadFile(file); len(entries) > 0 && string(text) != string(sweepFile) && !force {
+	if text, _ := os.ReadFile(file); bytes.Equal(text, sweepFile) {
+		return nil
+	}
+	for _, name := range []string{sweepName, logs[0].name, logs[1].name} {
+		if path := filepath.Join(dir, name); exists(path) {
+			return fmt.Errorf("%s was not written by the demo, which would replace it; move it, or choose another --out", path)
+		}
+	}
+	if len(entries) > 0 && !force {
 		return fmt.Errorf("%s holds other files, such as %q; choose another --out, or add --force to write there", dir, entries[0].Name())
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {

@@ -246,14 +246,26 @@ func (s *session) check(name string, result int) int {
 
 // links returns the names in a group.
 func (s *session) links(group id) []string {
-	const byName, anyOrder = 0, 2
-	iterate := "H5Literate2"
-	if symbol(iterate) == nil {
-		iterate = "H5Literate"
-	}
 	lib.collected = nil
-	s.call(iterate, group, byName, anyOrder, 0, uintptr(C.forage_hdf5_on_link()), 0)
+	s.call(latest("H5Literate"), group, byName, anyOrder, 0, uintptr(C.forage_hdf5_on_link()), 0)
 	return lib.collected
+}
+
+// linksBelow returns the paths of the links in a group and in those within it.
+func (s *session) linksBelow(group id) []string {
+	lib.collected = nil
+	s.call(latest("H5Lvisit"), group, byName, anyOrder, uintptr(C.forage_hdf5_on_link()), 0)
+	return lib.collected
+}
+
+const byName, anyOrder = 0, 2
+
+// latest returns the name of a function that has a second version in later releases of the library.
+func latest(function string) string {
+	if symbol(function+"2") != nil {
+		return function + "2"
+	}
+	return function
 }
 
 // text returns a C string in Go's memory.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -15,16 +16,18 @@ const Key = "forage_policy"
 const version = 1
 
 type description struct {
-	Version    int               `json:"version"`
-	Env        string            `json:"env,omitempty"`
-	EnvOptions map[string]string `json:"env_options,omitempty"`
-	Origin     string            `json:"origin,omitempty"`
+	Version    int                 `json:"version"`
+	Env        string              `json:"env,omitempty"`
+	EnvOptions map[string]string   `json:"env_options,omitempty"`
+	EnvFiles   map[string][]string `json:"env_files,omitempty"`
+	Origin     string              `json:"origin,omitempty"`
 	*policy.Policy
 }
 
-// Encode returns all of p but its state dict.
+// Encode returns all of p but its state dict, and with no absolute path.
 func Encode(p *policy.Policy) (string, error) {
-	text, err := json.Marshal(description{version, p.Env, p.EnvOptions, p.Origin, p})
+	options, files := keypath.Portable(p.EnvOptions, p.EnvFiles, nil)
+	text, err := json.Marshal(description{version, p.Env, options, files, keypath.ShortenAll(p.Origin), p})
 	return string(text), err
 }
 
@@ -42,6 +45,7 @@ func Decode(text string, p *policy.Policy) error {
 	if err := decoder.Decode(&d); err != nil {
 		return fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
 	}
-	p.Env, p.EnvOptions, p.Origin = d.Env, d.EnvOptions, d.Origin
+	p.Env, p.Origin = d.Env, keypath.ShortenAll(d.Origin)
+	p.EnvOptions, p.EnvFiles = keypath.Portable(d.EnvOptions, d.EnvFiles, nil)
 	return nil
 }
