@@ -150,7 +150,7 @@ func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
 		add(sourcePrefix+purpose, run.sources[purpose].MarshalBinary)
 	}
 	if run.Init != nil {
-		add(initName, func() ([]byte, error) { return policyBytes(run.Init) })
+		add(initName, func() ([]byte, error) { return policyBytes(run.began) })
 	}
 	if c := a.collector; c != nil && !c.broken && !run.Task.Unsaved {
 		add(envsName, c.vector.SaveState)

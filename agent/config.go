@@ -44,7 +44,9 @@ type Config struct {
 	Graphs  bool   `key:"graphs" help:"record each update once and replay it; on a GPU, as a CUDA graph" resume:"free"`
 	TF32    bool   `key:"tf32" help:"on a GPU, trade precision in matrix products for speed"`
 
-	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and deviation, or by running ones if the algorithm keeps them"`
+	NormalizeObservations bool `key:"normalize_observations" help:"standardise observations by the data's mean and standard deviation; online, by running ones"`
+
+	ObservationEpsilon float32 `key:"observation_epsilon" help:"divide by the data's standard deviation plus this, as published code does (0: depend on no units)" min:"0" earlier:"0.001"`
 
 	Action struct {
 		Low  []float32 `key:"low" help:"lower bounds, one for all or one each (none: the environment's, else the data's)"`
@@ -52,6 +54,7 @@ type Config struct {
 	} `key:"action"`
 
 	Reward struct {
+		Normalize   bool    `key:"normalize" help:"offline and off-policy: standardise rewards, unless another reward key is set" earlier:"false"`
 		Scale       float64 `key:"scale" help:"multiplies rewards in training" above:"0"`
 		Shift       float64 `key:"shift" help:"is then added to them"`
 		ReturnRange float64 `key:"return_range" help:"first scale rewards so that the best and worst episodes differ by this (0: do not)" min:"0"`
@@ -130,7 +133,7 @@ func NewConfig(algorithm Algorithm) *Config {
 		Algorithm: algorithm, DataOptions: data.DefaultOptions(),
 		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
 	}
-	c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = 1, 1, 1
+	c.Reward.Normalize, c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = true, 1, 1, 1
 	c.CommonReward, c.Team.Shared, c.Team.SamplePartners = true, !algorithm.Team, true
 	c.Eval.Every, c.Eval.Episodes = 10_000, 10
 	c.Log.Every, c.Log.Console, c.Log.CSV, c.Log.TensorBoard, c.Log.WandB, c.Log.Project = 1000, true, true, true, "off", "forage"

@@ -90,7 +90,10 @@ func (c *Config) apply(pairs []string, settings config.Settings) error {
 	if err != nil {
 		return err
 	}
-	return c.schema().Apply(append(first, settings...))
+	all := append(first, settings...)
+	// Even reward.scale=1 is meant literally.
+	c.Reward.Normalize = c.Reward.Normalize && !slices.ContainsFunc(all, func(s config.Setting) bool { return slices.Contains(rewardKeys, s.Key) })
+	return c.schema().Apply(all)
 }
 
 // Make returns an agent for an algorithm with settings as they are typed on the command line, such as

@@ -149,13 +149,20 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 	}
 	_, hasValues := info.Settings["discount"]
 	for _, change := range config.Diff(info.Settings, c.Values()) {
-		if hasValues && change.Old != "" && (change.Key == "discount" || strings.HasPrefix(change.Key, "reward.")) {
+		if hasValues && change.Old != "" && change.Key == "discount" {
 			return nil, "its values are on another scale: " + change.String()
 		}
 	}
 	checkpoint, err := folder.ReadCheckpoint(c.Init)
 	if err != nil {
 		return nil, err.Error()
+	}
+	state, err := loopStateOf(checkpoint)
+	if err != nil {
+		return nil, err.Error()
+	}
+	if reason := otherUnits(state.Units, a.setup.Transform); hasValues && reason != "" {
+		return nil, reason
 	}
 	return checkpoint.Tensors, ""
 }
@@ -177,7 +184,7 @@ func (in *Inputs) probe(i, n int) []float32 {
 func (a *Agent) checkActsLikeInit() error {
 	ours, err := a.Policy()
 	for seat := 0; err == nil && seat < ours.Seats(); seat++ {
-		err = a.checkActsAlike(ours.Seat(seat), a.setup.Init.Seat(seat))
+		err = a.checkActsAlike(ours.Seat(seat), a.setup.began.Seat(seat))
 	}
 	return err
 }

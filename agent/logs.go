@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,6 +72,25 @@ func (a *Agent) Log(values map[string]float64) {
 	})
 }
 
+// toLogUnits converts those of a learner's statistics whose names say what they are measured in: see [Stats].
+func (a *Agent) toLogUnits(values map[string]float64) {
+	if !a.config.Algorithm.drawsBatches() {
+		return
+	}
+	t := a.setup.Transform
+	for name, x := range values {
+		switch path.Base(name) {
+		case "q_mean":
+			discount, _ := a.config.Values()["discount"].(float64)
+			values[name] = t.LogValue(x, discount)
+		case "gap", "inconsistency":
+			values[name] = x / t.RewardScale
+		case "critic_loss", "value_loss", "q_loss":
+			values[name] = x / (t.RewardScale * t.RewardScale)
+		}
+	}
+}
+
 // logStats writes the row of the statistics since the last.
 func (a *Agent) logStats(ctx context.Context) error {
 	if err := a.setup.stats.read(); err != nil {
@@ -80,6 +100,7 @@ func (a *Agent) logStats(ctx context.Context) error {
 		return err
 	}
 	values := a.setup.stats.takeMeans()
+	a.toLogUnits(values)
 	a.setup.means.moveTo(values)
 	err := a.tell(ctx, Event{Moment: Logging, Values: values})
 	a.Log(values)

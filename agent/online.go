@@ -121,6 +121,7 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 		a.step += a.config.stride()
 		a.owed = c.learner.Observe(c.chosen, t)
 		a.countEpisodes(t)
+		err = a.followUnits(t)
 	})
 	return t, err
 }

@@ -126,7 +126,11 @@ func (a *Agent) start(s *torch.Scope, from *folder.Checkpoint) error {
 	if err != nil {
 		return err
 	}
-	switch err := a.build(s, init, a.inputs.transform(&a.config, init), from != nil); {
+	units, err := a.units(from, init)
+	if err != nil {
+		return err
+	}
+	switch err := a.build(s, init, units, from != nil); {
 	case err != nil:
 		return err
 	case from != nil:
@@ -142,7 +146,8 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	c, in := &a.config, a.inputs
 	run := newSetup(s, c.Seed, c.seedFor)
 	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
-	run.Init, run.FrozenSteps, run.Warn, run.Say = init, c.FreezeActor, a.warn, a.say
+	run.began, run.Init = init, extended(init, units)
+	run.FrozenSteps, run.Warn, run.Say = c.FreezeActor, a.warn, a.say
 	run.Folder, run.Continues, run.NewEnv = c.Out, continues, c.makeEnv
 	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
 	if run.HeldOut = in.heldOut; in.task != nil {

@@ -87,7 +87,7 @@ func (a *Agent) load(from *folder.Checkpoint) error {
 }
 
 // LoadPolicy gives the actor a policy's weights, and changes nothing else. The policy must have the
-// actor's layers, and its normaliser and bounds too unless the learner keeps a normaliser of its own.
+// actor's layers, and its normaliser and bounds too unless the learner keeps a running normaliser.
 // To start from any other, make a new agent with Config.Init. On an error nothing has changed.
 func (a *Agent) LoadPolicy(p *policy.Policy) error {
 	if err := a.checkReplaceable("loading a policy"); err != nil {
@@ -101,7 +101,7 @@ func (a *Agent) LoadPolicy(p *policy.Policy) error {
 		return fmt.Errorf("the policy does not fit the actor: %w", err)
 	}
 	units := a.setup.Transform
-	if _, own := a.learner.(Normalizing); own {
+	if _, own := a.learner.(Normalizing); own || units.Fitted != nil && units.Fitted.Observations != nil {
 		units.Observations = p.Normalizer
 	}
 	if n := units.Observations; !slices.Equal(n.Shift, p.Normalizer.Shift) || !slices.Equal(n.Scale, p.Normalizer.Scale) || n.Clip != p.Normalizer.Clip ||
@@ -127,7 +127,7 @@ func (a *Agent) SetEnv(newEnv func() (envs.Env, error), copies int) error {
 	if copies < 1 {
 		return fmt.Errorf("cannot play %d copies", copies)
 	}
-	return a.replace(replacement{init: a.setup.Init, units: a.setup.Transform, newEpisodes: true, adjust: func() error {
+	return a.replace(replacement{init: a.setup.began, units: a.setup.Transform, newEpisodes: true, adjust: func() error {
 		c.NewEnv, c.Online.NumEnvs = newEnv, copies
 		spec, err := c.envSpec()
 		if err != nil {

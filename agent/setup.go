@@ -15,9 +15,9 @@ import (
 type Setup struct {
 	// ObsSize is the length of an observation.
 	ObsSize int
-	// Transform holds the action space, and relates a batch's units to the log's.
+	// Transform holds the action space, and relates a batch's units to the log's. With a replay buffer it changes between steps.
 	Transform replay.Transform
-	// Horizon is the number of steps over which schedules run. Extending a run does not change it.
+	// Horizon is the number of steps over which schedules run. Extending a run does not change it: see [Setup.Progress].
 	Horizon int64
 	// Init, if not nil, is the policy that the actor must start as.
 	Init *policy.Policy
@@ -59,8 +59,9 @@ type Setup struct {
 	// Close frees whatever is not a tensor. It may be called twice.
 	Close func() error
 
-	team       *Setup // of a player
-	prefix     string // of a player's statistics
+	began      *policy.Policy // Init, as it was given
+	team       *Setup         // of a player
+	prefix     string         // of a player's statistics
 	scope      *torch.Scope
 	online     bool
 	seed       int64
@@ -110,6 +111,17 @@ func (run *Setup) Scheduled(number int64) int64 {
 		return number
 	}
 	return max(0, run.Elapsed()-run.Stride())
+}
+
+// Progress returns how far through its decay a rate is after so many steps, from 0 up to 1. Beyond Horizon
+// it starts again, each time for as long as all that came before. So a run that is extended goes on
+// learning, and its rate at a step never depends on where it is to end.
+func (run *Setup) Progress(steps int64) float64 {
+	start, end := int64(0), max(1, run.Horizon)
+	for steps >= end {
+		start, end = end, 2*end
+	}
+	return float64(steps-start) / float64(end-start)
 }
 
 // Stride returns how far one step of every copy moves an online run, in all its processes.
@@ -163,7 +175,8 @@ func (run *Setup) Buffer() *replay.Buffer { return run.buffer }
 func (run *Setup) Seed() int64 { return run.seed }
 
 // Stats are single numbers that a step wants logged, such as its losses. They stay on the device
-// until then. One that is not finite stops the run.
+// until then. One that is not finite stops the run. The log has these in the data's units: q_mean (a value),
+// gap and inconsistency (differences of values), and critic_loss, value_loss and q_loss (their squares).
 type Stats map[string]torch.Tensor
 
 // Step returns a step whose statistics are logged. See [torch.Step] for what its body may do.

@@ -129,7 +129,7 @@ func (a *Agent) finish(result Result, err error) (Result, error) {
 
 func (a *Agent) explain(err error) error {
 	if errors.As(err, new(divergence)) {
-		err = fmt.Errorf("training diverged: %w; try a lower learning_rate or a smaller reward.scale", err)
+		err = fmt.Errorf("training diverged: %w; try a lower learning_rate, or leave reward.scale unset", err)
 	}
 	if a.saved.step >= 0 {
 		err = fmt.Errorf("%w\n%s keeps its checkpoint of step %d", err, a.config.Out, a.saved.step)

@@ -64,7 +64,10 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 		}
 	}
 	if valuer, hasCritic := members[0].(Valuer); hasCritic {
+		t := a.setup.Transform
 		a.checkPossible(figures["validation/q_mean"], valuer.Discount())
+		figures["validation/q_mean"] = t.LogValue(figures["validation/q_mean"], valuer.Discount())
+		figures["validation/td_error"] /= t.RewardScale * t.RewardScale
 	}
 	if a.inputs.heldOut == nil {
 		clear(figures)
@@ -78,10 +81,11 @@ func (a *Agent) checkPossible(q, discount float64) {
 		return
 	}
 	t := a.setup.Transform
-	best := max(0, float64(slices.Max(a.inputs.train.Rewards))*t.RewardScale+t.RewardShift) / (1 - discount)
+	best := max(0, t.Reward(float64(slices.Max(a.inputs.train.Rewards)))) / (1 - discount)
 	// The slack is for a critic that is still near its random start, or rightly near the limit.
 	if a.validator.warned = q > 1.05*best+1; a.validator.warned {
 		a.warn(fmt.Sprintf("at step %d the mean Q is %.4g, but these rewards allow no return above %.4g: the critic overestimates, "+
-			"and the policy is likely to be poor; keep it closer to the data, or try another algorithm", a.step, q, best))
+			"and the policy is likely to be poor; keep it closer to the data, or try another algorithm",
+			a.step, t.LogValue(q, discount), t.LogValue(best, discount)))
 	}
 }

@@ -19,29 +19,6 @@ func (d *Dataset) rowsOf(column []float32, width int) iter.Seq2[int, []float32] 
 	}
 }
 
-// ObservationMoments returns the mean and the standard deviation (over N, as NumPy's) of each
-// number of an observation.
-func (d *Dataset) ObservationMoments() (mean, std []float32) {
-	sums, squares, n := make([]float64, d.ObservationSize), make([]float64, d.ObservationSize), float64(d.Len())
-	for _, values := range d.rowsOf(d.Observations, d.ObservationSize) {
-		for j, x := range values {
-			sums[j] += float64(x)
-		}
-	}
-	for j := range sums {
-		sums[j] /= n
-	}
-	for _, values := range d.rowsOf(d.Observations, d.ObservationSize) {
-		for j, x := range values {
-			squares[j] += (float64(x) - sums[j]) * (float64(x) - sums[j])
-		}
-	}
-	for j := range sums {
-		mean, std = append(mean, float32(sums[j])), append(std, float32(math.Sqrt(squares[j]/n)))
-	}
-	return mean, std
-}
-
 // ActionRange returns the least and the greatest logged value of each number of an action.
 func (d *Dataset) ActionRange() (low, high []float32) {
 	low = slices.Repeat([]float32{float32(math.Inf(1))}, d.ActionSize)

@@ -3,9 +3,9 @@
 # The data comes from older simulators than the -v5 ones that evaluate, so scores will differ from published ones.
 steps: 1_000_000
 seeds: [0, 1, 2, 3]
-set: {model.cache: models}
+set: {model.cache: models, reward.normalize: false, observation_epsilon: 0.001}
 algos:
-  mopo: {steps: 3_000_000}
+  mopo: {steps: 3_000_000, penalty_units: data}
   combo: {}
   mobile: {steps: 3_000_000, min_target: 0}
 tasks:

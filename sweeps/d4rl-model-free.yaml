@@ -3,6 +3,7 @@
 # The data comes from older simulators than the -v5 ones that evaluate, so scores will differ from published ones.
 steps: 1_000_000
 seeds: [0, 1, 2, 3]
+set: {reward.normalize: false, observation_epsilon: 0.001}
 algos:
   bc: {}
   bc-best: {algo: bc, best_share: 0.1}
@@ -10,9 +11,9 @@ algos:
   awac: {}
   cql: {}
   iql: {}
-  rebrac: {}
-  sacn: {steps: 3_000_000}
-  edac: {steps: 3_000_000}
+  rebrac: {normalize_observations: false}
+  sacn: {steps: 3_000_000, normalize_observations: false}
+  edac: {steps: 3_000_000, normalize_observations: false}
 tasks:
   - data: d4rl/halfcheetah_medium-v2.hdf5
     env: HalfCheetah-v5

@@ -7,6 +7,7 @@ package actor
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/policy"
@@ -21,7 +22,7 @@ type Config struct {
 	Activation nn.Activation
 	// Head is ignored for discrete actions, which get a softmax, unless it is one that takes the best value.
 	Head policy.Head
-	// Rate is Adam's. With Cosine it decays to zero over the run's horizon of steps.
+	// Rate is Adam's. With Cosine it decays to zero along half a cosine, by [agent.Setup.Progress].
 	Rate   float64
 	Cosine bool
 	// Init, if set, redraws the weights of a fresh network.
@@ -118,11 +119,7 @@ func (a *Actor) Schedule(number int64) {
 	case number < a.run.FrozenSteps:
 		rate = 0
 	case a.config.Cosine:
-		rate *= optim.Cosine(a.run.Scheduled(number), max(1, a.run.Horizon))
-		if rate == 0 && a.rate != 0 {
-			a.run.Warn(fmt.Sprintf("the actor's rate decayed to zero at step %d, so the policy no longer changes; "+
-				"to train it for longer, start a new run, with init= if you like", a.run.Horizon))
-		}
+		rate *= (1 + math.Cos(math.Pi*a.run.Progress(a.run.Scheduled(number)))) / 2
 	}
 	if rate != a.rate {
 		a.rate = rate

@@ -70,6 +70,7 @@ func idle(t *testing.T, adjust func(*agent.Config, *Config)) (*agent.Agent, erro
 	m.Members, m.Elites, m.Hidden, m.BatchSize, m.LearningRate, m.MaxEpochs = 4, 2, []int{24, 24}, 64, 1e-2, 2
 	c := agent.NewConfig(agent.Algorithm{Name: "idle", Continuous: true, Defaults: func(*agent.Config) agent.LearnerConfig { return own }})
 	c.Dataset, c.Steps, c.Threads, c.NormalizeObservations = walk(t), 1, 1, false
+	c.Reward.Normalize = false
 	adjust(c, &own.world)
 	a, err := agent.New(c)
 	if err == nil {

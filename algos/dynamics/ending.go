@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
@@ -15,6 +16,11 @@ import (
 type EndingConfig struct {
 	Ending string       `key:"ending" help:"how imagined episodes terminate; auto takes model.alive, else the task's rule, else learns from the terminal flags" choices:"auto|learn|never"`
 	Alive  [][]*float64 `key:"alive" help:"limits [[INDEX,LOW,HIGH],...] on the observation, in the log's units, outside which an episode ends; null is no bound"`
+}
+
+// Terminates reports whether a rule can end imagined episodes. The task may be nil.
+func (c EndingConfig) Terminates(task *envs.Spec) bool {
+	return len(c.Alive) > 0 || c.Ending == "auto" && task != nil && task.Ending != nil && len(task.Ending.Limits) > 0
 }
 
 // rule returns the rule to apply, or nil if termination is to be learned.
@@ -77,25 +83,42 @@ func warnIfBroken(run *agent.Setup, rule *envs.Ending) {
 // bounds is a rule on the device, in a learner's units.
 type bounds struct {
 	low, high torch.Tensor // [O]
-	goal      bool
+	rule      *envs.Ending
 }
 
 func newBounds(s *torch.Scope, run *agent.Setup, rule *envs.Ending) bounds {
-	low, high := slices.Repeat([]float32{float32(math.Inf(-1))}, run.ObsSize), slices.Repeat([]float32{float32(math.Inf(1))}, run.ObsSize)
-	for _, l := range rule.Limits {
+	b := bounds{s.Zeros(run.ObsSize), s.Zeros(run.ObsSize), rule}
+	b.setUnits(run)
+	return b
+}
+
+// setUnits brings the limits to the run's present units.
+func (b bounds) setUnits(run *agent.Setup) {
+	infinity := float32(math.Inf(1))
+	low, high := slices.Repeat([]float32{-infinity}, run.ObsSize), slices.Repeat([]float32{infinity}, run.ObsSize)
+	for _, l := range b.rule.Limits {
 		low[l.Index], high[l.Index] = max(low[l.Index], float32(l.Low)), min(high[l.Index], float32(l.High))
 	}
 	units := run.Transform
 	units.Observations.Clip = 0
 	units.Normalize(low)
 	units.Normalize(high)
-	return bounds{s.Floats(low), s.Floats(high), rule.Goal}
+	for i, scale := range units.Observations.Scale {
+		// A value that never moves stays on its side of each limit, whatever noise the model adds.
+		if scale == replay.Ignored {
+			low[i], high[i] = float32(math.Copysign(math.Inf(1), float64(low[i]))), float32(math.Copysign(math.Inf(1), float64(high[i])))
+		}
+	}
+	b.low.Scope().With(func(s *torch.Scope) {
+		b.low.Set(s.Floats(low))
+		b.high.Set(s.Floats(high))
+	})
 }
 
 // ended returns the bools of which observations are terminal.
 func (b bounds) ended(obs torch.Tensor) torch.Tensor {
 	within := obs.Sub(b.low).Minimum(b.high.Sub(obs)).Min(1).Above(0)
-	if b.goal {
+	if b.rule.Goal {
 		return within
 	}
 	return obs.Scope().Op("logical_not", within)

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -41,7 +42,29 @@ func checksum(tensors []tensorfile.Tensor, errors string) string {
 }
 
 // units identifies the scales of the model's inputs and outputs.
-func (m *Ensemble) units() string { return digest(m.run.Transform) }
+func (m *Ensemble) units() string { return unitsDigest(m.run.Transform) }
+
+func unitsDigest(t replay.Transform) string {
+	t.Fitted = nil
+	return digest(t)
+}
+
+// TakesModelIn reports whether From names a model that was fitted in these units.
+func (r Reuse) TakesModelIn(units replay.Transform) bool {
+	if r.From == "" {
+		return false
+	}
+	file, err := tensorfile.Open(modelPath(r.From))
+	return err == nil && file.Metadata["units"] == unitsDigest(units)
+}
+
+// modelPath takes a file, or the folder of its run.
+func modelPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, rundir.ModelFile)
+	}
+	return path
+}
 
 // identity covers all that decides an offline fit.
 func (m *Ensemble) identity() string {
@@ -72,9 +95,7 @@ func (m *Ensemble) save(path string) error {
 
 // load takes a fitted ensemble of the same shape and units from a file, or from the folder of its run.
 func (m *Ensemble) load(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, rundir.ModelFile)
-	}
+	path = modelPath(path)
 	file, err := tensorfile.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; a model-based run has its model once the fit has ended", err)
@@ -91,7 +112,7 @@ func (m *Ensemble) load(path string) error {
 	case meta["checksum"] != checksum(file.Tensors, meta["holdout_errors"]) || json.Unmarshal([]byte(meta["holdout_errors"]), &held) != nil:
 		return fmt.Errorf("%s is damaged: its checksum does not match; delete it, and fit the model again", path)
 	case meta["units"] != m.units():
-		return fmt.Errorf("%s was fitted in other units; use its run's data, normalize_observations, action bounds and reward settings", path)
+		return fmt.Errorf("%s was fitted in other units; use its run's data, normalize_observations, observation_epsilon, action bounds and reward settings", path)
 	}
 	m.scope.With(func(s *torch.Scope) { err = nn.Load(s, m.fitted(), file.Tensors) })
 	if err != nil {

@@ -157,7 +157,7 @@ func (m *Ensemble) endEpoch(s *torch.Scope, held holdout) (more bool, err error)
 	p.Epoch, p.Batch, p.Stale = p.Epoch+1, 0, p.Stale+1
 	for member, now := range m.heldOutErrors(s, held) {
 		if math.IsNaN(float64(now)) || math.IsInf(float64(now), 0) {
-			return false, fmt.Errorf("the model's error became %v in epoch %d; try a lower model.learning_rate or a smaller reward.scale", now, p.Epoch)
+			return false, fmt.Errorf("the model's error became %v in epoch %d; try a lower model.learning_rate, or leave reward.scale unset", now, p.Epoch)
 		}
 		if float64(now) < (1-minImprovement)*m.errors[member] {
 			m.errors[member], p.Stale = float64(now), 0

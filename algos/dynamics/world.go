@@ -150,6 +150,9 @@ func (w *World) prepare(int64) (more bool, err error) {
 	case p.Pieces == 0:
 		w.imagined.BeginRound()
 	}
+	if w.rule != nil {
+		w.rule.setUnits(w.run)
+	}
 	w.start.Run()
 	for range w.length() {
 		w.advance.Run()

@@ -8,6 +8,8 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
 	"github.com/forage-rl/forage/algos/sac"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -45,6 +47,12 @@ type Config struct {
 	} `key:"model"`
 	Rollout dynamics.Rollouts `key:"rollout"`
 }
+
+// Terminates implements [agent.Imaginer].
+func (c *Config) Terminates(task *envs.Spec) bool { return c.Model.Terminates(task) }
+
+// TakesModelIn implements [agent.Imaginer]. MBPO always fits its own.
+func (*Config) TakesModelIn(replay.Transform) bool { return false }
 
 type learner struct {
 	agent.OnlineLearner

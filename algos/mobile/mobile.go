@@ -70,7 +70,7 @@ func (l *learner) update(s *torch.Scope) agent.Stats {
 	})
 	y := l.TargetWithoutEntropy(b, l.run.Noise, c.Discount).AddScaled(-c.Penalty, u)
 	if c.MinTarget != nil {
-		y = y.AtLeast(*c.MinTarget)
+		y = y.AtLeast(l.minTarget())
 	}
 	criticLoss := loss.EnsembleMSE(l.Critic.Q(b.Obs, b.Action), y).Times(0.5) // the mean of the two critics'
 	l.Critic.Optimizer.Minimize(criticLoss)
@@ -79,6 +79,14 @@ func (l *learner) update(s *torch.Scope) agent.Stats {
 	l.Critic.MoveTarget(c.TargetRate)
 	stats["critic_loss"], stats["inconsistency"] = criticLoss, u.Mean()
 	return stats
+}
+
+// minTarget is the setting, which is a return of the logged rewards or of those that reward.scale gives.
+func (l *learner) minTarget() float64 {
+	if units := l.run.Transform; units.FitsRewards() {
+		return units.Value(*l.cfg.MinTarget, l.cfg.Discount)
+	}
+	return *l.cfg.MinTarget
 }
 
 // eliteValues returns what each of the K elites expects the next observation to be worth, [K,M].

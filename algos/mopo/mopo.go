@@ -13,6 +13,7 @@ import (
 	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -21,7 +22,7 @@ var Algorithm = agent.Algorithm{
 	Name: "mopo", Summary: "soft actor-critic in a learned model, with its noise as a penalty", Continuous: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Steps = 3_000_000
-		return &Config{Settings: DefaultSettings(), Penalty: 2.5}
+		return &Config{Settings: DefaultSettings(), Penalty: 2.5, PenaltyUnits: "standard"}
 	},
 	Small: small.Model("penalty=0.5"), SmallLearning: small.ModelLearning(),
 }
@@ -30,10 +31,12 @@ var Algorithm = agent.Algorithm{
 type Config struct {
 	Settings
 	Penalty float64 `key:"penalty" help:"λ: the reward lost for each unit of the model's deviation" min:"0"`
+
+	PenaltyUnits string `key:"penalty_units" help:"measure it in standardised observations, or in the data's own, as published values of λ do" choices:"standard|data" earlier:"data"`
 }
 
 // penalty is λ maxᵢ ‖σᵢ(s, a)‖ (the paper's section 4.3), over all the members, whichever is sampled.
-// Published values of λ are for σ in the log's own units, to which scale brings it.
+// Scale brings σ to the units that λ is for.
 func (c *Config) penalty(p dynamics.Prediction, scale torch.Tensor) torch.Tensor {
 	return p.LogVar.Exp().Mul(scale.Square()).Sum(-1).Max(0).Sqrt().Times(c.Penalty)
 }
@@ -46,7 +49,13 @@ type learner struct {
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
 	deviations := slices.Repeat([]float32{1}, run.ObsSize+1) // the last is the reward's
-	copy(deviations, run.Transform.Observations.Scale)
+	for i, scale := range run.Transform.Observations.Scale {
+		if scale == replay.Ignored {
+			deviations[i] = 0
+		} else if c.PenaltyUnits == "data" {
+			deviations[i] = scale
+		}
+	}
 	scale := s.Floats(deviations)
 	core, world, err := c.NewParts(s, run, func(p dynamics.Prediction) torch.Tensor { return c.penalty(p, scale) })
 	if err != nil {

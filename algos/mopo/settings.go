@@ -6,6 +6,8 @@ import (
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/dynamics"
 	"github.com/forage-rl/forage/algos/soft"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -37,6 +39,12 @@ func DefaultSettings() Settings {
 	c.Model.ModelConfig, c.Model.Ending = dynamics.DefaultModel(), "auto"
 	return c
 }
+
+// Terminates implements [agent.Imaginer].
+func (c *Settings) Terminates(task *envs.Spec) bool { return c.Model.Terminates(task) }
+
+// TakesModelIn implements [agent.Imaginer].
+func (c *Settings) TakesModelIn(units replay.Transform) bool { return c.Model.TakesModelIn(units) }
 
 // NewParts returns the networks and the world that feeds them, owned by s. The penalty may be nil.
 func (c *Settings) NewParts(s *torch.Scope, run *agent.Setup, penalty func(dynamics.Prediction) torch.Tensor) (*soft.Core, *dynamics.World, error) {

@@ -1,21 +1,14 @@
 package ppo
 
-import (
-	"cmp"
-	"fmt"
-)
+import "cmp"
 
 // schedule sets a linear rate for the rollout just played, by the step at which that began.
 func (l *learner) schedule() {
 	if l.cfg.RateSchedule != "linear" {
 		return
 	}
-	began, before := l.run.Elapsed()-int64(l.cfg.RolloutSteps)*l.run.Stride(), l.rate
-	l.rate = l.cfg.LearningRate * max(0, 1-float64(began)/float64(max(1, l.run.Horizon)))
-	if l.rate == 0 && before != 0 {
-		l.run.Warn(fmt.Sprintf("the rate decayed to zero at step %d, so nothing more is learned; "+
-			"to train for longer, start a new run, with init= if you like", l.run.Horizon))
-	}
+	began := l.run.Elapsed() - int64(l.cfg.RolloutSteps)*l.run.Stride()
+	l.rate = l.cfg.LearningRate * (1 - l.run.Progress(began))
 }
 
 // adapted is rl_games' rule for the rate after steps that moved the policy by kl.

@@ -1,7 +1,7 @@
 // Package rebrac is ReBRAC (Tarasov et al., arXiv:2305.09836): TD3+BC with deeper networks, LayerNorm
 // in the critics, and a second cloning penalty, in the critics' target.
 //
-// The defaults are CORL's for hopper-medium. Both penalties need tuning for each dataset.
+// The defaults are CORL's for hopper-medium, with observations standardised. Both penalties need tuning for each dataset.
 package rebrac
 
 import (
@@ -15,8 +15,7 @@ import (
 // Algorithm is "rebrac".
 var Algorithm = agent.Algorithm{
 	Name: "rebrac", Summary: "TD3 with cloning penalties on the actor and the critics", Continuous: true, NextActions: true, Parallel: true,
-	Defaults: func(run *agent.Config) agent.LearnerConfig {
-		run.NormalizeObservations = false
+	Defaults: func(*agent.Config) agent.LearnerConfig {
 		rule := td3.DefaultRule()
 		rule.Hidden, rule.BatchSize, rule.LearningRate = []int{256, 256, 256}, 1024, 1e-3
 		return &Config{Rule: rule, ActorPenalty: 0.01, CriticPenalty: 0.01}

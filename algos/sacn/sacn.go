@@ -1,7 +1,8 @@
 // Package sacn is SAC-N (An et al., arXiv:2110.01548): soft actor-critic with many critics.
 //
 // The critics disagree about actions that the data lacks, so their minimum is low there, and the
-// policy stays away with no cloning term. The defaults are CORL's for HalfCheetah.
+// policy stays away with no cloning term. The defaults are CORL's for HalfCheetah, with
+// observations standardised.
 package sacn
 
 import (
@@ -17,7 +18,7 @@ import (
 var Algorithm = agent.Algorithm{
 	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true, Parallel: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
-		run.Steps, run.NormalizeObservations = 3_000_000, false
+		run.Steps = 3_000_000
 		return &Config{
 			Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,
 			Critics: 10, Entropy: soft.DefaultEntropy(),

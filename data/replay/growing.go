@@ -84,12 +84,26 @@ func NewGrowing(s *torch.Scope, config GrowingConfig, t Transform) (*Growing, er
 		}
 		b.columns = append(b.columns, torch.Column{Table: place(s, table.all, shape...)})
 	}
-	if t.Observations.Shift != nil {
-		shift, scale := s.Floats(t.Observations.Shift), s.Floats(t.Observations.Scale)
+	if t.Observations.Shift != nil || t.Fitted != nil && t.Fitted.Observations != nil {
+		shift, scale := s.Zeros(config.ObsSize), s.Full(1, config.ObsSize)
 		b.columns[0].Shift, b.columns[0].Scale, b.columns[3].Shift, b.columns[3].Scale = shift, scale, shift, scale
 	}
-	b.columns[2].Shift, b.columns[2].Scale = s.Full(-t.RewardShift/t.RewardScale), s.Full(1/t.RewardScale)
+	b.columns[2].Shift, b.columns[2].Scale = s.Zeros(), s.Zeros()
+	b.SetUnits(t)
 	return b, nil
+}
+
+// SetUnits gives later batches another shift and scale of observations and rewards. Call it between steps.
+func (b *Growing) SetUnits(t Transform) {
+	obs, reward := b.columns[0], b.columns[2]
+	b.count.Scope().With(func(s *torch.Scope) {
+		if t.Observations.Shift != nil {
+			obs.Shift.Set(s.Floats(t.Observations.Shift))
+			obs.Scale.Set(s.Floats(t.Observations.Scale))
+		}
+		reward.Shift.Fill(-t.RewardShift / t.RewardScale)
+		reward.Scale.Fill(1 / t.RewardScale)
+	})
 }
 
 func (b *Growing) fill(d *data.Dataset, rows, next []int32, t Transform) {

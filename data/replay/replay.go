@@ -11,6 +11,7 @@ package replay
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/policy"
@@ -120,10 +121,23 @@ func newBuffer(s *torch.Scope, d *data.Dataset, t Transform, rows []int32) *Buff
 		middle, half := Middle(t.Actions)
 		action.Table, action.Shift, action.Scale = torch.Share(s, d.Actions, n, d.ActionSize), s.Floats(middle), s.Floats(half)
 	}
-	return &Buffer{
-		columns: []torch.Column{obs, action}, count: s.Int(int64(len(rows))), size: len(rows),
-		clip: float64(t.Observations.Clip), discrete: t.Actions.Discrete(),
+	b := &Buffer{columns: []torch.Column{obs, action}, count: s.Int(int64(len(rows))), size: len(rows), discrete: t.Actions.Discrete()}
+	// Most data lies within the clip, and then no batch need pay for it.
+	if n := t.Observations; n.Clip > 0 && (n.Shift == nil || reachesClip(n, d.Observations) || reachesClip(n, d.NextObservations)) {
+		b.clip = float64(n.Clip)
 	}
+	return b
+}
+
+func reachesClip(n policy.Normalizer, observations []float32) bool {
+	for obs := range slices.Chunk(observations, len(n.Shift)) {
+		for i, x := range obs {
+			if gap, limit := x-n.Shift[i], n.Clip*n.Scale[i]; gap > limit || gap < -limit {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Middle returns the centre and the half-width of each pair of bounds: an action a is (a - middle) / half

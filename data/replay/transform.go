@@ -12,6 +12,33 @@ type Transform struct {
 	Actions      policy.ActionSpace // the bounds become -1 and 1
 	// A reward r becomes RewardScale r + RewardShift.
 	RewardScale, RewardShift float64
+	// Fitted holds the statistics that those follow from, if any do.
+	Fitted *Statistics
+}
+
+// FitsRewards reports whether the rewards' scale and shift come from their statistics, and not from settings.
+func (t Transform) FitsRewards() bool { return t.Fitted != nil && t.Fitted.Rewards != nil }
+
+// Reward brings a reward to a learner's units.
+func (t Transform) Reward(r float64) float64 { return t.RewardScale*r + t.RewardShift }
+
+// Value brings a discounted return to a learner's units.
+func (t Transform) Value(v, discount float64) float64 {
+	return t.RewardScale*v + t.valueShift(discount)
+}
+
+// LogValue undoes [Transform.Value].
+func (t Transform) LogValue(v, discount float64) float64 {
+	return (v - t.valueShift(discount)) / t.RewardScale
+}
+
+// valueShift is what the rewards' shift adds to every value. Where episodes end there is no such
+// number, and a shift counts as part of the task.
+func (t Transform) valueShift(discount float64) float64 {
+	if t.Fitted == nil || t.Fitted.Terminates || discount == 1 {
+		return 0
+	}
+	return t.RewardShift / (1 - discount)
 }
 
 // Normalize brings rows of observations to a learner's units, in place.
@@ -36,12 +63,14 @@ type storedTransform struct {
 	Columns     []string  `json:"columns,omitempty"`
 	RewardScale float64   `json:"reward_scale"`
 	RewardShift float64   `json:"reward_shift"`
+
+	Fitted *Statistics `json:"fitted,omitempty"`
 }
 
 // MarshalJSON writes every number of the transform.
 func (t Transform) MarshalJSON() ([]byte, error) {
 	n, a := t.Observations, t.Actions
-	return json.Marshal(storedTransform{n.Shift, n.Scale, n.Clip, a.Choices, a.Low, a.High, a.Columns, t.RewardScale, t.RewardShift})
+	return json.Marshal(storedTransform{n.Shift, n.Scale, n.Clip, a.Choices, a.Low, a.High, a.Columns, t.RewardScale, t.RewardShift, t.Fitted})
 }
 
 // UnmarshalJSON reads what [Transform.MarshalJSON] wrote.
@@ -53,7 +82,7 @@ func (t *Transform) UnmarshalJSON(text []byte) error {
 	*t = Transform{
 		Observations: policy.Normalizer{Shift: s.Shift, Scale: s.Scale, Clip: s.Clip},
 		Actions:      policy.ActionSpace{Choices: s.Choices, Low: s.Low, High: s.High, Columns: s.Columns},
-		RewardScale:  s.RewardScale, RewardShift: s.RewardShift,
+		RewardScale:  s.RewardScale, RewardShift: s.RewardShift, Fitted: s.Fitted,
 	}
 	return nil
 }

@@ -24,10 +24,9 @@ func newLog(d *data.Dataset, choices int) (*log, error) {
 	if l.rows, l.next = d.Usable(); len(l.rows) == 0 {
 		return nil, fmt.Errorf("%s has no transition with a known next observation", dataName(d))
 	}
-	l.shift, l.scale = d.ObservationMoments()
-	for i := range l.scale {
-		l.scale[i] += 1e-3
-	}
+	columns, _ := replay.ObservationStatistics(d)
+	normalizer := replay.Standardize(columns)
+	l.shift, l.scale = normalizer.Shift, normalizer.Scale
 	if choices == 0 {
 		low, high := d.ActionRange()
 		l.middle, l.half = replay.Middle(policy.ActionSpace{Low: low, High: high})
