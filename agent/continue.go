@@ -58,9 +58,10 @@ func (c *Config) defaults() config.Values {
 	return values
 }
 
-// settingsOf returns a run's settings, with the default of each key that did not exist then.
+// settingsOf returns a run's settings, and for each key that did not exist then its tag earlier, or else its default.
 func (c *Config) settingsOf(run *rundir.Info) config.Values {
 	values := c.defaults()
+	maps.Copy(values, c.schema().Earlier())
 	maps.Copy(values, run.Settings)
 	return values
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/forage-rl/forage/data"
@@ -49,7 +50,7 @@ func (in *Inputs) checkHeldOut() error {
 	if trained.choices = in.actions.Choices; v.NumAgents() != d.NumAgents() || !own.within(trained) {
 		return mismatch(v.Sources[0].Path, own, "the training data", trained)
 	}
-	if !slices.Equal(v.ObservationParts, d.ObservationParts) || !slices.Equal(v.ActionParts, d.ActionParts) {
+	if !reflect.DeepEqual(v.ObservationParts, d.ObservationParts) || !reflect.DeepEqual(v.ActionParts, d.ActionParts) {
 		names := func(d *data.Dataset) (all []string) {
 			for _, part := range slices.Concat(d.ObservationParts, d.ActionParts) {
 				all = append(all, part.Name)

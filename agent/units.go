@@ -7,6 +7,7 @@ import (
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 )
 
 // chooseActions takes each bound from the first that has it: the settings, the environment, the
@@ -79,7 +80,7 @@ func (in *Inputs) fromTask(c *Config) error {
 		in.observations.Frames = c.Online.FrameStack
 	} else {
 		for _, part := range task.ObservationParts {
-			in.observations.Parts = append(in.observations.Parts, policy.Part{Name: part.Name, Size: part.Size})
+			in.observations.Parts = append(in.observations.Parts, space.Field{Name: part.Name, Size: part.Size})
 		}
 	}
 	if !task.Action.IsDiscrete() && (c.Action.Low == nil && !allFinite(task.Action.Low) || c.Action.High == nil && !allFinite(task.Action.High)) {
@@ -103,7 +104,7 @@ func allFinite(values []float32) bool {
 }
 
 // columnNames returns the parts' names if each is a single number, as in a CSV log.
-func columnNames(parts []data.Part) (names []string) {
+func columnNames(parts space.Fields) (names []string) {
 	for _, part := range parts {
 		if part.Size != 1 {
 			return nil
@@ -114,11 +115,9 @@ func columnNames(parts []data.Part) (names []string) {
 }
 
 func observationSpace(d *data.Dataset) policy.ObservationSpace {
-	space := policy.ObservationSpace{Size: d.ObservationSize, Columns: columnNames(d.ObservationParts)}
-	if space.Columns == nil {
-		for _, part := range d.ObservationParts {
-			space.Parts = append(space.Parts, policy.Part(part))
-		}
+	described := policy.ObservationSpace{Size: d.ObservationSize, Columns: columnNames(d.ObservationParts)}
+	if described.Columns == nil {
+		described.Parts = d.ObservationParts
 	}
-	return space
+	return described
 }

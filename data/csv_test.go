@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/space"
 )
 
 const cleanCSV = `episode,obs_0,obs_1,action,reward,done,note
@@ -58,7 +59,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		Observations: []float32{1200.5, -0.25, 1201.5, -0.5, 1202.5, -0.75, 1203.5, -1},
 		Actions:      []float32{0.5, 1.5, 2.5, 3.5}, Rewards: []float32{1, 2, 3, 4},
 		Terminated: []bool{false, true, false, false}, Truncated: []bool{false, false, false, true},
-		ObservationParts: []data.Part{part("obs_0", 1), part("obs_1", 1)}, ActionParts: []data.Part{part("action", 1)},
+		ObservationParts: space.Fields{part("obs_0", 1), part("obs_1", 1)}, ActionParts: space.Fields{part("action", 1)},
 	}
 	for name, text := range csvVariants(t) {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/forage-rl/forage/space"
 )
 
 // Columns is a table of N rows. Each slice is flat and row-major.
@@ -34,7 +36,7 @@ type Columns struct {
 
 	// The names of the stretches of an observation and of an action, in order: a dictionary's
 	// keys or a CSV file's columns. They are nil for a plain array.
-	ObservationParts, ActionParts []Part
+	ObservationParts, ActionParts space.Fields
 
 	// Agents, if above 1, says that a row is one step of a team: its observation and its action are those
 	// of each agent in turn. AgentRewards is then [N,Agents], and Rewards their sum, which [New] makes.
@@ -46,12 +48,6 @@ type Columns struct {
 
 	// The bounds of the actions, where the file declares finite ones, and otherwise nil.
 	ActionLow, ActionHigh []float32
-}
-
-// A Part is a named stretch of an observation or an action.
-type Part struct {
-	Name string `json:"name"`
-	Size int    `json:"size"`
 }
 
 // A Dataset is a list of episodes over a table. The last row of each episode has a flag, and no
@@ -151,8 +147,8 @@ func (c *Columns) validate() error {
 		{"NextObservations", len(c.NextObservations), rows * c.ObservationSize, c.NextObservations == nil},
 		{"Terminated", len(c.Terminated), rows, c.Terminated == nil},
 		{"Truncated", len(c.Truncated), rows, c.Truncated == nil},
-		{"ObservationParts", totalSize(c.ObservationParts), c.ObservationSize, c.ObservationParts == nil},
-		{"ActionParts", totalSize(c.ActionParts), c.ActionSize, c.ActionParts == nil},
+		{"ObservationParts", c.ObservationParts.Size(), c.ObservationSize, c.ObservationParts == nil},
+		{"ActionParts", c.ActionParts.Size(), c.ActionSize, c.ActionParts == nil},
 		{"ActionLow", len(c.ActionLow), c.ActionSize, c.ActionLow == nil && c.ActionHigh == nil},
 		{"ActionHigh", len(c.ActionHigh), len(c.ActionLow), false},
 	} {
@@ -161,13 +157,6 @@ func (c *Columns) validate() error {
 		}
 	}
 	return nil
-}
-
-func totalSize(parts []Part) (size int) {
-	for _, part := range parts {
-		size += part.Size
-	}
-	return size
 }
 
 // Len returns the number of rows in the episodes.

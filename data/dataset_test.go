@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/space"
 )
 
 func TestATimeoutWithoutASuccessorIsNotUsable(t *testing.T) {
@@ -171,7 +172,7 @@ func TestHashStaysWhatRunsHaveRecorded(t *testing.T) {
 
 func TestWrittenFilesKeepNamesAndChoices(t *testing.T) {
 	for _, n := range []int{0, 7} {
-		c := changed(twoEpisodes(), choices(n), parts(part("z [m/s]", 1), part("a", 2)), func(c *data.Columns) { c.ActionParts = []data.Part{part("gear", 1)} })
+		c := changed(twoEpisodes(), choices(n), parts(part("z [m/s]", 1), part("a", 2)), func(c *data.Columns) { c.ActionParts = space.Fields{part("gear", 1)} })
 		assert.Equal(t, c, load(t, saveD4RL(t, c)).Columns)
 		dir := t.TempDir()
 		require.NoError(t, build(t, c).WriteMinari(dir))

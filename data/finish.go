@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/forage-rl/forage/data/internal/number"
+	"github.com/forage-rl/forage/space"
 )
 
 // finish derives what follows from the final table: missing successors, returns and hashes.
@@ -30,7 +31,7 @@ func (d *Dataset) finish() {
 // a change to what it covers would keep them from continuing.
 func (d *Dataset) hash() string {
 	total := sha256.New()
-	fmt.Fprintln(total, "forage data 1", d.ObservationSize, d.ObservationParts, d.ActionSize, d.ActionParts)
+	fmt.Fprintln(total, "forage data 1", d.ObservationSize, namesAndSizes(d.ObservationParts), d.ActionSize, namesAndSizes(d.ActionParts))
 	if len(d.Episodes) > 0 {
 		first := d.Episodes[0]
 		from, to := first.Start, d.Episodes[len(d.Episodes)-1].End
@@ -60,4 +61,14 @@ func (d *Dataset) hash() string {
 		fmt.Fprintf(total, "%x", hashes)
 	}
 	return hex.EncodeToString(total.Sum(nil))
+}
+
+// namesAndSizes is as much of a description as the hash covers.
+func namesAndSizes(parts space.Fields) (named []string) {
+	for _, part := range parts {
+		if part.Name != "" {
+			named = append(named, fmt.Sprintf("{%s %d}", part.Name, part.Size))
+		}
+	}
+	return named
 }

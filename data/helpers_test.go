@@ -11,6 +11,7 @@ import (
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/space"
 )
 
 func sample(t *testing.T, name string) string { return testenv.Sample(t, "datasets/"+name) }
@@ -88,11 +89,11 @@ func choices(n int) func(*data.Columns) {
 	return func(c *data.Columns) { c.Choices, c.ActionSize, c.Actions = n, 1, []float32{0, 2, 1, 0, 2} }
 }
 
-func parts(parts ...data.Part) func(*data.Columns) {
+func parts(parts ...space.Field) func(*data.Columns) {
 	return func(c *data.Columns) { c.ObservationParts = parts }
 }
 
-func part(name string, size int) data.Part { return data.Part{Name: name, Size: size} }
+func part(name string, size int) space.Field { return space.Field{Name: name, Size: size} }
 
 func lengths(d *data.Dataset) (lengths []int) {
 	for _, e := range d.Episodes {

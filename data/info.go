@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/forage-rl/forage/space"
 )
 
 // Info describes a dataset. A nil field, null in JSON, is something that the data does not have.
@@ -32,20 +34,20 @@ type Info struct {
 
 	// A shape is that of one stored row: a []int, or a map from the name of each part to its []int.
 	// A sum is of the values as they were stored, and nil if it is not finite.
-	ObservationShape any      `json:"observation_shape"`
-	ObservationType  *string  `json:"observation_dtype"`
-	ObservationSum   *float64 `json:"observation_sum"`
-	ObservationSize  int      `json:"observation_size"`
-	ObservationParts []Part   `json:"observation_parts"`
-	ActionShape      any      `json:"action_shape"`
-	ActionType       *string  `json:"action_dtype"`
-	ActionSum        *float64 `json:"action_sum"`
-	ActionSize       int      `json:"action_size"`
-	ActionParts      []Part   `json:"action_parts"`
-	Choices          *int     `json:"choices"`
-	RewardSum        *float64 `json:"reward_sum"`
-	StateShape       any      `json:"state_shape,omitempty"` // of a raw robosuite recording
-	StateSum         *float64 `json:"state_sum,omitempty"`
+	ObservationShape any          `json:"observation_shape"`
+	ObservationType  *string      `json:"observation_dtype"`
+	ObservationSum   *float64     `json:"observation_sum"`
+	ObservationSize  int          `json:"observation_size"`
+	ObservationParts space.Fields `json:"observation_parts"`
+	ActionShape      any          `json:"action_shape"`
+	ActionType       *string      `json:"action_dtype"`
+	ActionSum        *float64     `json:"action_sum"`
+	ActionSize       int          `json:"action_size"`
+	ActionParts      space.Fields `json:"action_parts"`
+	Choices          *int         `json:"choices"`
+	RewardSum        *float64     `json:"reward_sum"`
+	StateShape       any          `json:"state_shape,omitempty"` // of a raw robosuite recording
+	StateSum         *float64     `json:"state_sum,omitempty"`
 
 	// NonFinite names the columns whose sums are nil for that reason.
 	NonFinite []string `json:"non_finite,omitempty"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/space"
 )
 
 // TestWithTheRealTools exchanges files with h5py, NumPy, Minari and d3rlpy, in one run of Python.
@@ -37,7 +38,7 @@ func TestWithTheRealTools(t *testing.T) {
 	})
 	t.Run("parts and splits", func(t *testing.T) {
 		d := load(t, in("robomimic.h5"), "data.observations=[object,e*]", "data.mask=valid")
-		assert.Equal(t, []data.Part{part("object", 1), part("eef", 2)}, d.ObservationParts)
+		assert.Equal(t, space.Fields{part("object", 1), part("eef", 2)}, d.ObservationParts)
 		assert.Equal(t, []float32{23, 3, 13, 24, 4, 14}, d.Observations)
 		assert.Equal(t, []float32{24, 4, 14, 24.5, 4.5, 14.5}, d.NextObservations)
 		assert.Equal(t, "Lift", *d.Info().Task)

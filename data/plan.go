@@ -2,8 +2,11 @@ package data
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/forage-rl/forage/space"
 )
 
 // Limits, far above real files. Memory is the one that is met first.
@@ -102,10 +105,10 @@ func (c column) name(r role) string {
 	return r.key
 }
 
-func (c column) parts() (parts []Part) {
+func (c column) parts() (parts space.Fields) {
 	for _, a := range c {
 		if parts = append(parts, a.labels...); a.part != "" {
-			parts = append(parts, Part{a.part, a.width()})
+			parts = append(parts, space.Field{Name: a.part, Size: a.width()})
 		}
 	}
 	return parts
@@ -124,7 +127,7 @@ func (c column) String() string {
 }
 
 func (c column) agrees(other column) bool {
-	return c.width() == other.width() && slices.Equal(c.parts(), other.parts())
+	return c.width() == other.width() && reflect.DeepEqual(c.parts(), other.parts())
 }
 
 func (g *segment) rows() int { return g.actions[0].rows() }

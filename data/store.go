@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/space"
 )
 
 // A store is a tree of named arrays: an HDF5 file, a NumPy archive or a CSV file's columns.
@@ -22,9 +23,9 @@ type store interface {
 
 // An array is numbers that have not been read yet.
 type array struct {
-	name   string // its path, below the episode's group if it is in one
-	part   string // its name as a part of an observation or an action; empty for a plain array
-	labels []Part // the parts of a plain array that we wrote
+	name   string       // its path, below the episode's group if it is in one
+	part   string       // its name as a part of an observation or an action; empty for a plain array
+	labels space.Fields // the parts of a plain array that we wrote
 	shape  []int
 	dtype  string
 

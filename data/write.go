@@ -8,6 +8,7 @@ import (
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/space"
 )
 
 // Attributes that keep, in the files that we write, what the layouts have no place for. An attribute
@@ -132,12 +133,12 @@ func put[T bool | int64 | float32](w *writer, name string, values []T, row ...in
 	w.try(func() error { return hdf5.Write(w.file, name, values, shape...) })
 }
 
-func (w *writer) parts(name string, values []float32, width int, parts []Part) {
+func (w *writer) parts(name string, values []float32, width int, parts space.Fields) {
 	put(w, name, values, w.shapeOf(width)...)
 	w.label(name, parts)
 }
 
-func (w *writer) label(name string, parts []Part) {
+func (w *writer) label(name string, parts space.Fields) {
 	w.try(func() error {
 		text, err := json.Marshal(parts)
 		if err != nil || parts == nil {

@@ -20,6 +20,8 @@ package envs
 import (
 	"fmt"
 	"image"
+
+	"github.com/forage-rl/forage/space"
 )
 
 // Env is one simulation. It is not safe for concurrent use, but it may move between goroutines,
@@ -147,18 +149,12 @@ type Spec struct {
 	// Ending, if known, says from an observation alone whether an episode has terminated, as imagined ones need.
 	Ending *Ending
 
-	// The names of the pieces of an observation or action that was flattened; nil if it has none.
-	ObservationParts, ActionParts []Part
+	// What lies where in one agent's observation and action; nil for a plain vector, or a choice from 0.
+	ObservationParts, ActionParts space.Fields
 
 	// Unsaved says that the simulator's state is out of reach, so SaveState and RestoreState fail.
 	// A [Vector] of such copies still saves and restores, but goes on with new episodes.
 	Unsaved bool
-}
-
-// Part is a named stretch of an observation or an action.
-type Part struct {
-	Name        string
-	Start, Size int
 }
 
 // NumAgents returns the number of agents, which is at least 1.

@@ -29,9 +29,14 @@ func StackFrames(env Env, frames int) (Env, error) {
 			spec.Ending.Limits[i].Index += (frames - 1) * inner.Observation.Size()
 		}
 	}
-	spec.ObservationParts = slices.Clone(inner.ObservationParts)
-	for i := range spec.ObservationParts {
-		spec.ObservationParts[i].Start += (frames - 1) * inner.Observation.Size() // names are the newest frame's
+	spec.ObservationParts = nil
+	for frame := range frames {
+		for _, part := range inner.ObservationParts {
+			if part.Name != "" {
+				part.Name = fmt.Sprintf("frame%d/%s", frame, part.Name)
+			}
+			spec.ObservationParts = append(spec.ObservationParts, part)
+		}
 	}
 	return &stack{
 		Env: env, spec: spec, frames: frames,

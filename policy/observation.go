@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/internal/suggest"
+	"github.com/forage-rl/forage/space"
 )
 
 // ParseJSON reads an observation. It is an array of numbers or, if the space has names, an object
@@ -45,12 +46,12 @@ func (s ObservationSpace) ParseJSON(text []byte) ([]float32, error) {
 }
 
 // namesFor chooses between parts and columns: the one of which the object has the larger share.
-func (s ObservationSpace) namesFor(object map[string]any) ([]Part, error) {
-	columns := make([]Part, len(s.Columns))
+func (s ObservationSpace) namesFor(object map[string]any) (space.Fields, error) {
+	columns := make(space.Fields, len(s.Columns))
 	for i, name := range s.Columns {
-		columns[i] = Part{name, 1}
+		columns[i] = space.Field{Name: name, Size: 1}
 	}
-	share := func(parts []Part) (found int) {
+	share := func(parts space.Fields) (found int) {
 		for _, part := range parts {
 			if _, ok := member(object, part.Name); ok {
 				found += part.Size
@@ -80,7 +81,7 @@ func member(object map[string]any, name string) (any, bool) {
 	return nil, false
 }
 
-func appendMember(dst []float32, object map[string]any, part Part) ([]float32, error) {
+func appendMember(dst []float32, object map[string]any, part space.Field) ([]float32, error) {
 	value, ok := member(object, part.Name)
 	switch {
 	case ok:

@@ -18,6 +18,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/forage-rl/forage/space"
 )
 
 // Policy describes how an observation becomes an action.
@@ -31,6 +33,9 @@ type Policy struct {
 	Skills *Skills `json:"skills,omitempty"`
 	// WithoutPlanner says that its run acts by a planner, which is not here, and so may score otherwise.
 	WithoutPlanner bool `json:"without_planner,omitempty"`
+
+	// IgnoresMasks says that it chooses among all options whatever a mask allows, as its source did.
+	IgnoresMasks bool `json:"ignores_masks,omitempty"`
 
 	// Teammates, if there are any, play seats 1, 2 and so on, and the rest of this policy only seat 0.
 	// Without them it plays every seat. See [Policy.Seat].
@@ -50,18 +55,12 @@ type Policy struct {
 // ObservationSpace describes a flat vector of Size numbers. Parts and Columns are optional names
 // for its stretches and for its single values; each covers the whole vector, in order.
 type ObservationSpace struct {
-	Size    int      `json:"size"`
-	Parts   []Part   `json:"parts,omitempty"`
-	Columns []string `json:"columns,omitempty"`
+	Size    int          `json:"size"`
+	Parts   space.Fields `json:"parts,omitempty"`
+	Columns []string     `json:"columns,omitempty"`
 	// Frames, if above 1, says that the vector is that many of the environment's latest observations,
 	// oldest first. The caller stacks them.
 	Frames int `json:"frames,omitempty"`
-}
-
-// Part is a named stretch of an observation.
-type Part struct {
-	Name string `json:"name"`
-	Size int    `json:"size"`
 }
 
 // ActionSpace is either a choice among Choices, counted from 0, or a vector between Low and High.
@@ -71,6 +70,8 @@ type ActionSpace struct {
 	Low     []float32 `json:"-"`
 	High    []float32 `json:"-"`
 	Columns []string  `json:"columns,omitempty"` // optional: a name for each value of an action
+	// Parts, if set, says what the numbers stand for: the options of a choice, or the stretches of a vector.
+	Parts space.Fields `json:"parts,omitempty"`
 }
 
 // Discrete reports whether an action is a choice.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -37,7 +38,7 @@ func dense(rng *rand.Rand, kind Kind, in, out int) Layer {
 func full() *Policy {
 	rng := rand.New(rand.NewPCG(1, 2))
 	return &Policy{
-		Observation: ObservationSpace{Size: 3, Parts: []Part{{"arm/angle", 2}, {"load", 1}}, Columns: []string{"a", "b", "c"}},
+		Observation: ObservationSpace{Size: 3, Parts: space.Fields{{Name: "arm/angle", Size: 2}, {Name: "load", Size: 1}}, Columns: []string{"a", "b", "c"}},
 		Action:      ActionSpace{Low: []float32{200, 0}, High: []float32{900, 0.01}, Columns: []string{"rpm", "dose"}},
 		Normalizer:  Normalizer{Shift: []float32{1, 2, 300}, Scale: []float32{1, 0.1, 50}, Clip: 5},
 		Layers: []Layer{

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/space"
 )
 
 func dataInfoCommand() *cobra.Command {
@@ -81,7 +82,7 @@ func orNone[T int | float64](value *T) string {
 	return fmt.Sprintf("%.10g", float64(*value))
 }
 
-func describeValues(size int, dtype *string, parts []data.Part) string {
+func describeValues(size int, dtype *string, parts space.Fields) string {
 	if dtype == nil {
 		return "none"
 	}

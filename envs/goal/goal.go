@@ -16,6 +16,7 @@ import (
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/internal/episode"
+	"github.com/forage-rl/forage/space"
 )
 
 // Options holds what every goal task has.
@@ -60,7 +61,7 @@ type Task struct {
 func (t Task) Spec() envs.Spec {
 	return envs.Spec{
 		ID: t.ID, Observation: envs.Unbounded(t.StateSize + t.GoalSize), Action: t.Action, MaxSteps: t.MaxEpisodeSteps,
-		ObservationParts: []envs.Part{{Name: "observation", Size: t.StateSize}, {Name: "desired_goal", Start: t.StateSize, Size: t.GoalSize}},
+		ObservationParts: space.Fields{{Name: "observation", Size: t.StateSize}, {Name: "desired_goal", Size: t.GoalSize}},
 		Goals:            &envs.Goals{Achieved: t.Achieved, Desired: t.StateSize, Size: t.GoalSize, Threshold: t.Threshold},
 		Info:             []envs.InfoKey{{Name: "final_distance"}},
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/space"
 )
 
 // Prefix starts the id of every environment of this package.
@@ -83,7 +84,7 @@ func (o Options) recipe() ([]byte, error) {
 // flatSpace is how worker.py describes a space. The bounds are text, since JSON has no infinity.
 type flatSpace struct {
 	Low, High []string
-	Parts     []envs.Part
+	Parts     space.Fields
 }
 
 func (s flatSpace) box() envs.Space {

@@ -24,6 +24,7 @@ import (
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/space"
 )
 
 // usePython makes tasks.py a module of the working folder, and returns a way to read what Python printed.
@@ -139,10 +140,10 @@ func TestAUsersEnvironment(t *testing.T) {
 	assert.Equal(t, envs.Spec{
 		ID: "gym:tasks:Echo-v0", Unsaved: true, Info: []envs.InfoKey{{Name: "cost", Summed: true}, {Name: "height"}},
 		Observation:      envs.Box([]float32{0, 0, 0, 0, -1, -1}, []float32{1, 1, 1, float32(math.Inf(1)), 9, 9}),
-		ObservationParts: []envs.Part{{Name: "arm.0", Size: 3}, {Name: "arm.1", Start: 3, Size: 1}, {Name: "goal", Start: 4, Size: 2}},
+		ObservationParts: space.Fields{{Name: "arm.0", Size: 3}, {Name: "arm.1", Size: 1}, {Name: "goal", Size: 2}},
 		Action:           envs.Symmetric(1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2),
-		ActionParts: []envs.Part{
-			{Name: "grip", Size: 2}, {Name: "keys", Start: 2, Size: 5}, {Name: "lamps", Start: 7, Size: 2}, {Name: "move", Start: 9, Size: 2},
+		ActionParts: space.Fields{
+			{Name: "grip", Size: 2}, {Name: "keys", Size: 5}, {Name: "lamps", Size: 2}, {Name: "move", Size: 2},
 		},
 	}, env.Spec())
 

@@ -109,6 +109,27 @@ func (s *Schema) Paths() map[string]string {
 	return paths
 }
 
+// Earlier returns the keys that have the tag earlier, with its value: what a run from before the key did in effect.
+func (s *Schema) Earlier() Values {
+	values := Values{}
+	for _, f := range s.fields {
+		text, has := f.tag.Lookup("earlier")
+		if !has {
+			continue
+		}
+		value := reflect.New(f.value.Type()).Elem()
+		settings, err := ParseArgs([]string{f.key + "=" + text})
+		if err == nil {
+			err = settings[0].store(value, f.tag)
+		}
+		if err != nil {
+			panic(fmt.Sprintf("config: the tag earlier: %v", err))
+		}
+		values[f.key] = plain(value)
+	}
+	return values
+}
+
 // Apply sets the fields, in the order of the settings, and stops at the first mistake.
 func (s *Schema) Apply(settings Settings) error {
 	rest, err := s.ApplyKnown(settings)

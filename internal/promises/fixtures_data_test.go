@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/space"
 )
 
 // trainingLog returns six episodes of eight steps, of which two terminate. The continuous one of a
@@ -55,7 +56,7 @@ func storeDatasets(t *testing.T) {
 	require.NoError(t, trainingLog(true, 1).Best(0.3).WriteMinari("datasets/discrete-v0"))
 
 	named := trainingLog(false, 1)
-	named.ObservationParts, named.ActionParts = []data.Part{{Name: "arm/angle", Size: 2}, {Name: "température", Size: 1}}, []data.Part{{Name: "valve", Size: 1}}
+	named.ObservationParts, named.ActionParts = space.Fields{{Name: "arm/angle", Size: 2}, {Name: "température", Size: 1}}, space.Fields{{Name: "valve", Size: 1}}
 	named.Variant, named.ActionLow, named.ActionHigh = "env.dynamics=old", []float32{-2}, []float32{3}
 	require.NoError(t, named.WriteD4RL("datasets/named.hdf5"))
 	require.NoError(t, named.Best(0.3).WriteMinari("datasets/named-v0"))
@@ -73,7 +74,7 @@ func openDataset(t *testing.T, path string) values {
 		"layout": d.Sources[0].Layout, "rows": d.Len(), "episodes": len(d.Episodes), "agents": d.NumAgents(), "choices": d.Choices,
 		"observations": digest(d.Observations), "actions": digest(d.Actions), "rewards": digest(d.Rewards, d.AgentRewards),
 		"successors": digest(d.NextObservations), "endings": digest(d.Terminated, d.Truncated),
-		"parts": [][]data.Part{d.ObservationParts, d.ActionParts}, "bounds": [][]float32{d.ActionLow, d.ActionHigh}, "variant": d.Variant,
+		"parts": []space.Fields{d.ObservationParts, d.ActionParts}, "bounds": [][]float32{d.ActionLow, d.ActionHigh}, "variant": d.Variant,
 		"hash": d.Sources[0].Hash, // A run knows its data by this.
 	}
 }

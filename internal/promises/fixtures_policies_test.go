@@ -16,6 +16,7 @@ import (
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/exporter"
 	"github.com/forage-rl/forage/policy/importer"
+	"github.com/forage-rl/forage/space"
 )
 
 // storePolicies writes a policy with each kind of layer and head, and one of each kind of file.
@@ -64,7 +65,7 @@ func storePolicies(t *testing.T) {
 	all["team"].Teammates = []*policy.Policy{all["gru"]}
 	named := all["named"]
 	named.Observation.Columns, named.Action.Columns = []string{"x", "y", "température"}, []string{"valve", "speed"}
-	named.Observation.Parts = []policy.Part{{Name: "arm/place", Size: 2}, {Name: "heat", Size: 1}}
+	named.Observation.Parts = space.Fields{{Name: "arm/place", Size: 2}, {Name: "heat", Size: 1}}
 	named.Env, named.EnvOptions, named.Origin = "Pendulum-v1", map[string]string{"max_episode_steps": "6"}, "a fixture"
 
 	stored := list{}

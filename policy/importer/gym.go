@@ -1,7 +1,7 @@
 package importer
 
 import (
-	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -40,17 +40,17 @@ func (b *builder) gymActions(space tensorfile.Value) (choices int) {
 }
 
 // gymParts returns the parts of a Dict space in the order in which they are joined.
-func (b *builder) gymParts(space tensorfile.Value) (parts []policy.Part) {
-	if spaceKind(space) != "Dict" {
-		b.gymSize("the observation", space)
+func (b *builder) gymParts(dict tensorfile.Value) (parts space.Fields) {
+	if spaceKind(dict) != "Dict" {
+		b.gymSize("the observation", dict)
 		return nil
 	}
-	for name, part := range space.Get("spaces").Fields() {
+	for name, part := range dict.Get("spaces").Fields() {
 		if len(parts) == maxLayers {
 			b.failf("its observation has more than %d parts", maxLayers)
 			break
 		}
-		parts = append(parts, policy.Part{Name: name, Size: b.gymSize(name, part)})
+		parts = append(parts, space.Field{Name: name, Size: b.gymSize(name, part)})
 	}
 	return parts
 }

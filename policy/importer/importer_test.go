@@ -15,6 +15,7 @@ import (
 
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -40,7 +41,7 @@ func TestPoliciesActAsInTheirOwnTools(t *testing.T) {
 	t.Run("parts keep their names", func(t *testing.T) {
 		p, err := Import("parts.zip", Options{})
 		require.NoError(t, err)
-		assert.Equal(t, []policy.Part{{Name: "angle", Size: 2}, {Name: "speed", Size: 3}}, p.Observation.Parts)
+		assert.Equal(t, space.Fields{{Name: "angle", Size: 2}, {Name: "speed", Size: 3}}, p.Observation.Parts)
 	})
 
 	// Whatever tensor is missing or misshapen, the result is an error or a valid policy, and no panic.
@@ -107,7 +108,7 @@ func (c toolCase) check(t *testing.T) {
 func TestASampleWithNamedParts(t *testing.T) {
 	p, err := Import(testenv.Sample(t, "checkpoints/sb3_tqc_fetchreach.zip"), Options{})
 	require.NoError(t, err)
-	want := []policy.Part{{Name: "achieved_goal", Size: 3}, {Name: "desired_goal", Size: 3}, {Name: "observation", Size: 11}} // 10, and the time
+	want := space.Fields{{Name: "achieved_goal", Size: 3}, {Name: "desired_goal", Size: 3}, {Name: "observation", Size: 11}} // 10, and the time
 	assert.Equal(t, want, p.Observation.Parts)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/internal/pyjson"
 	"github.com/forage-rl/forage/internal/textfile"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -110,7 +111,7 @@ func statisticsInJSON(path string) (s statistics, err error) {
 }
 
 // vecNormalize reads Stable-Baselines3's wrapper, which has statistics for each part of a Dict.
-func vecNormalize(wrapper tensorfile.Value, parts []policy.Part) (s statistics, err error) {
+func vecNormalize(wrapper tensorfile.Value, parts space.Fields) (s statistics, err error) {
 	s.Epsilon, _ = wrapper.Get("epsilon").Number()
 	s.Clip, _ = wrapper.Get("clip_obs").Number()
 	paths := [][]string{{"obs_rms"}}
