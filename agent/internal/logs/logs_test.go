@@ -42,9 +42,17 @@ func TestTheRealClientRecordsTheRows(t *testing.T) {
 	require.NoError(t, w.Log(10, map[string]float64{"train/loss": 0.5, "train/odd": math.NaN()}))
 	require.NoError(t, w.Log(20, map[string]float64{"train/loss": 0.25}))
 	require.NoError(t, w.Log(20, map[string]float64{"eval/return_mean": -3}))
+	// A run that continues goes back to its checkpoint, while the server keeps the client at the highest step.
+	require.NoError(t, w.Log(15, map[string]float64{"train/loss": 0.375}))
+	require.NoError(t, w.Log(20, map[string]float64{"eval/return_mean": -2}))
+	require.NoError(t, w.Log(30, map[string]float64{"train/loss": 0.125}))
 	require.NoError(t, w.Close())
-	assert.JSONEq(t, `{"project": "hopper study", "name": "\"a\" $(b)", "id": "abc", "seed": 3,
-		"rows": [{"_step": 10, "train/loss": 0.5}, {"_step": 20, "train/loss": 0.25, "eval/return_mean": -3}]}`,
+	assert.JSONEq(t, `{"project": "hopper study", "name": "\"a\" $(b)", "id": "abc", "seed": 3, "axis": "global_step", "rows": [
+		{"_step": 10, "global_step": 10, "train/loss": 0.5},
+		{"_step": 20, "global_step": 20, "train/loss": 0.25, "eval/return_mean": -3},
+		{"_step": 21, "global_step": 15, "train/loss": 0.375},
+		{"_step": 22, "global_step": 20, "eval/return_mean": -2},
+		{"_step": 30, "global_step": 30, "train/loss": 0.125}]}`,
 		string(testenv.Python(t, "testdata/read_wandb.py", dir)))
 }
 

@@ -4,6 +4,8 @@ import importlib
 import json
 import sys
 
+AXIS = "global_step"
+
 
 def main() -> None:
     sys.path.remove("")  # A folder named wandb in the working folder is not the package.
@@ -19,10 +21,17 @@ def main() -> None:
         resume=None if offline else "allow",
         settings=wandb.Settings(silent=True, console="off", disable_git=True, x_disable_meta=True),
     )
+    # The client drops a row whose own step is below the highest that the run has had, and a run that continues
+    # goes back to its checkpoint. So that step only rises, and the charts' axis is a column with the true one.
+    run.define_metric(AXIS)
+    run.define_metric("*", step_metric=AXIS)
+    step, place = None, run.step - 1
     for line in sys.stdin:
         if line.endswith("\n"):  # Forage may have been killed in the middle of the last.
             row = json.loads(line)
-            run.log(row["values"], step=row["step"])
+            if row["step"] != step:
+                step, place = row["step"], max(row["step"], place + 1)
+            run.log({**row["values"], AXIS: step}, step=place)
     run.finish()
 
 

@@ -22,6 +22,8 @@ while at + 7 <= len(data):
     if record.HasField("run"):
         config = {item.key: json.loads(item.value_json) for item in record.run.config.update}
         found |= {"project": record.run.project, "name": record.run.display_name, "id": record.run.run_id, "seed": config["seed"]}
+    if record.metric.glob_name == "*":
+        found["axis"] = record.metric.step_metric
     if record.HasField("history"):
         row = {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in record.history.item}
         found["rows"].append({key: value for key, value in row.items() if key not in ("_runtime", "_timestamp")})
