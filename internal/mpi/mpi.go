@@ -33,7 +33,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"unsafe"
 
 	"github.com/forage-rl/forage/internal/native"
@@ -46,19 +45,10 @@ type World struct {
 	world, bytes, floats, doubles, addition, inPlace C.handle
 }
 
-func number(names ...string) int {
-	for _, name := range names {
-		if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-			return n
-		}
-	}
-	return 0
-}
-
 // Join returns nil unless a launcher has started several processes, and FORAGE_MPI is not "off".
 // Any other value of that variable is the library to load.
 func Join() (*World, error) {
-	started, chosen := number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"), os.Getenv("FORAGE_MPI")
+	started, chosen := launched(), os.Getenv("FORAGE_MPI")
 	if started < 2 || chosen == "off" {
 		return nil, nil
 	}
