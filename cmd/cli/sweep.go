@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -81,9 +80,9 @@ Once a sweep has started, its folder may stand for FILE.`,
 	flags.StringVar(&f.Out, "out", "", "the `DIR` that holds the runs (default runs/NAME, for NAME.yaml)")
 	flags.Var(config.Var(&f.Jobs), "jobs", "train `N` runs at once, here or in each Slurm job (default one for each core or GPU)")
 	flags.StringVar(&f.on, "on", "local", "`WHERE` to run: local or slurm")
-	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files; no run is restarted")
+	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files or another file's sweep; no run is restarted")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check and list the runs, and write nothing")
-	flags.BoolVar(&f.wait, "wait", false, "wait for the Slurm jobs; with --on slurm, submit them first")
+	flags.BoolVar(&f.wait, "wait", false, "wait for the Slurm jobs, and submit those held back as room comes free")
 	flags.BoolVar(&f.status, "status", false, "list where each run stands")
 	flags.BoolVar(&f.cancel, "cancel", false, "end the Slurm jobs; their runs save first")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait", "status", "cancel")
@@ -91,9 +90,12 @@ Once a sweep has started, its folder may stand for FILE.`,
 }
 
 func (f *sweepFlags) act(ctx context.Context, file string) (*sweep.Summary, error) {
-	out := cmp.Or(f.Out, sweep.DefaultOut(file))
-	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		out = cmp.Or(f.Out, file)
+	out := f.Out
+	if out == "" && (f.status || f.cancel || f.wait && f.on == "local") {
+		var err error
+		if out, err = sweep.Folder(file); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case f.status:
@@ -122,7 +124,7 @@ func (f *sweepFlags) act(ctx context.Context, file string) (*sweep.Summary, erro
 	}
 	ended, err := plan.Wait(ctx)
 	if err == nil {
-		ended.Submitted = submitted.Submitted
+		ended.Submitted += submitted.Submitted
 	}
 	return ended, err
 }
@@ -150,6 +152,9 @@ func printSweep(w io.Writer, s *sweep.Summary, all bool) {
 		}
 	}
 	fmt.Fprintf(w, "%s: %s\n", s.Out, strings.Join(parts, ", "))
+	if s.Held > 0 {
+		fmt.Fprintf(w, "Runs held back by Slurm's limit on jobs: %d; --wait submits them as room comes free\n", s.Held)
+	}
 	if len(s.SlurmJobs) > 0 {
 		fmt.Fprintf(w, "Slurm jobs: %d; follow them with --status or --wait, or end them with --cancel\n", len(s.SlurmJobs))
 	}

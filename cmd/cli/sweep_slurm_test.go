@@ -16,6 +16,8 @@ import (
 func TestSweepOnSlurm(t *testing.T) {
 	startSlurm(t)
 
+	t.Run("srun's tasks train together, and a command in its shell alone", testTrainingUnderSrun)
+
 	t.Run("a warned job saves and requeues itself, and does not repeat a failure", func(t *testing.T) {
 		c := newSweepCase(t, `it's "50%j" $(touch made) <b>`, `steps: 8000
 tasks: [{name: "=a $(touch made)'", data: log.hdf5}]
@@ -84,6 +86,16 @@ slurm:
 		c.edit("runs_per_job: 4, setup: ['ls /no/such/folder']", "runs_per_job: 2, max_running: 2")
 		assert.Equal(t, [4]int{4, 0, 0, 0}, sweepCounts(c.run(0, "--on", "slurm", "--wait")))
 		assert.Equal(t, [4]int{0, 4, 0, 0}, sweepCounts(c.run(0, "--on", "slurm")))
+	})
+
+	t.Run("data that changes while a job waits fails its run", func(t *testing.T) {
+		c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos: [bc]\nslurm: {options: {hold: true}}\n")
+		job := c.run(0, "--on", "slurm").SlurmJobs[0]
+		c.collect("1")
+		require.Empty(t, askSlurm("scontrol", "release", job))
+		run := c.run(1, "--wait").List[0]
+		assert.Contains(t, run.Error, "log.hdf5 has changed since the sweep began")
+		assert.Zero(t, run.Step)
 	})
 
 	t.Run("a cancelled job saves and stays away", func(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/forage-rl/forage/agent"
 	_ "github.com/forage-rl/forage/agent/callback" // for the key "callbacks"
 	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/experiment/sweep"
 	"github.com/forage-rl/forage/internal/config"
 )
 
@@ -22,10 +23,11 @@ func init() { commands = append(commands, trainCommand) }
 
 // trainRequest is the flags of train. Those that are also keys are settings.
 type trainRequest struct {
-	flags config.Settings
-	data  []string
-	out   string
-	force bool
+	flags  config.Settings
+	data   []string
+	out    string
+	force  bool
+	hashes []string // that a sweep found in the data
 }
 
 func trainCommand() *cobra.Command {
@@ -48,7 +50,7 @@ Under mpirun or srun, the processes train one model together.`,
 					return err
 				}
 				c.Peers = peers
-				return train(cmd, c)
+				return train(cmd, c, r.hashes)
 			})
 		},
 	}
@@ -57,6 +59,8 @@ Under mpirun or srun, the processes train one model together.`,
 	flags.Var(r.flags.Flag("env"), "env", "the environment's `ID`")
 	flags.StringVar(&r.out, "out", "", "the run folder `DIR` (default runs/ALGO-TASK-seedN)")
 	flags.BoolVar(&r.force, "force", false, "start afresh, replacing the run in --out")
+	flags.StringSliceVar(&r.hashes, sweep.DataHashesFlag, nil, "fail unless the data has these `HASHES`")
+	flags.Lookup(sweep.DataHashesFlag).Hidden = true
 
 	usual := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -101,13 +105,16 @@ func (r *trainRequest) configure(cmd *cobra.Command, args []string) (*agent.Conf
 	return c, nil
 }
 
-func train(cmd *cobra.Command, c *agent.Config) error {
+func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 	c.Progress = cmd.ErrOrStderr()
 	a, err := agent.New(c)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
+	if err := sweep.CheckData(a.DataFiles(), hashes); err != nil {
+		return err
+	}
 	collectGarbageEarly()
 	ctx, release := stopOnSignal(cmd.Context())
 	defer release()

@@ -21,32 +21,6 @@ const (
 	workDir = ".sweep" // The lock, the runs' configs and Slurm's job files.
 )
 
-// These are the places of the sweep's file and folder in a manifest's command.
-const fileWord, outWord = 2, 4
-
-// recordedFile returns the file that a sweep was last run from. If the folder has been moved or copied since,
-// a file at the same place relative to it comes first.
-func recordedFile(m *manifest.Manifest) (string, error) {
-	file, out := m.Command[fileWord], m.Command[outWord]
-	here, err1 := os.Stat(m.Dir)
-	dir, err2 := filepath.Abs(m.Dir)
-	if err := errors.Join(err1, err2); err != nil {
-		return "", err
-	}
-	candidates := []string{file}
-	if then, err := os.Stat(out); err != nil || !os.SameFile(here, then) {
-		if way, err := filepath.Rel(out, file); err == nil {
-			candidates = slices.Compact([]string{filepath.Join(dir, way), file})
-		}
-	}
-	for _, candidate := range candidates {
-		if _, err := os.Stat(candidate); !errors.Is(err, fs.ErrNotExist) {
-			return candidate, nil
-		}
-	}
-	return "", fmt.Errorf("%s: its sweep file is not at %s; name the file, with --out %[1]s", m.Dir, strings.Join(candidates, " or "))
-}
-
 // matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
 func (p *Plan) matchFolder(warn func(string)) error {
 	out := p.options.Out
@@ -57,7 +31,12 @@ func (p *Plan) matchFolder(warn func(string)) error {
 	if err != nil {
 		return err
 	}
-	if left := p.adopt(previous); len(left) > 0 {
+	left := p.adopt(previous)
+	// A file that is sent to another's folder and keeps all its runs is a later version of it.
+	if err := checkOwner(previous, p.file.path); err != nil && !p.options.Force && !(p.outGiven && p.keepsAll(previous)) {
+		return fmt.Errorf("%w, or add --force if it takes the other's place", err)
+	}
+	if len(left) > 0 {
 		warn(fmt.Sprintf("%s no longer plans %d of the runs in %s, such as %s; their folders stay, but reports leave them out", p.file.path, len(left), out, left[0].Folder))
 	}
 
@@ -96,25 +75,12 @@ func (p *Plan) matchFolder(warn func(string)) error {
 	return nil
 }
 
-// checkUnused refuses a folder that is something other than a sweep's.
-func (p *Plan) checkUnused() error {
-	out := p.options.Out
-	entries, err := os.ReadDir(out)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return unwritable(out, err)
+func (p *Plan) keepsAll(previous *manifest.Manifest) bool {
+	folders := map[string]bool{}
+	for _, run := range p.runs {
+		folders[run.Folder] = true
 	}
-	if _, err := rundir.Read(out); err == nil {
-		return fmt.Errorf("%s is the folder of one run; choose another --out", out)
-	}
-	if p.options.Force || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == workDir }) {
-		return nil
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); name != "lost+found" && !strings.HasPrefix(name, ".") {
-			return fmt.Errorf("%s is not a sweep's folder and holds other files, such as %q; choose another --out, or add --force to write there", out, name)
-		}
-	}
-	return nil
+	return !slices.ContainsFunc(previous.Runs, func(run manifest.Run) bool { return !folders[run.Folder] })
 }
 
 // adopt gives a run the folder that it had under an earlier name, as when a task is renamed or a
@@ -166,6 +132,8 @@ func unwritable(out string, err error) error {
 	return fmt.Errorf("%s: cannot write a sweep there: %w; choose another --out", out, err)
 }
 
+var errLocked = errors.New("in use by another forage sweep")
+
 // lock makes the sweep's folder, and keeps other sweeps from starting runs in it.
 func lock(out string) (unlock func(), err error) {
 	for _, dir := range []string{workDir, logDir} {
@@ -176,7 +144,7 @@ func lock(out string) (unlock func(), err error) {
 	file := flock.New(filepath.Join(out, workDir, "lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	// A file system without locks gives an error. Each run's folder still has only one owner there.
 	if free, err := file.TryLock(); err == nil && !free {
-		return nil, fmt.Errorf("%s is in use by another forage sweep; wait for it, stop it, or choose another --out", out)
+		return nil, fmt.Errorf("%s is %w; wait for it, stop it, or choose another --out", out, errLocked)
 	}
 	return func() { _ = file.Close() }, nil
 }
@@ -184,9 +152,10 @@ func lock(out string) (unlock func(), err error) {
 // begin records the plan, and returns the runs that are neither done nor in Slurm's hands. All
 // groups get their first seed before any gets its second, so that an early report compares them all.
 func (p *Plan) begin(queue *queue) ([]job, error) {
-	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write()); err != nil {
+	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write(), removeBacklog(p.options.Out)); err != nil {
 		return nil, err
 	}
+	pinInputs(p.runs)
 	var jobs []job
 	for _, run := range slices.SortedStableFunc(slices.Values(p.runs), func(a, b *planned) int { return a.round - b.round }) {
 		if queue.has(run.Run) {

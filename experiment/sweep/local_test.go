@@ -1,11 +1,13 @@
 package sweep
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,4 +68,30 @@ func TestCoresAreDivided(t *testing.T) {
 		p.share(c.jobs, c.cores, c.size, []job{{Device: c.device}})
 		assert.Equal(t, [2]int{c.width, c.threads}, [2]int{p.width, p.threads}, c)
 	}
+}
+
+func TestAFileThatChangesDuringASweepFailsTheLaterRuns(t *testing.T) {
+	enterLab(t)
+	s := runWith(t, "cp lab/a.hdf5 lab/b.hdf5", "seeds: [0, 1]\nset: {validation.data: b.hdf5}", 1)
+	assert.Empty(t, s.List[0].Error)
+	assert.Contains(t, s.List[1].Error, "b.hdf5 has changed since the sweep began")
+}
+
+func TestARunThatIgnoresItsSignalIsKilled(t *testing.T) {
+	enterLab(t)
+	defer func(before time.Duration) { grace = before }(grace)
+	grace = 100 * time.Millisecond
+	require.NoError(t, os.WriteFile("deaf.sh", []byte("#!/bin/sh\ntrap '' TERM\ntouch ready\nexec sleep 3600"), 0o777))
+	var said strings.Builder
+	p, err := load(t, "tasks: [{data: a.hdf5}]\nalgos: [bc]", Options{Program: "./deaf.sh", Progress: &said})
+	require.NoError(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	go func() {
+		defer stop()
+		assert.Eventually(t, func() bool { _, err := os.Stat("ready"); return err == nil }, time.Minute, 10*time.Millisecond)
+	}()
+	s, err := p.Run(ctx)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, 1, s.Unfinished)
+	assert.Contains(t, said.String(), "did not stop when told to")
 }

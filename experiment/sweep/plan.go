@@ -20,6 +20,9 @@ type job struct {
 	Config  string `json:"config"`            // The YAML for --config.
 	Threads int    `json:"threads,omitempty"` // Zero leaves it to the sweep.
 	Device  string `json:"device"`
+	// What the run must find, as it was when the sweep began.
+	DataHashes []string `json:"data_hashes,omitempty"`
+	Inputs     []input  `json:"inputs,omitempty"`
 }
 
 type planner struct {

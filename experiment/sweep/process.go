@@ -35,6 +35,9 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 	if threads > 0 {
 		args = append(args, "--threads", strconv.Itoa(threads))
 	}
+	if len(j.DataHashes) > 0 {
+		args = append(args, "--"+DataHashesFlag, strings.Join(j.DataHashes, ","))
+	}
 	for {
 		// The runs of a sweep that was killed may still be saving.
 		for tries := 0; ctx.Err() == nil && rundir.InUse(p.folder.Path(j.Run)); tries++ {
@@ -43,7 +46,10 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 			}
 			time.Sleep(100 * time.Millisecond)
 		}
-		err := p.start(ctx, j, args, env)
+		if err := j.checkInputs(); err != nil {
+			return err
+		}
+		err := p.start(ctx, j, args, env, say)
 		if err == nil || !strings.Contains(err.Error(), " is "+rundir.ErrInUse.Error()+" (") {
 			return err
 		}
@@ -51,7 +57,7 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 	}
 }
 
-func (p *pool) start(ctx context.Context, j job, args, env []string) error {
+func (p *pool) start(ctx context.Context, j job, args, env []string, say func(string)) error {
 	log, err := os.OpenFile(filepath.Join(p.folder.Dir, logDir, j.Folder+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
@@ -71,11 +77,21 @@ func (p *pool) start(ctx context.Context, j job, args, env []string) error {
 	// The kernel signals the child when the thread that started it ends, not the process.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err = cmd.Run()
+	if err := cmd.Start(); ctx.Err() != nil && err != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	exited, exit := context.WithCancel(context.Background())
+	killed := make(chan bool)
+	go func() { killed <- killIfDeaf(ctx, exited, cmd.Process, p.folder.Path(j.Run)) }()
+	err = cmd.Wait()
+	exit()
+	if <-killed {
+		say(j.Folder + " did not stop when told to, and was killed; it keeps its last checkpoint")
+		return nil
+	}
 	if cmd.ProcessState == nil {
-		if ctx.Err() != nil {
-			return nil
-		}
 		return err
 	}
 	status := cmd.ProcessState.Sys().(syscall.WaitStatus)

@@ -20,11 +20,18 @@ import (
 type queue struct {
 	jobs    []slurm.Job
 	folders map[string]bool // Of the jobs' runs.
+	all     int             // The user's unfinished jobs, of this sweep or not.
+	held    int             // The runs in the backlog.
 }
 
 // readQueue asks Slurm only if something was submitted from the sweep's folder.
 func readQueue(ctx context.Context, out string) (*queue, error) {
-	q := &queue{folders: map[string]bool{}}
+	// The backlog comes first: a job that leaves it is in the queue already.
+	b, err := readBacklog(out)
+	if err != nil {
+		return nil, err
+	}
+	q := &queue{folders: map[string]bool{}, held: b.runs()}
 	var scripts []string
 	entries, _ := os.ReadDir(filepath.Join(out, workDir)) // Without it, nothing was submitted.
 	for _, entry := range entries {
@@ -32,7 +39,7 @@ func readQueue(ctx context.Context, out string) (*queue, error) {
 			scripts = append(scripts, name)
 		}
 	}
-	if len(scripts) == 0 {
+	if len(scripts) == 0 && q.held == 0 {
 		return q, nil
 	}
 	all, err := slurm.Queue(ctx)
@@ -41,6 +48,7 @@ func readQueue(ctx context.Context, out string) (*queue, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot tell whether %s has jobs on Slurm: %w", out, err)
 	}
+	q.all = len(all)
 	batches := map[string]*batch{}
 	for _, j := range all {
 		if batches[j.Script] == nil && slices.Contains(scripts, j.Script) {
@@ -85,9 +93,12 @@ func Status(ctx context.Context, out string) (*Summary, error) {
 }
 
 // Cancel ends the Slurm jobs of the sweep in the folder out, and returns once they are gone.
-// Their runs save first.
+// Their runs save first, and those that were held back are dropped.
 func Cancel(ctx context.Context, out string) (*Summary, error) {
 	for {
+		if err := dropBacklog(ctx, out); err != nil {
+			return nil, err
+		}
 		queue, err := readQueue(ctx, out)
 		if err != nil {
 			return nil, err
@@ -108,13 +119,19 @@ func Cancel(ctx context.Context, out string) (*Summary, error) {
 // patience is how long Wait goes on asking a Slurm that does not answer, as while it restarts.
 const patience = 10 * time.Minute
 
-// Wait shows progress on w until the sweep in the folder out has no job on Slurm and no run going.
-// Ending ctx ends only the waiting.
+// Wait shows progress on w until the sweep in the folder out has no job on Slurm and no run going. It submits
+// the runs that were held back as room comes free. Ending ctx ends only the waiting.
 func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 	var bar *progress.Bar
 	defer func() { bar.Close() }()
+	submitted := 0
 	for start, answered := time.Now(), time.Now(); ; {
-		s, err := Status(ctx, out)
+		fed, err := feed(ctx, out)
+		submitted += fed
+		var s *Summary
+		if err == nil {
+			s, err = Status(ctx, out)
+		}
 		switch {
 		case err != nil && (bar == nil || ctx.Err() != nil || time.Since(answered) > patience):
 			return nil, err
@@ -128,7 +145,8 @@ func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 			}
 			bar.Set(done)
 			bar.SetStatus(statusLine(s.Done, s.Runs, running, s.Failed))
-			if len(s.SlurmJobs) == 0 && running == 0 {
+			if len(s.SlurmJobs) == 0 && running == 0 && s.Held == 0 {
+				s.Submitted = submitted
 				return s, nil
 			}
 		}
@@ -141,10 +159,13 @@ func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 
 // Wait is the package's [Wait], with the runs that were done before [Load] counted as skipped.
 func (p *Plan) Wait(ctx context.Context) (*Summary, error) {
-	if _, err := Wait(ctx, p.options.Out, p.options.Progress); err != nil {
+	waited, err := Wait(ctx, p.options.Out, p.options.Progress)
+	if err != nil {
 		return nil, err
 	}
-	return p.Summary(), nil
+	s := p.Summary()
+	s.Submitted = waited.Submitted
+	return s, nil
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -23,6 +23,7 @@ type Summary struct {
 	Skipped    int       `json:"skipped"`
 	Unfinished int       `json:"unfinished"`
 	Submitted  int       `json:"submitted"`  // Runs that this call gave to Slurm.
+	Held       int       `json:"held"`       // Runs that Slurm has no room for yet, which [Wait] submits.
 	SlurmJobs  []string  `json:"slurm_jobs"` // The ids of the sweep's unfinished jobs.
 	List       []Outcome `json:"list"`
 }
@@ -44,6 +45,9 @@ func (p *Plan) summary(queue *queue) *Summary { return summarize(p.manifest, que
 // and which have to be evaluated again.
 func summarize(m *manifest.Manifest, queue *queue, plan []*planned) *Summary {
 	s := &Summary{Out: m.Dir, Runs: len(m.Runs), SlurmJobs: queue.ids()}
+	if queue != nil {
+		s.Held = queue.held
+	}
 	for i, run := range m.Runs {
 		state := m.State(run)
 		outcome := Outcome{Run: run, Status: state.Status, Error: state.Error}

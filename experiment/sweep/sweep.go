@@ -26,7 +26,7 @@ import (
 type Options struct {
 	// Out is the sweep's folder. The default is that of [DefaultOut].
 	Out string
-	// Force allows an Out that holds other files. It never restarts a run.
+	// Force allows an Out that holds other files, or another file's sweep. It never restarts a run.
 	Force bool
 	// Jobs is how many runs go side by side, here or within one Slurm job. The default is one for
 	// each core or, for runs on GPUs, one for each GPU.
@@ -45,6 +45,7 @@ func DefaultOut(file string) string {
 // Plan is the checked runs of a sweep file.
 type Plan struct {
 	options  Options
+	outGiven bool
 	file     *sweepFile
 	runs     []*planned
 	manifest *manifest.Manifest
@@ -63,6 +64,7 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	} else if err != nil && !errors.Is(err, manifest.ErrNotSweep) && !errors.Is(err, fs.ErrPermission) {
 		return nil, err
 	}
+	outGiven := options.Out != ""
 	options.Out = cmp.Or(options.Out, DefaultOut(path))
 	file, err := readFile(path)
 	if err != nil {
@@ -91,7 +93,7 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 		return nil, err
 	}
 	debug.FreeOSMemory() // The runs will need the room that the datasets took.
-	p := &Plan{options: options, file: file, runs: planner.runs}
+	p := &Plan{options: options, outGiven: outGiven, file: file, runs: planner.runs}
 	if err := p.matchFolder(warn); err != nil {
 		return nil, err
 	}

@@ -65,9 +65,19 @@ func parseArrayLimit(config string) int {
 	return slices.Min(limits)
 }
 
+// ErrFull is wrapped by the error of a submission that may succeed with fewer tasks, or once other jobs have ended.
+var ErrFull = errors.New("no room for more jobs")
+
+// full matches the reason that sbatch gives for MaxSubmitJobs and GrpSubmitJobs, of an association or a QOS, such
+// as AssocMaxSubmitJobLimit; and its words for the cluster's MaxJobCount.
+var full = regexp.MustCompile(`(Max|Grp)SubmitJob|Resource temporarily unavailable`)
+
 // Submit queues a script and returns its job's id.
 func Submit(ctx context.Context, script string, options []string) (string, error) {
 	out, err := call(ctx, "sbatch", slices.Concat([]string{"--parsable"}, options, []string{script})...)
+	if err != nil && full.MatchString(err.Error()) {
+		return "", fmt.Errorf("%w: %w", ErrFull, err)
+	}
 	out = strings.TrimSpace(out)
 	id, _, _ := strings.Cut(out[strings.LastIndexByte(out, '\n')+1:], ";") // A site may print notices first.
 	return id, err
