@@ -28,6 +28,6 @@ DIR is a sweep's folder, finished or not, one run's, or any folder with runs bel
 		},
 	}
 	cmd.Flags().StringVar(&options.Out, "out", "", "write the files to this `FOLDER` instead of DIR")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "replace files of the same names that no report wrote")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "where another file has one of the names, write forage-NAME beside it")
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/experiment/stats"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 const (
@@ -81,7 +82,8 @@ func (r *report) runsCSV() ([]byte, error) {
 		rows[0] = append(rows[0], csvText(key))
 	}
 	for _, run := range r.runs {
-		row := []string{run.Folder, run.Task, run.Group, run.Algo, fmt.Sprint(run.Seed), string(run.Status), "", "", "", "", run.Error}
+		cause := keypath.ShortenAll(run.Error)
+		row := []string{run.Folder, run.Task, run.Group, run.Algo, fmt.Sprint(run.Seed), string(run.Status), "", "", "", "", cause}
 		if info := run.Info; info != nil {
 			copy(row[6:], []string{fmt.Sprint(info.Step), fmt.Sprintf("%.1f", info.Seconds), dataHashes(info), info.WeightsSHA256})
 		}

@@ -26,19 +26,30 @@ var files = []struct {
 	{"report-runs.csv", runsHeader, (*report).runsCSV},
 }
 
-// checkReplaceable refuses a folder in which someone else's file has one of a report's names.
-func checkReplaceable(dir string) error {
+// sidePrefix starts the name of a file whose usual name is taken.
+const sidePrefix = "forage-"
+
+// choosePaths returns where each of the files goes, which is never over one that no report wrote.
+func choosePaths(dir string, force bool) (paths []string, err error) {
 	for _, f := range files {
 		path := filepath.Join(dir, f.name)
-		stat, err := os.Stat(path)
-		if err != nil {
-			continue // If it is more than absent, writing will say so.
+		if isForeign(path, f.mark) && !force {
+			return nil, fmt.Errorf("%s was not written by forage report; move it, choose another folder with --out, "+
+				"or add --force to write %s beside it", path, sidePrefix+f.name)
+		} else if isForeign(path, f.mark) {
+			path = filepath.Join(dir, sidePrefix+f.name)
 		}
-		if !stat.Mode().IsRegular() || !startsWithMark(path, f.mark) {
-			return fmt.Errorf("%s was not written by forage report; move it, choose another folder with --out, or replace it with --force", path)
+		if isForeign(path, f.mark) {
+			return nil, fmt.Errorf("%s was not written by forage report; move it, or choose another folder with --out", path)
 		}
+		paths = append(paths, path)
 	}
-	return nil
+	return paths, nil
+}
+
+func isForeign(path, mark string) bool {
+	stat, err := os.Stat(path) // If it is more than absent, writing will say so.
+	return err == nil && (!stat.Mode().IsRegular() || !startsWithMark(path, mark))
 }
 
 func startsWithMark(path, mark string) bool {
@@ -51,14 +62,14 @@ func startsWithMark(path, mark string) bool {
 	return bytes.Contains(start, []byte(mark))
 }
 
-func (r *report) writeFiles(dir string) error {
-	for _, f := range files {
+func (r *report) writeFiles(paths []string) error {
+	for i, f := range files {
 		content, err := f.render(r)
 		if err != nil {
 			return err
 		}
-		path := filepath.Join(dir, f.name)
-		if err = os.MkdirAll(dir, 0o777); err == nil {
+		path := paths[i]
+		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
 			err = atomicfile.WriteFile(path, content)
 		}
 		if cause := new(fs.PathError); errors.As(err, &cause) {

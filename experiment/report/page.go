@@ -8,12 +8,12 @@ import (
 	"html/template"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 var (
@@ -61,7 +61,7 @@ func (r *report) page() ([]byte, error) {
 	}
 	p := page{
 		Title: filepath.Base(dir), Progress: r.progress(), Notes: r.Notes, Measure: r.measure.title,
-		IQM: r.iqmPlot(), Improvement: r.improvementPlot(), Tables: r.tables(), Command: shellLine(r.manifest.Command),
+		IQM: r.iqmPlot(), Improvement: r.improvementPlot(), Tables: r.tables(), Command: commandLine(r.manifest.Command),
 		Single: r.Runs == 1,
 	}
 	r.addLegend(&p)
@@ -120,7 +120,8 @@ func (r *report) addCharts(p *page, t *task) {
 func (r *report) addRuns(p *page) {
 	machines := map[string]bool{}
 	for _, run := range r.runs {
-		row := runRow{Folder: run.Folder, Status: string(run.Status), Steps: fmt.Sprint("0 / ", run.Steps), Figure: none, Error: run.Error}
+		row := runRow{Folder: run.Folder, Status: string(run.Status), Steps: fmt.Sprint("0 / ", run.Steps), Figure: none}
+		row.Error = keypath.ShortenAll(run.Error)
 		if run.Folder == "." {
 			row.Folder = p.Title
 		}
@@ -131,17 +132,17 @@ func (r *report) addRuns(p *page) {
 			row.Steps = fmt.Sprint(info.Step, " / ", run.Steps)
 			machines[machine(info)] = true
 			if p.Command == "" {
-				row.Command = shellLine(info.Command)
+				row.Command = commandLine(info.Command)
 			}
 			if p.Single {
-				p.Settings = string(config.Values(info.Settings).YAML())
+				p.Settings = keypath.ShortenAll(string(config.Values(info.Settings).YAML()))
 			}
 			files := info.Data
 			if len(files) == 0 {
 				files = []rundir.DataFile{{Path: none, Hash: none}}
 			}
 			for _, file := range files {
-				if data := (dataRow{run.Task, cmp.Or(info.Env, none), file.Path, file.Hash}); !slices.Contains(p.Data, data) {
+				if data := (dataRow{run.Task, cmp.Or(info.Env, none), keypath.Shorten(file.Path), file.Hash}); !slices.Contains(p.Data, data) {
 					p.Data = append(p.Data, data)
 				}
 			}
@@ -161,17 +162,4 @@ func machine(info *rundir.Info) string {
 		parts = append(parts, name+" "+info.Versions[name])
 	}
 	return strings.Join(parts, ", ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:,+@%-][\w./:,+@%=-]*$`)
-
-// shellLine writes a command so that a shell reads back the same words.
-func shellLine(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // Options says where a report goes.
@@ -24,7 +25,7 @@ type Options struct {
 	Table io.Writer
 	// Out is the folder for the files. The default is the folder of the runs.
 	Out string
-	// Force replaces files of the same names even if no report wrote them.
+	// Force writes the report even if other files have its names. They stay, and its own start with "forage-".
 	Force bool
 }
 
@@ -89,18 +90,20 @@ func Make(dir string, options Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := cmp.Or(options.Out, dir)
-	if !options.Force {
-		if err := checkReplaceable(out); err != nil {
-			return nil, err
-		}
+	paths, err := choosePaths(cmp.Or(options.Out, dir), options.Force)
+	if err != nil {
+		return nil, err
 	}
+	shortenNames(m)
 	r := load(m)
 	r.summarize()
 	r.compare()
 	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes())
 	r.loadSelections()
-	if err := r.writeFiles(out); err != nil {
+	for i, note := range r.Notes {
+		r.Notes[i] = keypath.ShortenAll(note)
+	}
+	if err := r.writeFiles(paths); err != nil {
 		return nil, err
 	}
 	if options.Table != nil {

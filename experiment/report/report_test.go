@@ -229,7 +229,7 @@ func TestNamesStayText(t *testing.T) {
 	assert.Contains(t, r.file("report.tex"), `\textbackslash{}input\{y\} 5\%\_\#\&`)
 	assert.Contains(t, r.file("report.tex"), "\n{[}x] &")
 
-	shell := exec.CommandContext(t.Context(), "sh", "-c", shellLine(s.Command))
+	shell := exec.CommandContext(t.Context(), "sh", "-c", commandLine(s.Command))
 	shell.Dir = t.TempDir()
 	echoed, err := shell.Output()
 	require.NoError(t, err)
@@ -250,7 +250,11 @@ func TestOtherFilesAreKept(t *testing.T) {
 
 		_, err = Make(s.Dir, Options{Force: true})
 		require.NoError(t, err)
-		first, _ := os.ReadFile(path)
+		kept, _ := os.ReadFile(path)
+		assert.Equal(t, "my thesis", string(kept))
+		first, _ := os.ReadFile(filepath.Join(s.Dir, sidePrefix+f.name))
+		require.NoError(t, os.Remove(path))
+		makeReport(t, s.Dir)
 		assert.Equal(t, string(first), makeReport(t, s.Dir).file(f.name), "a report replaces its own files, with the same bytes")
 	}
 }

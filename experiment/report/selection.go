@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/experiment/selection"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // shownPolicies keeps the ranking of a large sweep from swamping the report.
@@ -32,7 +33,7 @@ func (r *report) loadSelections() {
 		}
 		for i, p := range result.Ranking[:t.Tasks] {
 			t.Rows = append(t.Rows, []cell{
-				{Text: p.Policy}, {Text: fmt.Sprintf("%.4g", p.Estimate), Best: i == 0 && result.Decided},
+				{Text: keypath.Shorten(p.Policy)}, {Text: fmt.Sprintf("%.4g", p.Estimate), Best: i == 0 && result.Decided},
 				{Text: fmt.Sprintf("[%.4g, %.4g]", p.Low, p.High)}, {Text: fmt.Sprintf("%.0f%%", 100*p.OffData)},
 			})
 		}

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 const (
@@ -28,14 +30,19 @@ type file struct {
 }
 
 // Save keeps the result in a folder of runs, for its report, in place of any earlier one for the same data.
+// It holds no absolute path.
 func (r *Result) Save(dir string) (path string, err error) {
 	f, hash := file{fileFormat, fileVersion, *r, map[string]string{}}, sha256.New()
 	for _, source := range r.Data {
 		hash.Write([]byte(source.Hash))
 	}
-	f.Ranking = slices.Clone(r.Ranking)
+	f.Ranking, f.Data = slices.Clone(r.Ranking), slices.Clone(r.Data)
+	for i, source := range f.Data {
+		f.Data[i].Path = keypath.Shorten(source.Path)
+	}
 	for i, ranked := range f.Ranking {
-		if inside, err := filepath.Rel(dir, ranked.Policy); err == nil && filepath.IsLocal(inside) {
+		f.Ranking[i].Policy = keypath.Shorten(ranked.Policy)
+		if inside, isInside := keypath.Within(dir, ranked.Policy); isInside {
 			f.Ranking[i].Policy = inside
 			if info, err := rundir.Read(ranked.Policy); err == nil {
 				f.Weights[inside] = info.WeightsSHA256
@@ -47,6 +54,9 @@ func (r *Result) Save(dir string) (path string, err error) {
 		return "", err
 	}
 	path = filepath.Join(dir, fmt.Sprintf("%s%x.json", filePrefix, hash.Sum(nil)[:4]))
+	if old, err := os.ReadFile(path); err == nil && !bytes.Contains(old, []byte(fileFormat)) {
+		return "", fmt.Errorf("%s is no ranking, and would be replaced; move it", path)
+	}
 	return path, atomicfile.WriteFile(path, append(text, '\n'))
 }
 

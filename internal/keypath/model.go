@@ -50,7 +50,7 @@ func modelFiles(main string) []string {
 func findBeside(name string, dirs []string, referrers ...string) (file string, found bool) {
 	for _, referrer := range referrers {
 		for _, dir := range dirs {
-			if file = within(within(filepath.Dir(referrer), dir), name); Exists(file, "") {
+			if file = resolve(resolve(filepath.Dir(referrer), dir), name); Exists(file, "") {
 				return file, true
 			}
 		}
@@ -58,7 +58,7 @@ func findBeside(name string, dirs []string, referrers ...string) (file string, f
 	return "", false
 }
 
-func within(dir, path string) string {
+func resolve(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

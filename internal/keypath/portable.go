@@ -2,8 +2,8 @@ package keypath
 
 import (
 	"cmp"
+	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -15,16 +15,15 @@ func Shorten(path string) string {
 	if !filepath.IsAbs(path) {
 		return path
 	}
-	if working, err := os.Getwd(); err == nil && working != "/" {
-		if below, err := filepath.Rel(working, path); err == nil && filepath.IsLocal(below) {
-			return below
-		}
+	// From the root, that part would be the whole path.
+	if below, inside := Within(".", path); inside && filepath.Join("/", below) != filepath.Clean(path) {
+		return below
 	}
 	return filepath.Base(path)
 }
 
 // absolutePath is one in quotes, or one that starts a word. After a space it goes on, if more of a path follows.
-var absolutePath = regexp.MustCompile(`"/[^"\n]+"|'/[^'\n]+'|(?:^|[\s=(\[{,` + "`" + `]|file://)` +
+var absolutePath = regexp.MustCompile(`"/[^"\n]+"|'/[^'\n]+'|(?:^|[\s=(\[{,:` + "`" + `]|file://)` +
 	`/[^\s/,:;()\[\]{}"'][^\s,:;()\[\]{}"']*(?: [\pL\pN][^\s/=,:;()\[\]{}"']*/[^\s,:;()\[\]{}"']*)*`)
 
 // ShortenAll does that to every absolute path in some text, such as a message.
@@ -64,4 +63,12 @@ func Portable(options map[string]string, hashes map[string][]string, patterns ma
 		}
 	}
 	return options, hashes
+}
+
+// Within returns a path as it is from dir, and whether it lies in there.
+func Within(dir, path string) (below string, inside bool) {
+	dir, errDir := filepath.Abs(dir)
+	path, errPath := filepath.Abs(path)
+	below, err := filepath.Rel(dir, path)
+	return below, errors.Join(errDir, errPath, err) == nil && filepath.IsLocal(below)
 }

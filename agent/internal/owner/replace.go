@@ -13,6 +13,7 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/internal/guard"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // held is the run that a folder holds, whether it is to be continued or replaced.
@@ -53,24 +54,17 @@ func notOurs(path, key string) error {
 func (d *Dir) callbackFiles(settings map[string]any) []string {
 	names := []string{}
 	for _, path := range d.held.files {
-		if name, inside := d.nameOf(path); inside && !folder.IsReserved(name, settings) {
+		if name, inside := keypath.Within(d.path, path); inside && !folder.IsReserved(name, settings) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-func (d *Dir) nameOf(path string) (name string, inside bool) {
-	dir, errDir := filepath.Abs(d.path)
-	path, errPath := filepath.Abs(path)
-	name, errName := filepath.Rel(dir, path)
-	return name, errors.Join(errDir, errPath, errName) == nil && filepath.IsLocal(name)
-}
-
 // Claim gives a callback a path, if that is inside the folder, and lists it among the run's files. It refuses the
 // run's other files, and one that the run did not write. Call it after [Dir.Prepare], and before writing there.
 func (d *Dir) Claim(path string) (inside bool, err error) {
-	name, inside := d.nameOf(path)
+	name, inside := keypath.Within(d.path, path)
 	reserved := guard.Inputs(folder.Reserved(d.path, d.info.Settings))
 	if inside && folder.IsReserved(name, d.info.Settings) || reserved.Check(path) != nil {
 		return inside, fmt.Errorf("%s is one of the run's own files; choose another name", path)
