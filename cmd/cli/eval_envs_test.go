@@ -75,11 +75,7 @@ func TestEvalFilmsWithoutFFmpegAndKeepsOtherFiles(t *testing.T) {
 }
 
 func TestEvalInPythonObeysMasksAndCountsSuccesses(t *testing.T) {
-	python := os.Getenv("FORAGE_TEST_PYTHON")
-	if python == "" {
-		testenv.Missing(t, "FORAGE_TEST_PYTHON is not set")
-	}
-	t.Setenv("FORAGE_PYTHON", python)
+	t.Setenv("FORAGE_PYTHON", testPython(t))
 	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
 	t.Setenv("PYTHONPATH", filepath.Join(testenv.Root(), "envs/gym/testdata"))
 	path := saveChooser(t, "gym:tasks:Doors-v0", 1, make([]float32, 3), 0, 0.1, 50)

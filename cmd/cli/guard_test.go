@@ -152,7 +152,8 @@ func TestForceRemovesAllOfARunAndNothingElse(t *testing.T) {
 		p.write("run/"+name, "mine")
 	}
 	p.must(tinyClone + "log.tensorboard=false --out run --force")
-	want := append(mine, "run.json", "config.yaml", "metrics.csv", "policy.safetensors", "checkpoints/step-000000004.safetensors")
+	want := append(slices.Clip(mine), "run.json", "config.yaml", "metrics.csv", "policy.safetensors",
+		"checkpoints/step-000000000.safetensors", "checkpoints/step-000000004.safetensors")
 	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(p.files("run"))))
 	assert.NoDirExists(t, p.path("run/top"))
 
@@ -171,6 +172,17 @@ func TestForceRemovesAllOfARunAndNothingElse(t *testing.T) {
 	p.refuses("Forage did not write it", tinyMazeRun+"--config outside.yaml --out new --force")
 	p.write("theirs/pendulum.hdf5", "mine")
 	p.refuses("was not written by the demo", "demo --out theirs --force")
+}
+
+func TestARunThatContinuesKeepsAnotherTable(t *testing.T) {
+	p := newProject(t)
+	p.must(tinyClone + "log.csv=false --out run")
+	p.write("run/metrics.csv", "step,mine\n1,2\n")
+	p.refuses("was not written by this run", tinyClone+"--out run", tinyClone+"--out run --force")
+	p.write("s.yaml", "steps: 1\ntasks: [{data: log.csv}]\nalgos: [bc]\n")
+	p.write("lab/sweep.json", "{}")
+	requireRefused(t, p.run("sweep s.yaml --out lab --force"), "sweep.json was not written by a sweep")
+	assert.Equal(t, "{}", p.files("lab")["sweep.json"])
 }
 
 func TestAFailedWriteToStandardOutputIsAnError(t *testing.T) {

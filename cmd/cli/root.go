@@ -51,7 +51,7 @@ func Main() int {
 	switch {
 	case errors.As(err, &stopped):
 		return 128 + int(stopped.signal)
-	case !started || errors.As(err, new(usageError)):
+	case !started && stdout.err == nil || errors.As(err, new(usageError)):
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return 2
 	default:

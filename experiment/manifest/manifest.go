@@ -98,9 +98,15 @@ func Read(dir string) (*Manifest, error) {
 	return file.Manifest, nil
 }
 
-// Write stores the manifest in its Dir, whole or not at all.
+// Write stores the manifest in its Dir, whole or not at all. It replaces only another manifest.
 func (m *Manifest) Write() error {
-	return atomicfile.Write(filepath.Join(m.Dir, FileName), func(w io.Writer) error {
+	path := filepath.Join(m.Dir, FileName)
+	if _, err := os.Stat(path); err == nil {
+		if _, err := Read(m.Dir); errors.Is(err, ErrNotSweep) {
+			return fmt.Errorf("%s was not written by a sweep, which would replace it; move it, or choose another --out", path)
+		}
+	}
+	return atomicfile.Write(path, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)

@@ -56,7 +56,7 @@ func Reserved(dir string, settings map[string]any) []string {
 // files that its record has. A record without that list leaves the usual names to be judged by their content.
 func Own(dir string, settings map[string]any, written []string) []string {
 	own := slices.DeleteFunc(Reserved(dir, settings), func(path string) bool {
-		return filepath.Base(path) == MetricsFile && !isLog(path)
+		return filepath.Base(path) == MetricsFile && (path != RowsPath(dir) || !isLog(path))
 	})
 	if model := filepath.Join(dir, ModelFile); settings == nil && HoldsWeights(model) {
 		own = append(own, model)

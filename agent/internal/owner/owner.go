@@ -146,6 +146,9 @@ func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, e
 			return nil, err
 		}
 	} else {
+		if err := d.checkTable(); err != nil {
+			return nil, err
+		}
 		info.Written = d.callbackFiles(info.Settings)
 		d.from = &position{checkpoint.Step, checkpoint.LogRows}
 		info.Step, info.CheckpointStep, info.Seconds = checkpoint.Step, checkpoint.Step, d.previous.Seconds

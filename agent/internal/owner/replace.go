@@ -46,6 +46,15 @@ func (d *Dir) checkAfresh(settings map[string]any) error {
 	return nil
 }
 
+// checkTable refuses to continue a run that has kept no metrics.csv, if a file has taken that name since.
+func (d *Dir) checkTable() error {
+	path := filepath.Join(d.path, folder.MetricsFile)
+	if _, err := os.Stat(path); err == nil && d.previous.Settings["log.csv"] == false && !slices.Contains(d.held.files, path) {
+		return notOurs(path, "--out")
+	}
+	return nil
+}
+
 func notOurs(path, key string) error {
 	return fmt.Errorf("%s was not written by this run, which would replace it; move it, or choose another %s", path, key)
 }
