@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/policy/internal/kernel"
+	"github.com/forage-rl/forage/space"
 )
 
 // Actor runs a policy, one observation at a time, without allocating. It has its own scratch
@@ -15,7 +16,8 @@ type Actor struct {
 	*program
 	x, y, spare []float32
 	state       []float32
-	action      []float32
+	action      []float32 // as the head gives it
+	values      []float32 // what that stands for
 
 	chooser *Actor // of a two-level policy
 	skill   []float32
@@ -24,14 +26,16 @@ type Actor struct {
 
 // program is the part of an actor that never changes, and that its clones share.
 type program struct {
-	size       int
-	space      ActionSpace
-	normalizer Normalizer
-	head       Head
-	steps      []step
-	widest     int
-	stateSize  int
-	skillSteps int
+	size         int
+	space        ActionSpace
+	fields       space.Fields // of an action
+	ignoresMasks bool
+	normalizer   Normalizer
+	head         Head
+	steps        []step
+	widest       int
+	stateSize    int
+	skillSteps   int
 }
 
 // step runs a layer on x, which is in a.x, and leaves its result there.
@@ -44,12 +48,15 @@ func (p *Policy) NewActor() (*Actor, error) {
 		return nil, err
 	}
 	prog := &program{
-		size:       p.Observation.Size,
-		space:      ActionSpace{Choices: p.Action.Choices, Low: slices.Clone(p.Action.Low), High: slices.Clone(p.Action.High)},
-		normalizer: Normalizer{slices.Clone(p.Normalizer.Shift), slices.Clone(p.Normalizer.Scale), p.Normalizer.Clip},
-		head:       p.Head,
-		widest:     p.Observation.Size,
+		size:         p.Observation.Size,
+		space:        ActionSpace{Choices: p.Action.Choices, Low: slices.Clone(p.Action.Low), High: slices.Clone(p.Action.High)},
+		fields:       slices.Clone(p.Action.Fields()),
+		ignoresMasks: p.IgnoresMasks,
+		normalizer:   Normalizer{slices.Clone(p.Normalizer.Shift), slices.Clone(p.Normalizer.Scale), p.Normalizer.Clip},
+		head:         p.Head,
+		widest:       p.Observation.Size,
 	}
+	prog.space.Parts = slices.Clone(p.Action.Parts)
 	prog.head.LogStd = slices.Clone(p.Head.LogStd)
 	for _, l := range p.Layers {
 		prog.steps = append(prog.steps, l.compile(prog.stateSize))
@@ -115,6 +122,7 @@ func (a *Actor) Clone() *Actor {
 		x:       make([]float32, n), y: make([]float32, n), spare: make([]float32, n),
 		state:  make([]float32, a.stateSize),
 		action: make([]float32, a.space.Size()),
+		values: make([]float32, a.fields.Count()),
 	}
 	if a.chooser != nil {
 		clone.chooser, clone.skill = a.chooser.Clone(), make([]float32, a.chooser.space.Size())
@@ -131,7 +139,7 @@ func (a *Actor) Reset() {
 	}
 }
 
-// Act returns the deterministic action: the mean, or the best choice as a single number.
+// Act returns the deterministic action: the mean, or what the best choice stands for, as a single number.
 // The next call overwrites the result. An observation of the wrong length, or one that is not
 // finite, is an error and leaves the recurrent state as it was.
 func (a *Actor) Act(observation []float32) ([]float32, error) { return a.Sample(observation, nil) }
@@ -139,12 +147,7 @@ func (a *Actor) Act(observation []float32) ([]float32, error) { return a.Sample(
 // Sample is [Actor.Act] with the policy's own randomness, drawn from rng. It gives the
 // deterministic action if rng is nil or the policy is not [Policy.Stochastic].
 func (a *Actor) Sample(observation []float32, rng *rand.Rand) ([]float32, error) {
-	values, err := a.forward(observation, rng)
-	if err != nil {
-		return nil, err
-	}
-	a.head.apply(a.action, values, &a.space, rng)
-	return a.action, nil
+	return a.SampleMasked(observation, nil, rng)
 }
 
 // forward returns the last layer's values.

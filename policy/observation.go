@@ -8,101 +8,163 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/forage-rl/forage/internal/suggest"
 	"github.com/forage-rl/forage/space"
 )
 
+// The members of a JSON object that hold a mask, and beside it a whole observation.
+const (
+	maskMember        = "action_mask"
+	observationMember = "observation"
+)
+
 // ParseJSON reads an observation. It is an array of numbers or, if the space has names, an object
 // with a member for each part or for each column. Members with other names are ignored, so a
 // whole row of a log will do. Nested arrays are flattened, and true and false are 1 and 0.
+// A discrete part is given by its value, or one-hot.
 func (s ObservationSpace) ParseJSON(text []byte) ([]float32, error) {
+	observation, _, err := s.ParseMasked(text)
+	return observation, err
+}
+
+// ParseMasked is [ObservationSpace.ParseJSON], and also returns an object's member "action_mask", if it has one.
+// An observation without names then stands under "observation".
+func (s ObservationSpace) ParseMasked(text []byte) (observation []float32, mask []bool, err error) {
 	if !json.Valid(text) {
 		if bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Inf")) {
-			return nil, errors.New("the observation has NaN or Infinity; every value must be a finite number")
+			return nil, nil, errors.New("the observation has NaN or Infinity; every value must be a finite number")
 		}
-		return nil, fmt.Errorf("not JSON (%w); give an array of %d numbers", json.Unmarshal(text, new(any)), s.Size)
+		return nil, nil, fmt.Errorf("not JSON (%w); give an array of %d numbers", json.Unmarshal(text, new(any)), s.Size)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var value any
 	if err := decoder.Decode(&value); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	observation := make([]float32, 0, s.Size)
-	switch value := value.(type) {
-	case []any:
-		return appendNumbers(observation, value, "the observation", s.Size)
-	case map[string]any:
-		parts, err := s.namesFor(value)
-		for i := 0; err == nil && i < len(parts); i++ {
-			observation, err = appendMember(observation, value, parts[i])
+	if object, is := value.(map[string]any); is {
+		if mask, err = parseMask(object[maskMember]); err != nil {
+			return nil, nil, err
 		}
-		return observation, err
-	default:
+		if whole, has := object[observationMember]; has && !slices.Contains(s.Fields().Names(), observationMember) && s.found(object) == 0 {
+			value = whole
+		}
+	}
+	observation, err = s.parse(value)
+	return observation, mask, err
+}
+
+func parseMask(value any) (mask []bool, err error) {
+	if value == nil {
+		return nil, nil
+	}
+	numbers, bad := flatten(nil, value)
+	if bad != "" || len(numbers) == 0 || slices.ContainsFunc(numbers, func(x float32) bool { return x != 0 && x != 1 }) {
+		return nil, fmt.Errorf("%q must be an array of true and false, or of 1 and 0", maskMember)
+	}
+	for _, x := range numbers {
+		mask = append(mask, x == 1)
+	}
+	return mask, nil
+}
+
+func (s ObservationSpace) parse(value any) (observation []float32, err error) {
+	fields := s.Fields()
+	object, isObject := value.(map[string]any)
+	_, isArray := value.([]any)
+	switch {
+	case isArray || !isObject && fields.Count() == 1 && fields[0].Choices != nil:
+		return appendRow(nil, value, "the observation", fields)
+	case !isObject:
 		return nil, fmt.Errorf("an observation is an array of %d numbers, or an object of named values", s.Size)
 	}
+	// Where there are both parts and columns, the object is taken for the one of which it has more.
+	if byColumn := (ObservationSpace{Size: s.Size, Columns: s.Columns}); s.Columns != nil && byColumn.found(object) >= s.found(object) {
+		fields = byColumn.Fields()
+	}
+	if fields.Names() == nil {
+		return nil, fmt.Errorf("this policy's observations have no names; give an array of %d numbers", s.Size)
+	}
+	for i := 0; err == nil && i < len(fields); i++ {
+		observation, err = appendMember(observation, object, fields[i])
+	}
+	return observation, err
 }
 
-// namesFor chooses between parts and columns: the one of which the object has the larger share.
-func (s ObservationSpace) namesFor(object map[string]any) (space.Fields, error) {
-	columns := make(space.Fields, len(s.Columns))
-	for i, name := range s.Columns {
-		columns[i] = space.Field{Name: name, Size: 1}
+// found returns how many of the observation's numbers an object has by name.
+func (s ObservationSpace) found(object map[string]any) (numbers int) {
+	for _, f := range s.Fields() {
+		if _, has := member(object, f.Name); has {
+			numbers += f.Size
+		}
 	}
-	share := func(parts space.Fields) (found int) {
-		for _, part := range parts {
-			if _, ok := member(object, part.Name); ok {
-				found += part.Size
+	return numbers
+}
+
+// member finds a name such as "arm/angle" or "arm.0" as it is, or in nested objects and arrays.
+func member(value any, name string) (any, bool) {
+	if list, is := value.([]any); is {
+		items := map[string]any{}
+		for i, item := range list {
+			items[fmt.Sprint(i)], items[fmt.Sprint("_index_", i)] = item, item
+		}
+		value = items
+	}
+	object, _ := value.(map[string]any)
+	if inner, has := object[name]; has || object == nil {
+		return inner, has
+	}
+	for i, r := range name {
+		if r == '/' || r == '.' {
+			if inner, has := member(object[name[:i]], name[i+1:]); has {
+				return inner, true
 			}
 		}
-		return found
-	}
-	switch {
-	case len(columns) == 0 && len(s.Parts) == 0:
-		return nil, fmt.Errorf("this policy's observations have no names; give an array of %d numbers", s.Size)
-	case len(columns) == 0 || share(s.Parts) > share(columns):
-		return s.Parts, nil
-	default:
-		return columns, nil
-	}
-}
-
-// member finds a name such as "arm/angle" as it is, or in nested objects.
-func member(object map[string]any, name string) (any, bool) {
-	if value, ok := object[name]; ok {
-		return value, true
-	}
-	outer, rest, _ := strings.Cut(name, "/")
-	if inner, ok := object[outer].(map[string]any); ok {
-		return member(inner, rest)
 	}
 	return nil, false
 }
 
-func appendMember(dst []float32, object map[string]any, part space.Field) ([]float32, error) {
-	value, ok := member(object, part.Name)
+func appendMember(dst []float32, object map[string]any, f space.Field) ([]float32, error) {
+	value, ok := member(object, f.Name)
 	switch {
 	case ok:
-		return appendNumbers(dst, value, strconv.Quote(part.Name), part.Size)
+		return appendRow(dst, value, strconv.Quote(f.Name), space.Fields{f})
 	case len(object) == 0:
-		return nil, fmt.Errorf("the observation lacks %q", part.Name)
+		return nil, fmt.Errorf("the observation lacks %q", f.Name)
 	default:
-		return nil, fmt.Errorf("the observation lacks %q; its nearest name is %q", part.Name, suggest.Nearest(part.Name, slices.Sorted(maps.Keys(object))))
+		return nil, fmt.Errorf("the observation lacks %q; its nearest name is %q", f.Name, suggest.Nearest(f.Name, slices.Sorted(maps.Keys(object))))
 	}
 }
 
-func appendNumbers(dst []float32, value any, what string, size int) ([]float32, error) {
-	start := len(dst)
-	dst, bad := flatten(dst, value)
+// appendRow appends the numbers of some fields, given as they are or as the values that they encode.
+func appendRow(dst []float32, value any, what string, fields space.Fields) ([]float32, error) {
+	numbers, bad := flatten(nil, value)
+	shape := space.Axes(shapeOf(value))
 	switch {
 	case bad != "":
-		return nil, fmt.Errorf("value %d of %s is %.40s; every value must be a finite number", len(dst)-start, what, bad)
-	case len(dst)-start != size:
-		return nil, fmt.Errorf("%s has %d values, and the policy takes %d", what, len(dst)-start, size)
+		return nil, fmt.Errorf("value %d of %s is %.40s; every value must be a finite number", len(numbers), what, bad)
+	case len(numbers) != fields.Size() && len(numbers) != fields.Count():
+		return nil, fmt.Errorf("%s has %d values, and the policy takes %d", what, len(numbers), fields.Count())
+	case len(fields) == 1 && shape != nil && fields[0].Shape != nil && !slices.Equal(shape, fields[0].Shape):
+		return nil, fmt.Errorf("%s has the shape %v, and the policy takes %v", what, shape, fields[0].Shape)
+	case len(numbers) == fields.Size():
+		return append(dst, numbers...), nil
 	}
-	return dst, nil
+	row := make([]float32, fields.Size())
+	if err := fields.Encode(row, numbers); err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	return append(dst, row...), nil
+}
+
+// shapeOf returns the lengths of nested arrays, by the first item of each.
+func shapeOf(value any) []int {
+	list, is := value.([]any)
+	if !is || len(list) == 0 {
+		return nil
+	}
+	return append([]int{len(list)}, shapeOf(list[0])...)
 }
 
 // flatten appends numbers until it meets something else, whose text it returns.

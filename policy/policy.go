@@ -18,8 +18,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/forage-rl/forage/space"
 )
 
 // Policy describes how an observation becomes an action.
@@ -34,6 +32,8 @@ type Policy struct {
 	// WithoutPlanner says that its run acts by a planner, which is not here, and so may score otherwise.
 	WithoutPlanner bool `json:"without_planner,omitempty"`
 
+	// Masked says that its task forbids some choices at times, so that an exported model takes a mask.
+	Masked bool `json:"masked,omitempty"`
 	// IgnoresMasks says that it chooses among all options whatever a mask allows, as its source did.
 	IgnoresMasks bool `json:"ignores_masks,omitempty"`
 
@@ -50,39 +50,6 @@ type Policy struct {
 	EnvFiles map[string][]string `json:"-"`
 	// Origin says where the policy came from, for people to read.
 	Origin string `json:"-"`
-}
-
-// ObservationSpace describes a flat vector of Size numbers. Parts and Columns are optional names
-// for its stretches and for its single values; each covers the whole vector, in order.
-type ObservationSpace struct {
-	Size    int          `json:"size"`
-	Parts   space.Fields `json:"parts,omitempty"`
-	Columns []string     `json:"columns,omitempty"`
-	// Frames, if above 1, says that the vector is that many of the environment's latest observations,
-	// oldest first. The caller stacks them.
-	Frames int `json:"frames,omitempty"`
-}
-
-// ActionSpace is either a choice among Choices, counted from 0, or a vector between Low and High.
-// Bounds may be infinite only under the output [Clip].
-type ActionSpace struct {
-	Choices int       `json:"choices,omitempty"`
-	Low     []float32 `json:"-"`
-	High    []float32 `json:"-"`
-	Columns []string  `json:"columns,omitempty"` // optional: a name for each value of an action
-	// Parts, if set, says what the numbers stand for: the options of a choice, or the stretches of a vector.
-	Parts space.Fields `json:"parts,omitempty"`
-}
-
-// Discrete reports whether an action is a choice.
-func (s ActionSpace) Discrete() bool { return s.Choices > 0 }
-
-// Size returns the length of an action. A choice is one number.
-func (s ActionSpace) Size() int {
-	if s.Discrete() {
-		return 1
-	}
-	return len(s.Low)
 }
 
 // Normalizer computes (observation - Shift) / Scale, and limits that to ±Clip unless Clip is 0.
@@ -161,38 +128,6 @@ const (
 	maxLayers = 10_000
 )
 
-func (s ObservationSpace) validate() error {
-	if s.Size < 1 || s.Size > maxWidth {
-		return fmt.Errorf("the size %d is not between 1 and %d", s.Size, maxWidth)
-	}
-	if s.Frames < 0 || s.Size%max(1, s.Frames) != 0 {
-		return fmt.Errorf("%d values are not %d frames", s.Size, s.Frames)
-	}
-	total, names := 0, []string(nil)
-	for _, part := range s.Parts {
-		if part.Size < 0 || part.Size > s.Size {
-			return fmt.Errorf("the part %q has %d of %d values", part.Name, part.Size, s.Size)
-		}
-		total, names = total+part.Size, append(names, part.Name)
-	}
-	if len(s.Parts) > 0 && total != s.Size {
-		return fmt.Errorf("the parts have %d values, not %d", total, s.Size)
-	}
-	return cmp.Or(checkNames(names, len(names)), checkNames(s.Columns, s.Size))
-}
-
-func (s ActionSpace) validate() error {
-	if s.Choices < 0 || s.Discrete() == (len(s.Low) > 0) || len(s.Low) != len(s.High) {
-		return fmt.Errorf("it needs either choices or bounds, but has %d choices, %d lower and %d upper bounds", s.Choices, len(s.Low), len(s.High))
-	}
-	for i, low := range s.Low {
-		if high := s.High[i]; !(low <= high) || low == high && !finite(low) {
-			return fmt.Errorf("value %d has the bounds [%g, %g]", i, low, high)
-		}
-	}
-	return checkNames(s.Columns, s.Size())
-}
-
 func (n Normalizer) validate(size int) error {
 	if n.Clip < 0 || !finite(n.Clip) {
 		return fmt.Errorf("the clip is %g; use 0 for none", n.Clip)
@@ -204,20 +139,6 @@ func (n Normalizer) validate(size int) error {
 		return fmt.Errorf("scale %d is zero", i)
 	}
 	return cmp.Or(checkValues("shift", n.Shift, size), checkValues("scale", n.Scale, size))
-}
-
-func checkNames(names []string, want int) error {
-	if len(names) > 0 && len(names) != want {
-		return fmt.Errorf("there are %d column names for %d values", len(names), want)
-	}
-	seen := map[string]bool{}
-	for _, name := range names {
-		if seen[name] {
-			return fmt.Errorf("the name %q is used twice", name)
-		}
-		seen[name] = true
-	}
-	return nil
 }
 
 func checkValues(name string, values []float32, want int) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 )
 
 func init() { commands = append(commands, actCommand) }
@@ -22,8 +23,9 @@ func actCommand() *cobra.Command {
 		Long: `Reads an observation on each line, and at once prints the deterministic action as a JSON array.
 
 An observation is a JSON array or, if the policy knows the names of its columns or parts, an
-object. The line "reset" starts a new episode for a recurrent policy. With --json each action is
-an object: under the log's column names if the policy has them, and otherwise under "action".`,
+object. Its member "action_mask" forbids choices; an array then stands under "observation".
+The line "reset" starts a new episode for a recurrent policy. With --json each action is an object:
+under the names of its columns or parts if the policy has them, and otherwise under "action".`,
 		Example: `  echo '[0.1, 0.9, -0.3]' | forage act runs/pendulum
   echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank`,
 		Args: only(aPolicy),
@@ -43,6 +45,7 @@ func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error
 	if err != nil {
 		return err
 	}
+	fields := p.Action.Fields()
 	lines, encoder, number := bufio.NewScanner(in), json.NewEncoder(out), 1
 	encoder.SetEscapeHTML(false)
 	longest := 1<<20 + 64*p.Observation.Size
@@ -57,16 +60,16 @@ func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error
 			continue
 		}
 		var action []float32
-		observation, err := p.Observation.ParseJSON(line)
+		observation, mask, err := p.Observation.ParseMasked(line)
 		if err == nil {
-			action, err = actor.Act(observation)
+			action, err = actor.SampleMasked(observation, mask, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 		var reply any = action
 		if named {
-			reply = namedAction(action, p.Action.Columns)
+			reply = namedAction(action, fields)
 		}
 		if err := encoder.Encode(reply); err != nil {
 			return err
@@ -78,13 +81,19 @@ func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error
 	return lines.Err()
 }
 
-func namedAction(action []float32, columns []string) map[string]any {
-	if len(columns) == 0 {
+func namedAction(action []float32, fields space.Fields) map[string]any {
+	if fields.Names() == nil {
 		return map[string]any{"action": action}
 	}
 	named := map[string]any{}
-	for i, name := range columns {
-		named[name] = action[i]
+	if len(fields) < len(action) {
+		named["action"] = action // the whole, since a part may be a vector
+	}
+	for _, f := range fields {
+		if named[f.Name] = action[:f.Count()]; f.Count() == 1 {
+			named[f.Name] = action[0]
+		}
+		action = action[f.Count():]
 	}
 	return named
 }

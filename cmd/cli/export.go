@@ -22,6 +22,7 @@ var formatOfSuffix = map[string]string{".pt": "torch", ".pth": "torch", ".onnx":
 
 func exportCommand() *cobra.Command {
 	var format, out string
+	var mask bool
 	cmd := &cobra.Command{
 		Use:   "export POLICY --format torch|onnx --out FILE",
 		Short: "Write a policy for PyTorch or an ONNX runtime",
@@ -46,6 +47,12 @@ torch   weights and a description that torch.load(weights_only=True) opens, and 
 			if err != nil {
 				return err
 			}
+			if mask && (p.IgnoresMasks || p.Action.Fields().Options() == 0) {
+				return fmt.Errorf("%s cannot take a mask: its actions have no choices, or its source ignored masks", args[0])
+			}
+			if cmd.Flags().Changed("mask") {
+				p.Masked = mask
+			}
 			if err := atomicfile.Write(out, func(w io.Writer) error { return write(w, p) }); err != nil {
 				return err
 			}
@@ -53,6 +60,7 @@ torch   weights and a description that torch.load(weights_only=True) opens, and 
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "", "the `FORMAT`: torch or onnx (default: by the suffix .pt, .pth or .onnx)")
+	cmd.Flags().BoolVar(&mask, "mask", false, `give the graph the input "action_mask" (default: if the policy was trained with masks)`)
 	addOutputFlags(cmd, &out)
 	return cmd
 }

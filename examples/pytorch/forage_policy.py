@@ -2,6 +2,7 @@
 
 policy = ForagePolicy("policy.pt")
 action, state = policy(observations)  # [batch, size]; pass the state back if the policy is recurrent
+action, state = policy(observations, mask=allowed)  # bool [batch, options], to forbid some choices
 """
 
 import json
@@ -42,6 +43,30 @@ def make_layer(layer, weights, width):
     return module
 
 
+def best(scores, mask):
+    return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).argmax(-1, keepdim=True)
+
+
+def value_of(choice, index):
+    return index.new_tensor(choice["values"])[index] if "values" in choice else index + choice.get("start", 0)
+
+
+def decode(parts, x, mask):
+    """Turns the scores, signs and amounts of an action's parts into the values that they stand for."""
+    values, masked = [], 0
+    for part, own in zip(parts, x.split([part["size"] for part in parts], -1), strict=True):
+        if choices := part.get("choices"):
+            for choice, scores in zip(choices, own.split([choice["n"] for choice in choices], -1), strict=True):
+                allowed = None if mask is None else mask[..., masked : masked + choice["n"]]
+                values.append(value_of(choice, best(scores, allowed)))
+                masked += choice["n"]
+        elif part.get("encoding") == "signs":
+            values.append(own > 0)
+        else:
+            values.append(own.round() if "dtype" in part else own)
+    return torch.cat([value.to(x.dtype) for value in values], -1)
+
+
 class ForagePolicy(nn.Module):
     """Maps raw observations to deterministic actions, in the environment's own units."""
 
@@ -49,7 +74,7 @@ class ForagePolicy(nn.Module):
         super().__init__()
         saved = torch.load(path, weights_only=True)
         self.description, tensors = json.loads(saved["forage_policy"]), saved["state_dict"]
-        if self.description["version"] != 1:
+        if self.description["version"] > 2:
             raise ValueError(f"{path} is from a newer Forage; copy this module again from that one")
         self.layers = nn.ModuleList()
         width = self.description["observation"]["size"]
@@ -63,7 +88,7 @@ class ForagePolicy(nn.Module):
         self.register_buffer("low", tensors.get("action.low"))
         self.register_buffer("high", tensors.get("action.high"))
 
-    def forward(self, observation, state=None):
+    def forward(self, observation, state=None, mask=None):
         x, state = (observation - self.shift) / self.scale, dict(state or {})
         if clip := self.description.get("normalizer", {}).get("clip"):
             x = x.clamp(-clip, clip)
@@ -73,16 +98,16 @@ class ForagePolicy(nn.Module):
                 x = state[i][0] if isinstance(layer, nn.LSTMCell) else state[i]
             else:
                 x = layer(x)
-        return self.action(x), state
+        return self.action(x, None if self.description.get("ignores_masks") else mask), state
 
-    def action(self, x):
-        head = self.description["head"]
+    def action(self, x, mask):
+        head, parts = self.description["head"], self.description["action"].get("parts")
         if head["output"] == "constrained":
-            values, logits = x.chunk(2, -1)
-            allowed = logits - logits.amax(-1, keepdim=True) > logits.new_tensor(head.get("threshold", 0.0)).log()
-            return values.masked_fill(~allowed, -torch.inf).argmax(-1, keepdim=True)
-        if head["output"] in ("argmax", "softmax"):
-            return x.argmax(-1, keepdim=True)
+            x, logits = x.chunk(2, -1)
+            logits = logits if mask is None else logits.masked_fill(~mask, -torch.inf)
+            mask = logits - logits.amax(-1, keepdim=True) > logits.new_tensor(head.get("threshold", 0.0)).log()
+        if "choices" in self.description["action"]:
+            return value_of(parts[0].get("choices", [{}])[0] if parts else {}, best(x, mask))
         x = x[..., : len(self.low)]  # any others are log deviations
         if limit := head.get("mean_limit"):
             x = x.clamp(-limit, limit)
@@ -90,4 +115,5 @@ class ForagePolicy(nn.Module):
             x = x.tanh()
         if head["output"] != "clip":
             x = (self.high + self.low) / 2 + x * (self.high - self.low) / 2
-        return x.clamp(self.low, self.high)
+        x = x.clamp(self.low, self.high)
+        return decode(parts, x, mask) if parts else x

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/importer"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
@@ -46,10 +48,10 @@ func (m maker) policies() map[string]*policy.Policy {
 	inf := float32(math.Inf(1))
 	unit := policy.ActionSpace{Low: []float32{-1, -2}, High: []float32{1, 2}}
 	plant := policy.ActionSpace{Low: []float32{200, 0}, High: []float32{900, 0.01}, Columns: []string{"rpm", "dose"}}
-	build := func(space policy.ActionSpace, head policy.Head, outputs int, middle ...policy.Layer) *policy.Policy {
+	build := func(action policy.ActionSpace, head policy.Head, outputs int, middle ...policy.Layer) *policy.Policy {
 		layers := append([]policy.Layer{m.dense(policy.Linear, observationSize, 37)}, middle...)
 		return &policy.Policy{
-			Observation: policy.ObservationSpace{Size: observationSize}, Action: space, Head: head,
+			Observation: policy.ObservationSpace{Size: observationSize}, Action: action, Head: head,
 			Normalizer: policy.Normalizer{Shift: m.normals(observationSize, 1), Scale: []float32{1, 2, 0.5, 3, 0.1}, Clip: 4},
 			Layers:     append(layers, m.dense(policy.Linear, 37, outputs)),
 			Env:        "Task-v0", EnvOptions: map[string]string{"mass": "2"},
@@ -68,6 +70,21 @@ func (m maker) policies() map[string]*policy.Policy {
 		"norm":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Weight: m.normals(37, 1), Bias: m.normals(37, 1), Epsilon: 0.1}),
 		"bare":      build(unit, tanh, 2, policy.Layer{Kind: policy.LayerNorm, Epsilon: 1e-5}),
 		"recurrent": build(unit, tanh, 2, m.dense(policy.LSTM, 37, 11), m.dense(policy.GRU, 11, 37)),
+	}
+	setPoints := policy.Acting(space.Fields{{Name: "heat", Size: 1, Encoding: space.Index, Choices: []space.Choice{{N: 5, Values: []int{-5, 18, 20, 22, 60}}}}})
+	mixed := policy.Acting(space.Fields{
+		{Name: "force", Size: 1}, {Name: "gears", Size: 5, Encoding: space.Scores, Choices: []space.Choice{{N: 3, Start: -1}, {N: 2, Start: 7}}},
+		{Name: "lamps", Size: 2, Encoding: space.Signs}, {Name: "count", Size: 1, Type: "int64"},
+	})
+	mixed.Low, mixed.High = slices.Repeat([]float32{-1}, 9), append(slices.Repeat([]float32{1}, 8), 9)
+	for _, prefix := range []string{"", "masked "} {
+		for name, p := range map[string]*policy.Policy{
+			"set-points":        build(setPoints, policy.Head{Output: policy.Argmax}, 5, relu),
+			"likely set-points": build(setPoints, policy.Head{Output: policy.Constrained, Threshold: 0.5}, 10, relu),
+			"mixed":             build(mixed, tanh, 9, relu),
+		} {
+			p.Masked, all[prefix+name] = prefix != "", p
+		}
 	}
 	all["bare"].Normalizer, all["bare"].Layers[0].Bias = policy.Normalizer{}, nil
 	for _, kind := range []policy.Kind{policy.Tanh, policy.ELU, policy.SELU, policy.SiLU, policy.GELU, policy.Mish, policy.Sigmoid, policy.Softplus} {
@@ -107,7 +124,7 @@ func TestPyTorchAndONNXRuntimeActAlike(t *testing.T) {
 			for row := range steps[0] {
 				actor.Reset()
 				for step := range steps {
-					ours, err := actor.Act(steps[step][row])
+					ours, err := actor.SampleMasked(steps[step][row], maskOf(p, steps[step][row]), nil)
 					require.NoError(t, err)
 					for suffix := range formats {
 						requireSameAction(t, p, ours, theirs[name+suffix][batch][step][row], name+suffix)
@@ -116,6 +133,14 @@ func TestPyTorchAndONNXRuntimeActAlike(t *testing.T) {
 			}
 		}
 	}
+}
+
+// maskOf is the rule that run.py has too. It leaves each choice an option.
+func maskOf(p *policy.Policy, observation []float32) []bool {
+	if !p.Masked {
+		return nil
+	}
+	return []bool{observation[0] > 0, true, observation[2] > 0, observation[3] > 0, true}
 }
 
 // requireSameAction allows 1e-5, or for named actions, whose units are far from 1, that share of half their range.
@@ -145,7 +170,7 @@ func TestANewerExportIsNotImported(t *testing.T) {
 	p, path := maker{rand.New(rand.NewPCG(3, 4))}.policies()["bare"], filepath.Join(t.TempDir(), "policy.pt")
 	description, err := describe(p)
 	require.NoError(t, err)
-	for newer, want := range map[string]string{`"version":2,"layers":1`: "version 2", `"version":1,"whiten":true`: `newer Forage: json: unknown field "whiten"`} {
+	for newer, want := range map[string]string{`"version":3,"layers":1`: "version 3", `"version":1,"whiten":true`: `newer Forage: json: unknown field "whiten"`} {
 		metadata := map[string]string{"forage_policy": strings.Replace(description, `"version":1`, newer, 1)}
 		require.NoError(t, atomicfile.Write(path, func(w io.Writer) error { return tensorfile.WriteTorch(w, p.StateDict(), metadata) }))
 		_, err := importer.Import(path, importer.Options{})

@@ -17,6 +17,7 @@ const (
 	opset     = 17
 	typeFloat = 1
 	typeInt64 = 7
+	typeBool  = 9
 )
 
 // message is an encoded protocol buffer.
@@ -93,8 +94,12 @@ func (g *graph) scalar(v float32) string {
 	return g.constant(typeFloat, nil, tensorfile.FromFloat32("", []float32{v}).Data)
 }
 
-func (g *graph) index(i int) string {
-	return g.constant(typeInt64, []int{1}, binary.LittleEndian.AppendUint64(nil, uint64(i)))
+func (g *graph) integers(values ...int) string {
+	var data []byte
+	for _, v := range values {
+		data = binary.LittleEndian.AppendUint64(data, uint64(v))
+	}
+	return g.constant(typeInt64, []int{len(values)}, data)
 }
 
 // batchOf is the ValueInfoProto of a [batch, size] tensor.
@@ -104,8 +109,8 @@ func batchOf(name string, dataType, size int) message {
 	return message{}.text(1, name).bytes(2, message{}.bytes(1, tensorType))
 }
 
-func (g *graph) input(name string, size int) string {
-	g.fields = g.fields.bytes(11, batchOf(name, typeFloat, size))
+func (g *graph) input(name string, dataType, size int) string {
+	g.fields = g.fields.bytes(11, batchOf(name, dataType, size))
 	return name
 }
 

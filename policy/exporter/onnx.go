@@ -13,14 +13,15 @@ import (
 
 // ONNX writes a model of opset 17. Its input "observation" is float32 [batch, size], and its output
 // "action" is float32 [batch, size], or int64 [batch, 1] for a choice. A recurrent policy also has
-// the input "state", which starts an episode as zeros, and the output "next_state".
+// the input "state", which starts an episode as zeros, and the output "next_state". One that is
+// [policy.Policy.Masked] has the input "action_mask", which is bool [batch, options].
 func ONNX(w io.Writer, p *policy.Policy) error {
 	description, err := describe(p)
 	if err != nil {
 		return err
 	}
 	g := new(graph)
-	x := g.input("observation", p.Observation.Size)
+	x := g.input("observation", typeFloat, p.Observation.Size)
 	if n := p.Normalizer; n.Shift != nil {
 		x = g.op("Div", g.op("Sub", x, g.floats(n.Shift)), g.floats(n.Scale))
 	}
@@ -40,7 +41,7 @@ func ONNX(w io.Writer, p *policy.Policy) error {
 	}
 	g.head(p, x)
 	if stateSize > 0 {
-		g.input("state", stateSize)
+		g.input("state", typeFloat, stateSize)
 		g.output("next_state", g.node("Concat", states, intAttribute("axis", 1)), typeFloat, stateSize)
 	}
 	_, err = w.Write(g.model(exchange.Key, description))
@@ -106,35 +107,6 @@ func (g *graph) recurrent(l policy.Layer, x string, offset int) (output, state s
 	return h, g.node("Concat", []string{h, cell}, intAttribute("axis", 1))
 }
 
-func (g *graph) head(p *policy.Policy, x string) {
-	space := p.Action
-	if p.Head.Output == policy.Constrained {
-		logits := g.columns(x, space.Choices, space.Choices)
-		gap := g.op("Sub", logits, g.node("ReduceMax", []string{logits}, axesAttribute(1)))
-		allowed := g.op("Greater", gap, g.scalar(float32(math.Log(float64(p.Head.Threshold)))))
-		x = g.op("Where", allowed, g.columns(x, 0, space.Choices), g.scalar(float32(math.Inf(-1))))
-	}
-	if space.Discrete() {
-		g.output("action", g.node("ArgMax", []string{x}, intAttribute("axis", 1)), typeInt64, 1)
-		return
-	}
-	if p.Head.LogStdOutput {
-		x = g.columns(x, 0, space.Size())
-	}
-	x = g.limit(x, p.Head.MeanLimit)
-	if p.Head.Output == policy.TanhRescale {
-		x = g.op("Tanh", x)
-	}
-	if p.Head.Output != policy.Clip {
-		middle, half := make([]float32, space.Size()), make([]float32, space.Size())
-		for i, low := range space.Low {
-			middle[i], half[i] = space.High[i]/2+low/2, space.High[i]/2-low/2
-		}
-		x = g.op("Add", g.op("Mul", x, g.floats(half)), g.floats(middle))
-	}
-	g.output("action", g.op("Min", g.op("Max", x, g.floats(space.Low)), g.floats(space.High)), typeFloat, space.Size())
-}
-
 // limit clamps x to ±limit, unless that is 0.
 func (g *graph) limit(x string, limit float32) string {
 	if limit == 0 {
@@ -144,5 +116,5 @@ func (g *graph) limit(x string, limit float32) string {
 }
 
 func (g *graph) columns(x string, first, count int) string {
-	return g.op("Slice", x, g.index(first), g.index(first+count), g.index(1))
+	return g.op("Slice", x, g.integers(first), g.integers(first+count), g.integers(1))
 }

@@ -13,10 +13,18 @@ sys.path.append(str(Path(__file__).resolve().parents[3] / "examples" / "pytorch"
 from forage_policy import ForagePolicy
 
 
+def mask_of(observations):
+    """The same rule as the Go side's."""
+    mask = observations[:, :5] > 0
+    mask[:, [1, 4]] = True
+    return mask
+
+
 def with_torch(path, steps):
     policy, state = ForagePolicy(path), None
     for observations in steps:
-        actions, state = policy(torch.from_numpy(observations), state)
+        mask = torch.from_numpy(mask_of(observations)) if policy.description.get("masked") else None
+        actions, state = policy(torch.from_numpy(observations), state, mask)
         yield actions.tolist()
 
 
@@ -27,6 +35,8 @@ def with_onnx(path, steps):
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     inputs = {i.name: np.zeros((steps.shape[1], i.shape[1]), np.float32) for i in session.get_inputs()}
     for inputs["observation"] in steps:
+        if "action_mask" in inputs:
+            inputs["action_mask"] = mask_of(inputs["observation"])
         yield session.run(["action"], inputs)[0].tolist()
         if "state" in inputs:
             inputs["state"] = session.run(["next_state"], inputs)[0]

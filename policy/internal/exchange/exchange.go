@@ -13,7 +13,11 @@ import (
 // Key is the description's name in the file.
 const Key = "forage_policy"
 
-const version = 1
+// A description has the lower version unless its action has parts, which a module written for that one would pass over.
+const (
+	plainVersion = 1
+	version      = 2
+)
 
 type description struct {
 	Version    int                 `json:"version"`
@@ -26,8 +30,12 @@ type description struct {
 
 // Encode returns all of p but its state dict, and with no absolute path.
 func Encode(p *policy.Policy) (string, error) {
+	needed := plainVersion
+	if p.Action.Parts != nil {
+		needed = version
+	}
 	options, files := keypath.Portable(p.EnvOptions, p.EnvFiles, nil)
-	text, err := json.Marshal(description{version, p.Env, options, files, keypath.ShortenAll(p.Origin), p})
+	text, err := json.Marshal(description{needed, p.Env, options, files, keypath.ShortenAll(p.Origin), p})
 	return string(text), err
 }
 
@@ -37,8 +45,8 @@ func Decode(text string, p *policy.Policy) error {
 	if err := json.Unmarshal([]byte(text), &front); err != nil {
 		return fmt.Errorf("damaged description: %w", err)
 	}
-	if front.Version != version {
-		return fmt.Errorf("its description has version %d, and this Forage reads version %d; update Forage", front.Version, version)
+	if front.Version < plainVersion || front.Version > version {
+		return fmt.Errorf("its description has version %d, and this Forage reads up to version %d; update Forage", front.Version, version)
 	}
 	d, decoder := description{Policy: p}, json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
