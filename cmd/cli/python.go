@@ -43,8 +43,8 @@ func (t trained) checkUnasked(namedEnv bool, typed config.Settings) error {
 // anything with text. Gymnasium's import only what has the form module:name.
 func (t trained) mayNameModule(option string, hasModule bool) bool {
 	var options gym.Options
-	settings, err := config.ParseArgs([]string{option + "=" + t.EnvOptions[option]})
-	if err != nil || config.Bind(config.Section{Struct: &options}).Apply(settings) != nil {
+	settings, err := config.ParseArgs([]string{"env." + option + "=" + t.EnvOptions[option]})
+	if err != nil || envSchema(&options).Apply(settings) != nil {
 		return false // The mistake is told when all are applied.
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Values(options.Arguments)), func(value any) bool { return hasText(value, hasModule) }) {

@@ -4,26 +4,28 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"unicode"
 
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // name gives the run its group and its folder. Both hold everything that could set it apart, so
 // they stay the same when tasks, algorithms, seeds or a grid's values are added.
 func (p *planner) name(run *planned, algo string, point config.Settings, place string) error {
-	parts := []string{algo}
+	parts, shown := []string{algo}, []string{algo}
 	for _, setting := range point {
 		text := config.Format(run.values[setting.Key]) // 3e-4 and 0.0003 are one value.
 		_, isPath := run.pathKeys[setting.Key]
 		if _, isText := run.values[setting.Key].(string); isText || isPath {
 			text = setting.Text()
 		}
-		parts = append(parts, setting.Key+"="+text)
+		parts, shown = append(parts, setting.Key+"="+text), append(shown, setting.Key+"="+keypath.MapItems(text, lastName))
 	}
 	run.Group = strings.Join(parts, " ")
-	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(strings.Join(parts, "_"), 100), run.Seed)
+	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(strings.Join(shown, "_"), 100), run.Seed)
 
 	// Some file systems take no notice of case.
 	key := strings.ToLower(run.Folder)
@@ -32,6 +34,14 @@ func (p *planner) name(run *planned, algo string, point config.Settings, place s
 	}
 	p.folders[key] = place
 	return nil
+}
+
+// lastName keeps an absolute path out of a folder's name, which reports show. A hash keeps it distinct.
+func lastName(_ int, item string) string {
+	if !filepath.IsAbs(item) {
+		return item
+	}
+	return fmt.Sprintf("%s-%.3x", filepath.Base(item), sha256.Sum256([]byte(item)))
 }
 
 // plainName returns text as part of a file name that a shell takes as it is. Where that loses

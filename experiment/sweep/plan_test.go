@@ -218,6 +218,12 @@ func TestNamesArePlainAndDistinct(t *testing.T) {
 	})
 }
 
+func TestAFolderIsNamedForNoAbsolutePath(t *testing.T) {
+	assert.Regexp(t, `^a\.pt-\w{6}$`, lastName(0, "/home/ann/a.pt"))
+	assert.NotEqual(t, lastName(0, "/home/ann/a.pt"), lastName(0, "/home/bob/a.pt"))
+	assert.Equal(t, "runs/a", lastName(0, "runs/a"))
+}
+
 // A claim that no longer loads should not wait for a day of training to show it.
 func TestClaimsAreSweepFiles(t *testing.T) {
 	paths, err := filepath.Glob("../../reproduce/*.yaml")
