@@ -20,11 +20,11 @@ type audited struct {
 }
 
 func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
-	problems := d.Check(task)
-	if err := problems.Err(); err != nil {
+	d = d.Audit(task)
+	if err := d.Problems.Err(); err != nil {
 		return nil, err
 	}
-	a := &audited{dataset: d, warnings: problems.Warnings(), returns: d.Returns()}
+	a := &audited{dataset: d, warnings: d.Problems.Warnings(), returns: d.Returns()}
 	a.low, a.high = d.ActionRange()
 	return a, nil
 }

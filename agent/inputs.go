@@ -29,6 +29,7 @@ type Inputs struct {
 	actions                 policy.ActionSpace
 	rewardScale             float64
 	dataReturn              *float64 // a team's log has none that compares with an evaluation's
+	problems                data.Problems
 	heldOutHash             string
 	callbacks               Callbacks // the config's
 }
@@ -95,7 +96,7 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	}
 	in.train, in.observations, in.Warnings = all.dataset, observationSpace(all.oneAgent().dataset), slices.Clone(all.warnings)
 	for _, source := range in.train.Sources {
-		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash})
+		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash, ReadHash: source.ReadHash})
 	}
 	if err := c.checkSuits(in.train); err != nil {
 		return nil, err
@@ -115,6 +116,7 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 			return nil, err
 		}
 	}
+	in.noteProblems()
 	return in, in.seatData(c)
 }
 

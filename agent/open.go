@@ -103,7 +103,7 @@ func (a *Agent) info() rundir.Info {
 	c, options := &a.config, a.session.Options()
 	info := rundir.Info{
 		Algo: c.Algorithm.Name, Env: c.Env, Seed: uint64(c.Seed), TargetSteps: c.Steps,
-		Settings: c.located(), Files: c.fileHashes(), DataReturn: a.inputs.dataReturn,
+		Settings: c.located(), Files: c.fileHashes(), DataReturn: a.inputs.dataReturn, Problems: a.inputs.recordedProblems(),
 		Device: string(options.Device), Threads: options.Threads,
 		Versions: map[string]string{"forage": version.Get().String(), "go": runtime.Version(), "kernels": options.Kernels},
 	}
@@ -115,7 +115,7 @@ func (a *Agent) info() rundir.Info {
 	// The run itself fills in schedule_steps.
 	info.Given = slices.DeleteFunc(c.givenKeys(), func(key string) bool { return c.Free(key) || key == "schedule_steps" })
 	for _, file := range a.inputs.Files {
-		info.Data = append(info.Data, rundir.DataFile{Path: absolute(file.Path, "*"), Hash: file.Hash})
+		info.Data = append(info.Data, rundir.DataFile{Path: absolute(file.Path, "*"), Hash: file.Hash, ReadHash: file.ReadHash})
 	}
 	return info
 }

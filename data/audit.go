@@ -2,16 +2,14 @@ package data
 
 import (
 	"fmt"
-	"slices"
-	"sort"
 	"strings"
 	"sync"
 
 	"github.com/forage-rl/forage/envs"
 )
 
-// Check audits the dataset, and compares it with a task unless that is nil. Each source is
-// judged by itself, against what is usual in it.
+// Check finds the dataset's problems as it stands, and compares it with a task unless that is nil.
+// Each source is judged by itself, against what is usual in it.
 func (d *Dataset) Check(task *envs.Spec) Problems {
 	problems := Problems{}
 	if len(d.Episodes) == 0 {
@@ -23,8 +21,7 @@ func (d *Dataset) Check(task *envs.Spec) Problems {
 			problems = append(append(problems, a.problems...), source.notes...)
 		}
 	}
-	slices.SortStableFunc(problems, func(a, b Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
-	return problems
+	return sorted(problems)
 }
 
 // An audit gathers the problems of one source.
@@ -40,8 +37,8 @@ func (a *audit) run(task *envs.Spec) {
 	var bad []badValues
 	var disagreeing []int
 	group.Go(func() { bad = a.badValues() })
-	group.Go(func() { disagreeing = a.disagreeingSuccessors() })
 	m := a.motion()
+	group.Go(func() { disagreeing = a.disagreeingSuccessors(m) })
 	jumps := a.jumps(m)
 	group.Wait()
 
@@ -55,10 +52,8 @@ func (a *audit) run(task *envs.Spec) {
 	if !fits {
 		task = nil
 	}
-	if !a.checkTimeLimits(task) {
-		a.checkResets(m)
-	}
-	a.checkJoins(disagreeing, jumps, task)
+	a.checkTerminals(task, m)
+	a.checkJoins(disagreeing, jumps, task, m)
 	a.checkUsable()
 }
 
@@ -67,8 +62,8 @@ func (a *audit) run(task *envs.Spec) {
 func (a *audit) report(severity Severity, column string, rows []int, remedy, format string, args ...any) {
 	p := Problem{Severity: severity, Path: a.source.Path, Column: column, Rows: []int{}, Count: len(rows), Remedy: remedy}
 	for _, row := range rows[:min(len(rows), maxListedRows)] {
-		e := a.Episodes[sort.Search(len(a.Episodes), func(i int) bool { return a.Episodes[i].End > row })]
-		p.Rows = append(p.Rows, e.origin+row-e.Start)
+		e := a.episodeOf(row)
+		p.Rows = append(p.Rows, a.source.fileRow(int(e.origin)+row-e.Start))
 	}
 	named := ""
 	if len(rows) > 0 {
@@ -114,18 +109,4 @@ func (a *audit) checkFit(task *envs.Spec) bool {
 			"are discrete, but %s takes %s; name the task that the data is from, or if they are amounts set {remedy}", task.ID, task.Action)
 	}
 	return a.problems[before:].Err() == nil
-}
-
-// checkUsable warns where most rows have no successor, as when a flag is inverted.
-func (a *audit) checkUsable() {
-	var lost []int
-	for _, e := range a.Episodes {
-		if a.usableEnd(e) < e.End {
-			lost = append(lost, e.End-1)
-		}
-	}
-	if 2*len(lost) > a.Len() && a.Rewards != nil {
-		a.report(Warning, timeoutsRole.key, lost, "", "{rows}, over half of all, end a recording with no successor, and so teach no value; "+
-			"check the columns that data.timeouts and data.episode take")
-	}
 }

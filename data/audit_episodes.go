@@ -3,8 +3,8 @@ package data
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
-	"strings"
 
 	"github.com/forage-rl/forage/data/internal/number"
 	"github.com/forage-rl/forage/envs"
@@ -12,16 +12,43 @@ import (
 
 // A motion says how each number of an observation usually moves.
 type motion struct {
-	step   []float32 // nine in ten steps within an episode are at most this large
-	spread []float32 // the width of the middle 90% of its values
+	step     []float32 // nine in ten steps within an episode are at most this large
+	spread   []float32 // the width of the middle 90% of its values
+	rounding []float32 // two values that are this close may be one
+	coarse   bool      // every number has few values, as in a game on a grid, where one move can change many by any amount
+}
+
+// moving counts the numbers that move in most steps.
+func (m motion) moving() (n int) {
+	for _, step := range m.step {
+		if step > 0 {
+			n++
+		}
+	}
+	return n
 }
 
 func (d *Dataset) motion() (m motion) {
 	rows, moves := d.sample(0), d.sample(1)
+	const gridSize = 32
+	m.coarse = true
 	for j := range d.ObservationSize {
 		low, high := quantiles(rows, 0.05, func(row int) float32 { return d.observation(row)[j] })
 		_, step := quantiles(moves, 0.1, func(row int) float32 { return d.move(row, j) })
 		m.step, m.spread = append(m.step, step), append(m.spread, high-low)
+		m.rounding = append(m.rounding, (high-low)/(1<<16))
+		distinct := map[float32]bool{}
+		for i := 0; m.coarse && i < len(rows); i++ {
+			distinct[d.observation(rows[i])[j]] = true
+			m.coarse = len(distinct) <= gridSize+1
+		}
+	}
+	// The runs that recorded data.repair=none need the same rows cut, by rules in the data's own units.
+	if !d.Sources[d.Episodes[0].source].options.repairs() {
+		m.rounding = slices.Repeat([]float32{1e-6}, d.ObservationSize)
+		m.coarse = slices.Max(m.spread) <= gridSize && !slices.ContainsFunc(rows, func(row int) bool {
+			return slices.ContainsFunc(d.observation(row), func(x float32) bool { return x != float32(int32(x)) })
+		})
 	}
 	return m
 }
@@ -35,19 +62,13 @@ func (d *Dataset) move(row, j int) float32 {
 // leap, far beyond their usual step and the steps on either side. One number alone may be an angle
 // that wraps, and one that is mostly still may be a goal or a switch, so those do not count.
 func (d *Dataset) jumps(m motion) (rows []int) {
-	const beyondUsual, beyondNeighbours, leastSteps, gridSize = 4, 4, 20, 32
-	if !d.Sources[d.Episodes[0].source].flat || d.Len()-len(d.Episodes) < leastSteps {
-		return nil
-	}
-	// In a game on a grid, one move can change many counts and offsets by any amount.
-	if !slices.ContainsFunc(d.sample(0), func(row int) bool {
-		return slices.ContainsFunc(d.observation(row), func(x float32) bool { return x != float32(int32(x)) })
-	}) && slices.Max(m.spread) <= gridSize {
+	const beyondUsual, beyondNeighbours, leastSteps = 4, 4, 20
+	if !d.Sources[d.Episodes[0].source].flat || d.Len()-len(d.Episodes) < leastSteps || m.coarse {
 		return nil
 	}
 	limits, moving := make([]float32, d.ObservationSize), 0
 	for j, step := range m.step {
-		if limits[j] = largestValue; step > 0 {
+		if limits[j] = math.MaxFloat32; step > 0 {
 			limits[j], moving = max(beyondUsual*step, m.spread[j]/4), moving+1
 		}
 	}
@@ -78,7 +99,7 @@ func (d *Dataset) jumps(m motion) (rows []int) {
 func anyBeyond(a, b, limits []float32) bool {
 	a, b = a[:len(limits)], b[:len(limits)]
 	for j, limit := range limits {
-		if move := a[j] - b[j]; move*move > limit*limit {
+		if abs(a[j]-b[j]) > limit {
 			return true
 		}
 	}
@@ -86,7 +107,7 @@ func anyBeyond(a, b, limits []float32) bool {
 }
 
 // disagreeingSuccessors returns the rows within episodes whose stored successor is not the next row.
-func (d *Dataset) disagreeingSuccessors() (rows []int) {
+func (d *Dataset) disagreeingSuccessors(m motion) (rows []int) {
 	if d.Sources[d.Episodes[0].source].successors != stored {
 		return nil
 	}
@@ -96,7 +117,7 @@ func (d *Dataset) disagreeingSuccessors() (rows []int) {
 			continue
 		}
 		for row := e.Start; row < e.End-1; row++ {
-			if differ(d.successor(row), d.observation(row+1)) {
+			if differ(d.successor(row), d.observation(row+1), m.rounding) {
 				rows = append(rows, row)
 			}
 		}
@@ -105,120 +126,117 @@ func (d *Dataset) disagreeingSuccessors() (rows []int) {
 }
 
 // differ allows for rounding, and leaves NaN to the check of values.
-func differ(a, b []float32) bool {
+func differ(a, b, rounding []float32) bool {
 	b = b[:len(a)]
 	for j, x := range a {
-		if x != b[j] && abs(x-b[j]) > 1e-6+1e-4*max(abs(x), abs(b[j])) {
+		if x != b[j] && abs(x-b[j]) > rounding[j]+1e-4*max(abs(x), abs(b[j])) {
 			return true
 		}
 	}
 	return false
 }
 
-func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec) {
-	const remedy = "data.jumps=cut"
+// checkJoins reports episodes that run into the next with no flag.
+func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec, m motion) {
+	const remedy, done = "data.jumps=cut", "episodes end there"
+	if a.source.options.Jumps == keep {
+		return
+	}
 	if disagreeing != nil {
 		cause := "episodes seem joined with no flag"
 		if 2*len(disagreeing) > a.Len()-len(a.Episodes) {
-			cause = "the rows seem shuffled, or several environments interleaved, so returns and next actions mean little"
+			cause = "the rows seem shuffled, and returns mean little"
 		}
-		a.report(Warning, a.source.next.name(nextRole), disagreeing, remedy,
-			"the stored successor disagrees with the next row in {rows}: %s; end episodes there with {remedy}", cause)
-	}
-	jumps = slices.DeleteFunc(jumps, func(row int) bool {
-		_, reported := slices.BinarySearch(disagreeing, row)
-		return reported
-	})
-	if len(jumps) > 0 {
-		a.report(Warning, a.source.observations.name(observationsRole), jumps, remedy,
-			"jump as at a reset after {rows}: episodes seem joined with no flag; end them there with {remedy}, or by data.episode_length=N")
-	}
-	if task == nil || task.MaxSteps == 0 || a.source.Layout == trialsLayout {
+		a.report(Warning, a.source.next.name(nextRole), disagreeing, remedy, "the stored successor disagrees with the next row in {rows}, so %s", cause)
+		a.mend(done, keepJumps, cutAfter(disagreeing))
 		return
 	}
-	var overdue []int
-	for _, e := range a.Episodes {
+	if task != nil && task.MaxSteps > 0 && a.source.flat && a.source.Layout != trialsLayout {
+		if overdue := a.multiples(task.MaxSteps); overdue != nil {
+			a.report(Warning, timeoutsRole.key, overdue, fmt.Sprint("data.episode_length=", task.MaxSteps),
+				"episodes run past the %d steps of %s after {rows}, as if joined with no flag", task.MaxSteps, task.ID)
+			if a.leaping(overdue, m) >= 0.25 {
+				a.mend(done, keepJumps, cutAfter(overdue))
+				return
+			}
+			a.offer()
+		}
+	}
+	if len(jumps) == 0 {
+		return
+	}
+	column := a.source.observations.name(observationsRole)
+	if period := a.period(jumps); period > 0 && a.leaping(a.multiples(period), m) >= 0.5 {
+		joins := a.multiples(period)
+		a.report(Warning, column, joins, fmt.Sprint("data.episode_length=", period),
+			"jump as at a reset every %d steps, after {rows}, so episodes seem joined with no flag", period)
+		a.mend(done, keepJumps, cutAfter(joins))
+		return
+	}
+	a.report(Warning, column, jumps, remedy, "jump as at a reset after {rows}, so episodes seem joined with no flag")
+	if a.returnsToStart(jumps, m) {
+		a.mend(done, keepJumps, cutAfter(jumps))
+	} else {
+		a.offer()
+	}
+}
+
+// multiples returns the rows within episodes that complete a multiple of so many steps.
+func (d *Dataset) multiples(steps int) (rows []int) {
+	for _, e := range d.Episodes {
 		// One more is allowed, since some logs keep the final observation as a row.
-		for row := e.Start + task.MaxSteps - 1; row < e.End-1 && e.Len() > task.MaxSteps+1; row += task.MaxSteps {
-			overdue = append(overdue, row)
+		for row := e.Start + steps - 1; row < e.End-1 && e.Len() > steps+1; row += steps {
+			rows = append(rows, row)
 		}
 	}
-	if overdue != nil {
-		a.report(Warning, timeoutsRole.key, overdue, fmt.Sprint("data.episode_length=", task.MaxSteps),
-			"episodes run past the %d steps of %s after {rows}; if they were joined with no flag, set {remedy}", task.MaxSteps, task.ID)
-	}
+	return rows
 }
 
-// checkTimeLimits warns, and reports that it did, if terminals pile up at the greatest length or
-// fall on the task's limit, while no episode of that length is marked as a timeout alone.
-func (a *audit) checkTimeLimits(task *envs.Spec) bool {
-	longest, terminals := 0, 0
-	for _, e := range a.Episodes {
-		if !e.unfinished {
-			longest = max(longest, e.Len())
+// leaping returns the share of the moving numbers that move further than usual after these rows. By chance it is a tenth.
+func (d *Dataset) leaping(rows []int, m motion) float64 {
+	leaps := 0
+	for _, row := range rows {
+		for j, step := range m.step {
+			if step > 0 && d.move(row, j) > step {
+				leaps++
+			}
 		}
 	}
-	var rows []int
-	window, nearby := max(1, longest/10), 0
-	for _, e := range a.Episodes {
-		terminated := a.Terminated[e.End-1]
-		switch {
-		case e.Len() == longest && terminated:
-			rows = append(rows, e.End-1)
-		case e.Len() == longest && !e.unfinished:
-			return false
-		case e.Len() < longest && e.Len() >= longest-window:
-			nearby++
-		}
-		if terminated {
-			terminals++
-		}
-	}
-	piled := len(rows) >= 2 && 2*len(rows) > terminals || longest >= 10 && len(rows) >= 3+4*nearby/window
-	atLimit := task != nil && longest == task.MaxSteps && slices.ContainsFunc(rows, func(row int) bool { return !a.Truncated[row] })
-	// In Gym and Stable-Baselines3, "done" is also set at a time limit, which the timeout beside it then marks.
-	covered := strings.HasPrefix(plain(a.source.terminals), "done") && slices.ContainsFunc(rows, func(row int) bool { return a.Truncated[row] })
-	if longest < 2 || !piled && !atLimit && !covered {
-		return false
-	}
-	remedy := "data.terminals=timeouts"
-	if len(rows) < terminals {
-		remedy = fmt.Sprint("data.time_limit=", longest)
-	}
-	a.report(Warning, a.source.terminals, rows, remedy, "%d of %d terminals come at step %d, the last of any episode, in {rows}: "+
-		"a time limit recorded as a terminal teaches that nothing follows; if it is one, set {remedy}", len(rows), terminals, longest)
-	return true
+	return float64(leaps) / float64(max(1, len(rows)*m.moving()))
 }
 
-// checkResets warns if the state carries on through most terminals.
-func (a *audit) checkResets(m motion) {
-	// Only a number that moves slowly, for how far it ranges, can show a reset.
-	var slow []int
-	for j, step := range m.step {
-		if step > 0 && step < m.spread[j]/4 {
-			slow = append(slow, j)
+// period returns the greatest number of steps at whose multiples nine in ten of the jumps come, or 0.
+func (d *Dataset) period(jumps []int) (period int) {
+	const leastJumps, leastPeriod, tried = 3, 10, 32
+	steps := make([]int, len(jumps))
+	for i, row := range jumps {
+		steps[i] = row + 1 - d.episodeOf(row).Start
+	}
+	for i, before := 0, 0; len(jumps) >= leastJumps && i < min(len(jumps), tried); i++ {
+		for _, candidate := range []int{steps[i], steps[i] - before} {
+			if candidate < leastPeriod || candidate <= period {
+				continue
+			}
+			off := slices.DeleteFunc(slices.Clone(steps), func(step int) bool { return step%candidate == 0 })
+			if 10*len(off) <= len(steps) {
+				period = candidate
+			}
+		}
+		before = steps[i]
+	}
+	return period
+}
+
+// returnsToStart reports whether the jumps lead to where their episodes began, in nearly every number that moves.
+func (d *Dataset) returnsToStart(jumps []int, m motion) bool {
+	near := 0
+	for _, row := range jumps {
+		first, after := d.observation(d.episodeOf(row).Start), d.observation(row+1)
+		for j, step := range m.step {
+			if step > 0 && abs(after[j]-first[j]) < m.spread[j]/10 {
+				near++
+			}
 		}
 	}
-	var rows, starts []int
-	terminals := 0
-	for i, e := range a.Episodes[1:] {
-		row := a.Episodes[i].End - 1
-		if !a.Terminated[row] || e.Start != row+1 {
-			continue
-		}
-		terminals++
-		carriesOn := !slices.ContainsFunc(slow, func(j int) bool { return a.move(row, j) > 2*m.step[j] })
-		if carriesOn && (!e.HasFinal || !differ(a.successor(row), a.observation(e.Start))) {
-			rows, starts = append(rows, row), append(starts, e.Start)
-		}
-	}
-	// A task that ends near its start also moves little at a reset, but then all its starts are alike.
-	scattered := slices.ContainsFunc(slow, func(j int) bool {
-		low, high := quantiles(starts, 0.05, func(row int) float32 { return a.observation(row)[j] })
-		return high-low > 4*m.step[j]
-	})
-	if len(rows) >= 3 && 2*len(rows) > terminals && scattered {
-		a.report(Warning, a.source.terminals, rows, "data.terminals=timeouts", "the state carries on without a reset through %d of %d terminals, in {rows}: "+
-			"they may mark goals and not endings; if so, set {remedy}", len(rows), terminals)
-	}
+	return m.moving() >= 3 && 10*near >= 9*len(jumps)*m.moving()
 }

@@ -38,7 +38,6 @@ func orbitTask() *envs.Spec {
 func TestEachFaultIsFoundAndItsRemedyCuresIt(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	type changes = []func(*data.Columns)
-	asTerminals := func(c *data.Columns) { c.Terminated, c.Truncated = c.Truncated, nil }
 	joined := func(c *data.Columns) { c.Truncated[99] = false }
 	for _, c := range []struct {
 		name     string
@@ -54,18 +53,14 @@ func TestEachFaultIsFoundAndItsRemedyCuresIt(t *testing.T) {
 		{"NaN successor", changes{func(c *data.Columns) { c.NextObservations[3*49] = nan }}, nil, data.Error, "next_observations", []int{49}, "data.bad_rows=cut"},
 		{"huge", changes{noSuccessors, func(c *data.Columns) { c.Observations[3*7+1] = 1e30 }}, nil, data.Error, "observations", []int{7}, "data.bad_rows=cut"},
 		{"sentinel", changes{noSuccessors, func(c *data.Columns) { copy(c.Observations[3*7:], []float32{-9999, -9999, -9999}) }}, nil,
-			data.Warning, "observations", []int{7}, "data.bad_rows=cut"},
+			data.Error, "observations", []int{7}, "data.bad_rows=cut"},
 		{"overshoot", changes{func(c *data.Columns) { c.Actions[5] = 2.1 }}, orbitTask(), data.Warning, "actions", []int{5}, "data.clip_actions=[-2,2]"},
 		{"other units", changes{func(c *data.Columns) { c.Actions[5] = -40 }}, orbitTask(), data.Error, "actions", []int{5}, "data.clip_actions=[-2,2]"},
 		{"scaled", changes{func(c *data.Columns) {
 			for i := range c.Actions {
 				c.Actions[i] /= 2
 			}
-		}}, orbitTask(), data.Warning, "actions", []int{}, "data.scaled_actions=[-2,2]"},
-		{"time limits", changes{asTerminals}, nil, data.Warning, "terminals", []int{49, 99, 149, 199}, "data.terminals=timeouts"},
-		{"both flags", changes{func(c *data.Columns) { c.Terminated = c.Truncated }}, nil, data.Warning, "terminals", []int{49, 99, 149, 199}, "data.terminals=timeouts"},
-		{"time limits and falls", changes{asTerminals, func(c *data.Columns) { c.Terminated[180] = true }}, nil,
-			data.Warning, "terminals", []int{49, 99, 149}, "data.time_limit=50"},
+		}}, orbitTask(), data.Error, "actions", []int{}, "data.scaled_actions=[-2,2]"},
 		{"joined, by successor", changes{joined}, nil, data.Warning, "next_observations", []int{99}, "data.jumps=cut"},
 		{"joined, by jump", changes{joined, noSuccessors}, nil, data.Warning, "observations", []int{99}, "data.jumps=cut"},
 		{"joined, by length", changes{joined, noSuccessors, func(c *data.Columns) { c.Observations = slices.Repeat([]float32{1}, 600) }}, orbitTask(),
@@ -87,6 +82,9 @@ func TestEachFaultIsFoundAndItsRemedyCuresIt(t *testing.T) {
 			assert.NotContains(t, p.Message, "%!")
 			assert.Equal(t, c.severity == data.Error, problems.Err() != nil)
 			assert.Empty(t, load(t, path, c.remedy).Check(c.task))
+			if p.Keep != "" {
+				assert.Equal(t, load(t, path).Len(), prepare(t, path, c.task, p.Keep).Len())
+			}
 		})
 	}
 }
@@ -144,18 +142,6 @@ func TestOneBadValueIsFoundWhereverItIs(t *testing.T) {
 		require.Len(t, problems, 1)
 		require.Equal(t, []int{at / 3}, problems[0].Rows)
 	})
-}
-
-func TestAnUnfilledBufferIsNoticed(t *testing.T) {
-	text := "obs,action,reward\n"
-	for row := range 40 {
-		text += map[bool]string{true: "1,0.5,1\n", false: "0,0,0\n"}[row < 25]
-	}
-	path := saveText(t, text)
-	problems := load(t, path).Check(nil)
-	require.Len(t, problems, 1)
-	assert.Equal(t, []int{25, 15}, []int{problems[0].Rows[0], problems[0].Count})
-	assert.Equal(t, 25, load(t, path, problems[0].Remedy).Len())
 }
 
 func TestSoundRecordingsRaiseNothing(t *testing.T) {

@@ -11,29 +11,33 @@ import (
 	"github.com/forage-rl/forage/envs"
 )
 
-// A value is absurd if it is far outside the middle 90% of its column: by outlierFactor times
-// the width of that, and by a least distance. Rewards, and columns that are mostly constant, are
-// often sparse and get more room. An absurd value from hugeValue up is an error.
-const (
-	outlierFactor  = 300
-	leastDistance  = 1e3
-	sparseDistance = 1e5
-	hugeValue      = 1e9
-	// Squares of values above this, summed over a batch, overflow float32.
-	largestValue = 1e15
-)
-
 // badValues is the rows of one array whose values are of one kind of bad.
 type badValues struct {
 	badKind
 	rows  []int
 	first string // describes the first value
+
+	distinct []float32 // the first few different values
+	event    bool      // they are something that happened, as when an object at rest is struck, and no fault
+}
+
+// fewValues is the most different values that a glitch is expected to have.
+const fewValues = 3
+
+// lasts reports whether the values vary, and most of their rows follow each other.
+func (b *badValues) lasts() bool {
+	following := 0
+	for i := 1; i < len(b.rows); i++ {
+		if b.rows[i] == b.rows[i-1]+1 {
+			following++
+		}
+	}
+	return len(b.distinct) > fewValues && 2*following >= len(b.rows)
 }
 
 type badKind struct {
-	array    *array
-	severity Severity
-	finite   bool
+	array                       *array
+	finite, overflows, sentinel bool
 }
 
 // badValues finds the non-finite and absurd values of a dataset that has one source.
@@ -43,10 +47,7 @@ func (d *Dataset) badValues() (found []badValues) {
 		index := map[badKind]int{}
 		rows.outside(values, low, high, func(row, j int, x float32) {
 			a, position := arrays.at(j)
-			b := badValues{badKind: badKind{a, Error, isFinite(float64(x))}}
-			if abs(x) < hugeValue {
-				b.severity = Warning
-			}
+			b := badValues{badKind: badKind{a, isFinite(float64(x)), !(abs(x) <= largestValue), isSentinel(x)}}
 			i, known := index[b.badKind]
 			if !known {
 				if b.first = fmt.Sprint(x); a.width() > 1 {
@@ -58,9 +59,21 @@ func (d *Dataset) badValues() (found []badValues) {
 			if rows := found[i].rows; len(rows) == 0 || rows[len(rows)-1] != row {
 				found[i].rows = append(rows, row)
 			}
+			if seen := found[i].distinct; len(seen) <= fewValues && !slices.Contains(seen, x) {
+				found[i].distinct = append(seen, x)
+			}
 		})
 	}
-	low, high := plausible(d.Observations, d.ObservationSize, sample, leastDistance)
+	plausible := d.plausible
+	if !r.options.repairs() {
+		plausible = d.plausibleAsStored
+	}
+	// An episode's final observation may be its only one far out, and is judged with those that lead there.
+	states := [][]float32{d.Observations}
+	if r.successors != absent {
+		states = append(states, d.NextObservations)
+	}
+	low, high := plausible(d.ObservationSize, sample, false, states...)
 	scan(d, d.Observations, r.observations, low, high, "")
 	switch r.successors {
 	case stored:
@@ -72,26 +85,19 @@ func (d *Dataset) badValues() (found []badValues) {
 		}
 		scan(finals, d.NextObservations, r.next, low, high, " of the observation that followed")
 	}
-	low, high = plausible(d.Actions, d.ActionSize, sample, leastDistance)
+	// Next observations share the events of the observations, of which they may hold only the ends.
+	glitch := func(b badValues) bool { return !b.overflows && !b.sentinel && r.options.repairs() }
+	eventful := slices.ContainsFunc(found, func(b badValues) bool { return glitch(b) && b.lasts() })
+	for i, b := range found {
+		found[i].event = glitch(b) && (b.lasts() || eventful && (len(b.distinct) > fewValues || !slices.Contains(r.observations, b.array)))
+	}
+	low, high = plausible(d.ActionSize, sample, false, d.Actions)
 	scan(d, d.Actions, r.actions, low, high, "")
 	if d.Rewards != nil {
-		low, high = plausible(d.Rewards, 1, sample, sparseDistance)
+		low, high = plausible(1, sample, true, d.Rewards)
 		scan(d, d.Rewards, r.rewards, low, high, "")
 	}
 	return found
-}
-
-// plausible returns, for each number of a row, the range outside which it is absurd.
-func plausible(values []float32, width int, sample []int, distance float32) (low, high []float32) {
-	for j := range width {
-		l, h := quantiles(sample, 0.05, func(row int) float32 { return values[row*width+j] })
-		room := max(outlierFactor*(h-l), distance)
-		if l == h {
-			room = sparseDistance
-		}
-		low, high = append(low, max(l-room, -largestValue)), append(high, min(h+room, largestValue))
-	}
-	return low, high
 }
 
 // outside visits each value that is NaN or out of its range.
@@ -128,35 +134,23 @@ func allWithin(values []float32, limit float32) bool {
 	return carries&^(both*magnitude) == 0 && !slices.ContainsFunc(values[len(values)-len(raw)/4:], func(x float32) bool { return !(abs(x) <= limit) })
 }
 
-// blankTail returns the rows at the end in which everything is zero, as in a buffer that was
-// saved before it was full.
-func (d *Dataset) blankTail() (rows []int) {
-	const least = 10
-	nonzero := func(x float32) bool { return x != 0 }
-	e := d.Episodes[len(d.Episodes)-1]
-	for row := e.End - 1; row >= e.Start && e.unfinished; row-- {
-		if slices.ContainsFunc(d.observation(row), nonzero) || slices.ContainsFunc(rowOf(d.Actions, row, d.ActionSize), nonzero) ||
-			d.Rewards != nil && d.Rewards[row] != 0 {
-			break
-		}
-		rows = append(rows, row)
-	}
-	if slices.Reverse(rows); len(rows) < least || len(rows) == d.Len() {
-		return nil
-	}
-	return rows
-}
-
 func (a *audit) checkValues(found []badValues) {
 	const remedy, advice = "data.bad_rows=cut", "; repair the file, or cut episodes around such rows with {remedy}"
+	kept := a.source.options.BadRows == keep
 	for _, b := range found {
-		format := "not finite in {rows}: %s"
-		if b.finite {
-			format = "absurdly large in {rows}: %s"
+		switch {
+		case !b.finite:
+			a.report(Error, b.array.name, b.rows, remedy, "not finite in {rows}: %s"+advice, b.first)
+		case b.overflows:
+			a.report(Error, b.array.name, b.rows, remedy, "too large to compute with in {rows}: %s"+advice, b.first)
+		case b.event && !kept && slices.Contains(a.source.observations, b.array):
+			a.report(Warning, b.array.name, b.rows, "", "far beyond its usual range in {rows}: %s; check that these rows have the others' units", b.first)
+		case !b.event && !kept:
+			a.report(Warning, b.array.name, b.rows, remedy, "far from all other values, as a sentinel or a glitch is, in {rows}: %s"+advice, b.first)
+			a.last().doubt(a.source.record, remedy, keepRows)
 		}
-		a.report(b.severity, b.array.name, b.rows, remedy, format+advice, b.first)
 	}
-	if rows := a.blankTail(); rows != nil {
+	if rows := a.blankTail(); rows != nil && !kept && !a.source.judged {
 		a.report(Warning, a.source.observations.name(observationsRole), rows, remedy,
 			"all is zero in {rows}, up to the end, as in a buffer that was never filled; drop them with {remedy}")
 	}
@@ -186,7 +180,7 @@ func (a *audit) checkChoices(task *envs.Spec, fits bool) {
 	}
 }
 
-// checkBounds lets rounding pass, warns of noise that overshoots, and refuses other units.
+// checkBounds lets rounding pass, clips noise that overshoots, and refuses other units.
 func (a *audit) checkBounds(task *envs.Spec) {
 	const rounding, overshoot = 1e-5, 0.1
 	space, column := envs.Box(slices.Repeat(task.Action.Low, a.NumAgents()), slices.Repeat(task.Action.High, a.NumAgents())), a.source.actions.name(actionsRole)
@@ -221,16 +215,24 @@ func (a *audit) checkBounds(task *envs.Spec) {
 		}
 	})
 
-	// Actions look scaled if they fill [-1, 1] and the task's bounds are well apart from that.
-	scaled := slices.Min(low) >= -1-rounding && slices.Max(high) <= 1+rounding && slices.Min(low) < -0.9 && slices.Max(high) > 0.9 &&
-		isFinite(sum(space.Low)+sum(space.High)) && (severity == Error || slices.Min(space.Low) < -1.2 || slices.Max(space.High) > 1.2)
+	// Actions look scaled if they keep to [-1, 1], and either fill it well within the task's bounds, or lie far outside those.
+	within, fill := slices.Min(low) >= -1-rounding && slices.Max(high) <= 1+rounding, slices.Min(low) < -0.9 && slices.Max(high) > 0.9
+	wider := slices.Min(space.Low) < -1.2 || slices.Max(space.High) > 1.2
+	scaled := within && (severity == Error || fill && wider) && isFinite(sum(space.Low)+sum(space.High)) && len(a.source.options.ScaledActions) == 0
 	switch {
 	case scaled:
 		a.report(severity, column, rows, "data.scaled_actions="+pairs(space),
-			"fill [-1, 1], but %s takes %s; if they were stored scaled, set {remedy}", task.ID, space)
-	case rows != nil:
-		a.report(severity, column, rows, "data.clip_actions="+pairs(space),
+			"keep to [-1, 1], but %s takes %s; if they were stored scaled, set {remedy}", task.ID, space)
+		if severity != Error {
+			a.last().doubt(a.source.record, a.last().Remedy, "data.scaled_actions=[-1,1]")
+		}
+	case severity == Error:
+		a.report(Error, column, rows, "data.clip_actions="+pairs(space),
 			"outside the bounds of %s, %s, in {rows}: %v; check their units, or if the task clipped them set {remedy}", task.ID, space, first)
+	case rows != nil:
+		a.report(Warning, column, rows, "data.clip_actions="+pairs(space),
+			"overshoot the bounds of %s, %s, in {rows}: %v, as noise does that the task clips", task.ID, space, first)
+		a.mend("they are clipped", keepAll, clipAt(rows, space.Low, space.High))
 	}
 }
 

@@ -38,7 +38,9 @@ type finder struct {
 	store
 	group   string   // with its final slash, or empty for the root
 	names   []string // in the group
-	skipped []string // parts that were passed over as images or text
+	skipped []string // parts that were passed over as text or encoded images
+	images  []string // and as arrays of pixels
+	steps   int      // if above 1, the arrays have this second axis of rows
 	agents  int      // if above 1, a reward or a flag may have a number for each
 	err     error
 }
@@ -137,7 +139,7 @@ func (f *finder) single(r role, chosen string) *array {
 		f.unknown(r, name, f.names)
 	}
 	a := f.open(name)
-	if a != nil && (len(a.shape) == 0 || a.width() != 1 && (a.width() != f.agents || r.key == episodeRole.key)) {
+	if a != nil && (len(a.shape) == 0 || a.width() != 1 && a.width() != f.steps && (a.width() != f.agents || r.key == episodeRole.key)) {
 		f.err = refusal(name, "has the shape %v, but should have one number a row; name another column with data.%s=NAME, or none; "+
 			"if its second axis is agents, set data.agents to their number", a.shape, r.key)
 		return nil
@@ -231,9 +233,12 @@ func matches(pattern, name string) bool {
 func (f *finder) leaves(name string, depth int) (arrays []*array) {
 	if f.kind(name) != hdf5.Group {
 		a := f.open(name)
-		if depth > 0 && (errors.Is(f.err, hdf5.ErrNotNumbers) || a != nil && len(a.shape) >= 4) {
+		switch {
+		case depth > 0 && errors.Is(f.err, hdf5.ErrNotNumbers):
 			f.skipped, f.err = append(f.skipped, name), nil
-		} else if a != nil {
+		case depth > 0 && a != nil && len(a.shape) >= 4:
+			f.images = append(f.images, name)
+		case a != nil:
 			return []*array{a}
 		}
 		return nil

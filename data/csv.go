@@ -26,6 +26,8 @@ type csvStore struct {
 	headerLine int
 	index      map[string]int // of each name, also in its plain spelling; -1 if two columns have it
 	columns    []*csvColumn
+	hints      []*csvColumn    // are read as far as they can be, and decide nothing about a row
+	numeric    map[string]bool // the columns with a number among their first cells
 }
 
 // openCSV finds the delimiter and the header together: the row with the most names that are usual
@@ -104,10 +106,19 @@ func headerScore(cells []string, o *Options) int {
 	}
 	chosen := slices.Concat(o.Observations, o.Actions, []string{o.Rewards, o.Terminals, o.Timeouts, o.Episode})
 	usual := slices.Concat(observationsRole.names, actionsRole.names, rewardsRole.names, terminalsRole.names, episodeRole.names)
+	exact, patterns := map[string]bool{}, []string{}
+	for _, pattern := range chosen {
+		if exact[plain(pattern)] = true; strings.Contains(pattern, "*") {
+			patterns = append(patterns, plain(pattern))
+		}
+	}
 	return texts + knownName*count(names, func(name string) bool {
+		if name == "" || isNumber(name) {
+			return false
+		}
 		stem, _, _ := splitName(name)
-		return name != "" && !isNumber(name) && (slices.Contains(usual, stem) ||
-			slices.ContainsFunc(chosen, func(pattern string) bool { return matches(plain(pattern), plain(name)) }))
+		return slices.Contains(usual, stem) || exact[plain(name)] ||
+			slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, plain(name)) })
 	})
 }
 
@@ -147,22 +158,30 @@ func (s *csvStore) array(name string) (*array, error) {
 func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
 	p.Layout = "csv"
 	o := *options
+	s.findNumeric()
 	if len(o.Actions) == 0 {
-		o.Actions = s.usual(actionsRole)
+		o.Actions = p.usualActions(s)
 	}
 	if len(o.Observations) == 0 {
-		if o.Observations = s.usual(observationsRole); len(o.NextObservations) == 0 {
-			o.NextObservations = s.usualSuccessors(o.Observations)
-		}
-		if left := s.leftOut(o.Observations); left != nil {
-			p.note("observations", "left out, though named like them: %s; to choose the columns, set data.observations=[NAME,...]", listed(left))
+		if o.Observations = s.usualObservations(&o); len(o.NextObservations) == 0 {
+			o.NextObservations = s.usualSuccessors(o.Observations, &o)
 		}
 	}
 	g := root.segment(&o, "")
 	g.episode = root.single(episodeRole, o.Episode)
-	p.noteUnusedEnds(&g, &o)
+	needed := len(s.columns)
+	root.findHints(&g, &o)
+	s.columns, s.hints = s.columns[:needed], s.columns[needed:]
 	if err := p.add(root, g); err != nil || g.observations == nil || g.actions == nil {
 		return err
+	}
+	p.noteUnused(options, func(name string) bool { return s.numeric[name] })
+	for _, c := range s.hints {
+		h := g.hints
+		c.isFlag, c.isTime = c.array == h.starts || c.array == h.lasts, c.array == h.step
+		if c.array == h.env || c.array == h.trial || c.array == h.suspect && !s.numeric[c.array.name] {
+			c.labels = map[string]float64{}
+		}
 	}
 	for _, c := range s.columns {
 		if c.isFlag = c.array == g.terminals || c.array == g.timeouts; c.array == g.episode {
@@ -192,6 +211,23 @@ func (s *csvStore) rows(visit func(cells []string, line int) error) error {
 		}
 	}
 	return err
+}
+
+// findNumeric looks at the first rows, below any line of units. The reading proper reports what is wrong with them.
+func (s *csvStore) findNumeric() {
+	const rows = 50
+	s.numeric = map[string]bool{}
+	_ = s.rows(func(cells []string, line int) error {
+		for i, cell := range cells[:min(len(cells), len(s.names))] {
+			if !s.numeric[s.names[i]] && isNumber(cell) {
+				s.numeric[s.names[i]] = true
+			}
+		}
+		if line > s.headerLine+rows {
+			return io.EOF
+		}
+		return nil
+	})
 }
 
 // decimalMark reads on until a number shows the mark, and does not guess where none does.

@@ -5,7 +5,9 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // csvBlock is how many values of a column are kept together. Blocks are never regrown or copied.
@@ -16,6 +18,8 @@ type csvColumn struct {
 	array  *array
 	index  int
 	isFlag bool
+	isTime bool
+	layout int                // of the dates, in dateLayouts
 	labels map[string]float64 // numbers the episodes, whose names may be any text
 	last   float64
 	blocks [][]float64
@@ -32,11 +36,49 @@ func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
 		x, ok = parseNumber(cell, mark)
 		return x, ok && (!c.isFlag || isFinite(x) && x == math.Trunc(x))
 	}
+	// Whole numbers stand for themselves, and need no memory.
+	if cell[0] >= '1' && cell[0] <= '9' {
+		if n, err := strconv.ParseUint(cell, 10, 52); err == nil {
+			return float64(n), true
+		}
+	}
 	if x, ok = c.labels[cell]; !ok {
-		x = float64(len(c.labels) + 1)
+		x = float64(len(c.labels)) + 0.5
 		c.labels[strings.Clone(cell)] = x
 	}
 	return x, true
+}
+
+// dateLayouts are for putting rows in order, which a day that is taken for a month seldom upsets.
+var dateLayouts = func() (layouts []string) {
+	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "1/2/2006", "2/1/2006"} {
+		for _, clock := range []string{" 15:04:05", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ""} {
+			layouts = append(layouts, day+clock)
+		}
+	}
+	return layouts
+}()
+
+// addHint adds a cell's value, or NaN from the first cell on that has none.
+func (c *csvColumn) addHint(cells []string, mark byte) {
+	cell := ""
+	if c.index < len(cells) {
+		cell = cells[c.index]
+	}
+	x, ok := c.last, math.IsNaN(c.last)
+	if !ok && !c.array.dates {
+		x, ok = c.parse(cell, mark)
+	}
+	for i := 0; !ok && c.isTime && i < len(dateLayouts); i++ {
+		layout := (c.layout + i) % len(dateLayouts)
+		if t, err := time.Parse(dateLayouts[layout], cell); err == nil {
+			x, ok, c.layout, c.array.dates = float64(t.UnixMicro()), true, layout, true
+		}
+	}
+	if !ok {
+		x = math.NaN()
+	}
+	c.add(x)
 }
 
 func (c *csvColumn) add(x float64) {
@@ -55,6 +97,7 @@ var (
 
 // steps is [csvStore.rows] without the rows that are remarks, of which it warns where they may matter.
 func (s *csvStore) steps(p *plan, visit func(cells []string, line int) error) error {
+	steps := 0
 	var above, leftOut []string // the last step's cells, and why each row was left out
 	err := s.rows(func(cells []string, line int) error {
 		for _, cell := range cells {
@@ -64,8 +107,11 @@ func (s *csvStore) steps(p *plan, visit func(cells []string, line int) error) er
 		}
 		remark, why := s.isRemark(cells, above)
 		if !remark {
-			above = append(above[:0], cells...)
+			above, steps = append(above[:0], cells...), steps+1
 			return visit(cells, line)
+		}
+		if why == namesAgain {
+			p.seams = append(p.seams, steps)
 		}
 		if why != "" {
 			leftOut = append(leftOut, fmt.Sprintf("line %d %s", line, why))
@@ -73,10 +119,12 @@ func (s *csvStore) steps(p *plan, visit func(cells []string, line int) error) er
 		return nil
 	})
 	if leftOut != nil {
-		p.note("", "rows are left out: %s; remove such lines to be sure", listed(leftOut))
+		p.note("", "rows are left out: %s; remove such lines to be sure", listed(leftOut)).Repaired = true
 	}
 	return err
 }
+
+const namesAgain = "repeats the names, as where logs were joined"
 
 // named returns the number of columns up to the last that has a name.
 func (s *csvStore) named() int {
@@ -111,7 +159,7 @@ func (s *csvStore) isRemark(cells, above []string) (remark bool, why string) {
 	}
 	switch filled := count(cells, func(cell string) bool { return cell != "" }); {
 	case slices.Equal(headerNames(cells), s.names):
-		return true, "repeats the names, as where logs were joined"
+		return true, namesAgain
 	case strings.HasPrefix(label, "#") && !isNumber(label):
 		return true, ""
 	case first && count(cells, isNumber) == 0: // units
@@ -146,6 +194,9 @@ func (s *csvStore) read(p *plan, mark byte) error {
 				return c.unreadable(cells[c.index], len(lines), line, mark)
 			}
 			c.add(x)
+		}
+		for _, c := range s.hints {
+			c.addHint(cells, mark)
 		}
 		lines = append(lines, int32(line))
 		// Room is asked for a stretch at a time, since a compressed file does not tell its size.

@@ -77,7 +77,8 @@ func TestKeysChooseCSVColumns(t *testing.T) {
 	d := load(t, path, chosen...)
 	assert.Equal(t, []float32{1, 2, 20.5}, d.Observations[:3])
 	assert.Equal(t, 3, d.Choices)
-	assert.Contains(t, d.Check(nil).Warnings()[0], "trial: is not used")
+	assert.Equal(t, []int{2, 1}, lengths(d))
+	assert.Equal(t, []string{"time"}, d.Info().UnusedColumns)
 	for _, key := range []string{"data.episode=trial", "data.episode_length=2"} {
 		d = load(t, path, append(chosen, key)...)
 		assert.Equal(t, []int{2, 1}, lengths(d))
@@ -106,7 +107,7 @@ func TestSuccessorsArePairedByName(t *testing.T) {
 
 func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"obs_0,obs_speed,observer,action\n1,2,me,0.5\n":                       "left out, though named like them: obs_speed;",
+		"obs_0,speed,observer,action\n1,2,me,0.5\n":                           "columns are not used: speed;",
 		"time,obs,action\n1,2,0.5\nmean,2,0.5\n2,2,0.5\nTotal,4,1\n3,2,0.5\n": "line 3 holds totals, line 5 holds totals;",
 	} {
 		assert.Contains(t, strings.Join(load(t, saveText(t, text)).Check(nil).Warnings(), "\n"), want)
@@ -158,7 +159,18 @@ func TestBadCSV(t *testing.T) {
 	}
 }
 
-func TestInterleavedEpisodesAreNoticed(t *testing.T) {
-	d := load(t, saveText(t, "episode,obs,action\n"+strings.Repeat("1,0.5,0.5\n2,0.7,0.5\n", 10)))
-	assert.Contains(t, d.Check(nil).Warnings()[0], "interleaved")
+func TestColumnsAreTakenByTheirWholeName(t *testing.T) {
+	for names, want := range map[string][]string{
+		"obs_dist_to_next_stop,obs_next_light,obs_v": {"obs_dist_to_next_stop", "obs_next_light", "obs_v"},
+		"obs_x,obs_x_next,obs_next_x":                {"obs_x"},
+		"obs_speed,obs_1,obs_0":                      {"obs_0", "obs_1", "obs_speed"},
+	} {
+		var got []string
+		for _, part := range load(t, saveText(t, names+",action\n1,2,3,0.5\n")).ObservationParts {
+			got = append(got, part.Name)
+		}
+		assert.Equal(t, want, got)
+	}
+	d := load(t, saveText(t, "obs_to_next,obs_v,next_obs_v,next_obs_to_next,action\n1,2,4,3,0.5\n"))
+	assert.Equal(t, []float32{3, 4}, d.NextObservations)
 }

@@ -2,7 +2,8 @@
 //
 // [Load] recognises a file by its content: D4RL and other flat files, Minari, d3rlpy, robomimic,
 // NumPy archives and CSV. [New] takes slices. Either gives a [Dataset], whose row i holds an
-// observation, the action that answered it, and that step's reward. [Dataset.Check] audits it.
+// observation, the action that answered it, and that step's reward. [Dataset.Audit] repairs what it
+// has clear evidence of and finds the rest, and [Prepare] loads and audits.
 //
 // An episode ends in two ways, which stay apart from file to loss. After a terminated row nothing
 // more can be earned. A truncated row only ends the recording, so learning from it needs the
@@ -17,6 +18,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"github.com/forage-rl/forage/space"
 )
@@ -57,6 +59,9 @@ type Dataset struct {
 	Columns
 	Episodes []Episode // in the order of their rows
 	Sources  []Source  // in the order of their rows
+	Problems Problems  // what [Dataset.Audit] repaired and noticed; nil before it
+
+	repairs Problems
 }
 
 // An Episode is the rows from Start up to, but without, End.
@@ -68,10 +73,20 @@ type Episode struct {
 	// Otherwise that row of NextObservations, if there are any, repeats the row's own observation.
 	HasFinal bool
 
-	unfinished bool // the file ended with no flag
-	source     int  // its index in Sources
-	origin     int  // the row of Start in the source
+	// These are small, since a log may have an episode for each row.
+	marks  mark
+	source uint16 // its index in Sources
+	origin int32  // the place of Start among the source's rows
 }
+
+type mark uint8
+
+const (
+	unfinished mark = 1 << iota // the file ended with no flag
+	continues
+)
+
+func (e Episode) is(m mark) bool { return e.marks&m != 0 }
 
 // Len returns the number of steps.
 func (e Episode) Len() int { return e.End - e.Start }
@@ -83,6 +98,8 @@ type Source struct {
 	// Hash is a SHA-256 of the numbers, flags and names that were taken from it. It depends on
 	// neither the path nor the compression, nor on the other sources.
 	Hash string `json:"hash"`
+	// ReadHash is the hash before the audit's repairs, which may depend on the task. It is empty if there were none.
+	ReadHash string `json:"read_hash,omitempty"`
 
 	*record
 }
@@ -102,6 +119,7 @@ func New(c Columns) (*Dataset, error) {
 	rows := len(c.Observations) / c.ObservationSize
 	r := &record{
 		successors: absent, hasTerminals: c.Terminated != nil, hasTimeouts: c.Truncated != nil, flat: true,
+		options: &Options{}, trueTerminals: true,
 		observations: described("observations", c.ObservationSize), next: described("next_observations", c.ObservationSize),
 		actions: described("actions", c.ActionSize), rewards: described("rewards", 1), terminals: "terminals",
 	}
@@ -191,16 +209,13 @@ func (d *Dataset) usableEnd(e Episode) int {
 // Filter returns the dataset of the episodes that keep accepts. It shares the table.
 func (d *Dataset) Filter(keep func(Episode) bool) *Dataset {
 	subset := *d
-	subset.Episodes = slices.DeleteFunc(slices.Clone(d.Episodes), func(e Episode) bool { return !keep(e) })
+	subset.Episodes = []Episode{}
+	for _, e := range d.Episodes {
+		if keep(e) {
+			subset.Episodes = append(subset.Episodes, e)
+		}
+	}
 	return &subset
-}
-
-// Best returns the given share of the episodes, at least one, with the highest returns. Of equal
-// returns the earlier wins. It shares the table.
-func (d *Dataset) Best(share float64) *Dataset {
-	ranked := slices.Clone(d.Episodes)
-	slices.SortStableFunc(ranked, func(a, b Episode) int { return cmp.Compare(b.Return, a.Return) })
-	return d.only(ranked[:min(countOf(share, len(ranked)), len(ranked))])
 }
 
 // Split holds out a share of the episodes, drawn with the seed. Each side gets at least one, and
@@ -209,10 +224,10 @@ func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, er
 	if !(share > 0 && share < 1) {
 		return nil, nil, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
 	}
-	if len(d.Episodes) < 2 {
+	drawn := slices.Collect(d.recordings())
+	if len(drawn) < 2 {
 		return nil, nil, errors.New("the data is one episode, so none can be held out; cut it with data.episode_length=N")
 	}
-	drawn := slices.Clone(d.Episodes)
 	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
 	n := min(countOf(share, len(drawn)), len(drawn)-1)
 	return d.only(drawn[n:]), d.only(drawn[:n]), nil
@@ -220,21 +235,20 @@ func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, er
 
 func countOf(share float64, n int) int { return max(1, int(math.Round(share*float64(n)))) }
 
-func (d *Dataset) only(episodes []Episode) *Dataset {
-	subset := *d
-	subset.Episodes = slices.SortedFunc(slices.Values(episodes), func(a, b Episode) int { return a.Start - b.Start })
-	return &subset
-}
-
 // from returns the episodes that came from one source.
 func (d *Dataset) from(source int) *Dataset {
 	bound := func(source int) int {
-		i, _ := slices.BinarySearchFunc(d.Episodes, source, func(e Episode, source int) int { return e.source - source })
+		i, _ := slices.BinarySearchFunc(d.Episodes, source, func(e Episode, source int) int { return int(e.source) - source })
 		return i
 	}
 	subset := *d
 	subset.Episodes = d.Episodes[bound(source):bound(source+1)]
 	return &subset
+}
+
+// episodeOf returns the episode that has a row.
+func (d *Dataset) episodeOf(row int) Episode {
+	return d.Episodes[sort.Search(len(d.Episodes), func(i int) bool { return d.Episodes[i].End > row })]
 }
 
 func (d *Dataset) observation(row int) []float32 {

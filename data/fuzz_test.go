@@ -101,9 +101,9 @@ func TestDamagedArchives(t *testing.T) {
 	}
 }
 
-func TestEpisodeIDsTooLargeToTellApartAreNoticed(t *testing.T) {
+func TestEpisodeIDsTooLargeToTellApartAreRefused(t *testing.T) {
 	two := npy("|u1", "False", "2,", "\x00\x01")
 	ids := npy(">i8", "False", "2,", "\x10\x00\x00\x00\x00\x00\x00\x01\x10\x00\x00\x00\x00\x00\x00\x02")
 	d := load(t, saveText(t, string(npz(t, map[string][]byte{"obs": two, "act": two, "episode": ids}))))
-	require.Contains(t, d.Check(nil).Warnings()[0], "ids above 2^53")
+	require.ErrorContains(t, d.Check(nil).Err(), "ids above 2^53")
 }

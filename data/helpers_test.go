@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/space"
@@ -29,6 +30,28 @@ func load(t require.TestingT, path string, args ...string) *data.Dataset {
 	d, err := data.Load([]string{path}, keys(t, args...))
 	require.NoError(t, err)
 	return d
+}
+
+func prepare(t require.TestingT, path string, task *envs.Spec, args ...string) *data.Dataset {
+	d, err := data.Prepare([]string{path}, keys(t, args...), task)
+	require.NoError(t, err)
+	return d
+}
+
+// settled is a doubtful file as it is read with each of the two settings that its error offers.
+type settled struct{ remedied, kept *data.Dataset }
+
+// requireDoubted requires that a file is refused for one reason, and follows the advice both ways.
+func requireDoubted(t *testing.T, path string, task *envs.Spec, want string, args ...string) settled {
+	t.Helper()
+	_, err := data.Prepare([]string{path}, keys(t, args...), task)
+	var p data.Problem
+	require.ErrorAs(t, err, &p)
+	for _, text := range []string{want, p.Remedy, p.Keep} {
+		require.ErrorContains(t, err, text)
+	}
+	prepare(t, path, task, append(args, "data.repair=none")...)
+	return settled{prepare(t, path, task, append(args, p.Remedy)...), prepare(t, path, task, append(args, p.Keep)...)}
 }
 
 func requireRefused(t *testing.T, paths []string, args []string, words ...string) {

@@ -51,6 +51,10 @@ type Info struct {
 
 	// NonFinite names the columns whose sums are nil for that reason.
 	NonFinite []string `json:"non_finite,omitempty"`
+	// UnusedColumns names those at the root of the files, or of their episodes, that were not read.
+	UnusedColumns []string `json:"unused_columns,omitempty"`
+	// Problems are the audit's. [Describe] counts the rows and endings as they were before the audit's own repairs.
+	Problems Problems `json:"problems,omitempty"`
 }
 
 // Describe is [Load] and [Dataset.Info], but also takes a file with no rows or no observations.
@@ -60,6 +64,9 @@ func Describe(paths []string, options Options) (Info, error) {
 		return Info{}, err
 	}
 	info := d.Info()
+	if d.ObservationSize > 0 && len(d.Episodes) > 0 {
+		info.Problems = d.Audit(nil).Problems
+	}
 	if len(paths) > 1 || d.Sources[0].file == "" {
 		return info, nil
 	}
@@ -85,6 +92,10 @@ func (d *Dataset) Info() Info {
 		ObservationShape: first.observations.shape(), ObservationType: first.observations.dtype(),
 		ActionShape: first.actions.shape(), ActionType: first.actions.dtype(),
 	}
+	for _, s := range d.Sources {
+		info.UnusedColumns = append(info.UnusedColumns, s.unused...)
+	}
+	info.UnusedColumns, info.Problems = slices.Compact(slices.Sorted(slices.Values(info.UnusedColumns))), d.Problems
 	if task := d.across(func(s Source) string { return s.task }); task != "" {
 		info.Task = &task
 	}
@@ -99,7 +110,7 @@ func (d *Dataset) Info() Info {
 	}
 	if len(d.Episodes) > 0 {
 		info.Lengths = new(d.summarize(func(e Episode) float64 { return float64(e.Len()) }))
-		info.UnfinishedLastEpisode = d.Episodes[len(d.Episodes)-1].unfinished
+		info.UnfinishedLastEpisode = d.Episodes[len(d.Episodes)-1].is(unfinished)
 		if returns := d.Returns(); d.Rewards != nil && returns.Histogram != nil {
 			info.Returns = &returns
 		}
@@ -129,7 +140,7 @@ func (d *Dataset) count(info *Info) {
 		if d.Terminated[e.End-1] {
 			terminals++
 		}
-		if d.Truncated[e.End-1] && !e.unfinished {
+		if d.Truncated[e.End-1] && !e.is(unfinished) {
 			timeouts++
 		}
 	}

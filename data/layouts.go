@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +19,7 @@ func (p *plan) recognize(o *Options) error {
 	if written := root.text("", formatAttribute); written != "" && written != fileFormat {
 		return fmt.Errorf("a newer Forage wrote it, in format %.20q, and this one reads format %q; update Forage", written, fileFormat)
 	}
+	p.statedTerminals, _ = numberAfter("", root.text("", terminalsAttribute))
 	var demos []string
 	if root.has("data") && root.usual(actionsRole) == "" && root.kind("data") == hdf5.Group {
 		demos = numbered("demo_", root.children("data"))
@@ -54,7 +54,7 @@ func (p *plan) recognize(o *Options) error {
 	case root.has("episode_terminals") && root.has("terminations"):
 		p.Layout = "minari" // before 0.3
 	case root.has("episode_terminals") || root.has("discrete_action"):
-		p.Layout = "d3rlpy-v1"
+		p.Layout, p.unversioned = "d3rlpy-v1", root.has("discrete_action") && !root.has("version")
 	default:
 		p.Layout = "d4rl"
 	}
@@ -67,31 +67,36 @@ func (p *plan) table(root *finder, o *Options) error {
 		p.agents = count
 	}
 	root.agents, p.variant = p.agents, cmp.Or(p.variant, root.text("", variantAttribute))
+	grid := root.findGrid(o)
+	if grid != nil {
+		root.steps = grid.second
+	}
 	g := root.segment(o, root.usual(observationsRole))
-	g.episode = root.single(episodeRole, o.Episode)
+	if grid != nil && root.err == nil {
+		grid.flatten(&g)
+	} else {
+		g.episode = root.single(episodeRole, o.Episode)
+	}
 	if root.has("episode_terminals") {
 		g.ends = root.single(episodeRole, "episode_terminals")
 	}
-	p.noteUnusedEnds(&g, o)
+	if root.steps = 0; g.ends == nil {
+		root.findHints(&g, o)
+	}
 	if isDiscrete, declared := root.scalar("discrete_action"); declared {
 		p.actionType = actionType(isDiscrete != 0)
 	}
 	if count, declared := numberAfter("", root.text("", choicesAttribute)); declared && count <= maxChoices && len(o.Actions) == 0 {
 		p.actionType, p.choices = actionType(count > 0), count
 	}
-	return p.add(root, g)
-}
-
-var endingWords = regexp.MustCompile(`(?i)done|termin|trunc|episode|reset|trial|is_last`)
-
-// noteUnusedEnds warns where a table is read as one episode, though a column's name hints at more.
-func (p *plan) noteUnusedEnds(g *segment, o *Options) {
-	if cmp.Or(g.terminals, g.timeouts, g.episode, g.ends) != nil || cmp.Or(o.Terminals, o.Timeouts, o.Episode) != "" || o.EpisodeLength > 0 {
-		return
+	if err := p.add(root, g); err != nil || len(g.actions) == 0 {
+		return err
 	}
-	if i := slices.IndexFunc(p.names, endingWords.MatchString); i >= 0 {
-		p.note(p.names[i], "is not used, so all rows are one episode; if it marks episodes, name it with data.terminals, data.timeouts or data.episode")
-	}
+	p.noteUnused(o, func(name string) bool {
+		a := root.optional(name)
+		return grid == nil && a != nil && len(a.shape) > 0 && a.rows() == g.rows()
+	})
+	return nil
 }
 
 func actionType(isDiscrete bool) string {

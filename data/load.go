@@ -16,7 +16,7 @@ var errNoRows = refusal("actions", "no data: the file has no rows; record it aga
 // They may differ in layout, but not in what an observation or an action is.
 //
 // Load refuses what it cannot make a table of, with a [Problem]. It does not judge the values:
-// call [Dataset.Check] before training.
+// call [Dataset.Audit] before training.
 func Load(paths []string, options Options) (*Dataset, error) { return load(paths, &options, false) }
 
 // load is Load. To describe a file that is alone, it also takes one without rows or observations.
@@ -34,6 +34,9 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 	}
 	if len(paths) == 0 {
 		return nil, errors.New("no dataset was named")
+	}
+	if len(paths) > maxFiles {
+		return nil, fmt.Errorf("%d files are more than the limit of %d; merge some with `forage data convert`", len(paths), maxFiles)
 	}
 	var plans []*plan
 	for _, path := range paths {
@@ -62,6 +65,7 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 			return nil, about(p.Path, err)
 		}
 	}
+	r.trim()
 	if err := d.repair(plans, o); err != nil {
 		return nil, err
 	}
@@ -70,7 +74,7 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 }
 
 func open(path string, o *Options) (*plan, error) {
-	p := &plan{Source: Source{Path: path, record: &record{}}, agents: o.Agents}
+	p := &plan{Source: Source{Path: path, record: &record{options: o, judged: o.repairs()}}, agents: o.Agents, noted: map[string]bool{}}
 	var err error
 	if isRingFolder(path) {
 		p.store, err = openRing(path, o)

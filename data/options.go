@@ -15,13 +15,22 @@ type Options struct {
 	Terminals        string   `key:"terminals" help:"the column that marks true endings; none; or timeouts, if its flags are only time limits"`
 	Timeouts         string   `key:"timeouts" help:"the column that marks the end of a recording, or none"`
 	Episode          string   `key:"episode" help:"a column whose value changes with each episode, or none"`
+	Starts           string   `key:"starts" help:"the column that marks the first row of each episode, or none"`
+	Step             string   `key:"step" help:"a column of steps or times, which orders each episode's rows, or none"`
+	EnvID            string   `key:"env_id" help:"the column that tells parallel environments apart, or none"`
+	Envs             int      `key:"envs" help:"so many environments take turns, a row each (0: as the next observations show)" min:"0"`
+	SecondAxis       string   `key:"second_axis" help:"what a second axis that all arrays share is" choices:"auto|steps|envs|values"`
+	RewardRow        string   `key:"reward_row" help:"whether a reward is on its action's row, or on the next" choices:"auto|same|next"`
 	Mask             string   `key:"mask" help:"take only this split of a robomimic file, or this split or layout of Overcooked trials"`
 	Agents           int      `key:"agents" help:"the arrays' second axis is this many agents (0: as the file says)" min:"0"`
 
 	EpisodeLength int    `key:"episode_length" help:"cut episodes after this many steps (0: never)" min:"0"`
 	TimeLimit     int    `key:"time_limit" help:"a terminal at this step of an episode is a timeout (0: none is)" min:"0"`
-	Jumps         string `key:"jumps" help:"whether to end an episode where the next row does not follow from it" choices:"keep|cut"`
-	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values" choices:"keep|cut"`
+	Jumps         string `key:"jumps" help:"whether to end an episode where the next row does not follow from it" choices:"auto|keep|cut"`
+	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values; keep says that finite ones are real" choices:"auto|keep|cut"`
+	BadColumns    string `key:"bad_columns" help:"keep takes observations that are also actions or rewards, or that float32 blurs" choices:"auto|keep"`
+	Endings       string `key:"endings" help:"keep says that the terminals and timeouts are right as they are stored" choices:"auto|keep"`
+	Repair        string `key:"repair" help:"none takes the rows as they are stored, and only warns of what is doubtful" choices:"auto|none" earlier:"none"`
 
 	ActionType    string    `key:"action_type" help:"the kind of action" choices:"auto|discrete|continuous"`
 	Choices       int       `key:"choices" help:"the number of discrete actions (0: as the file says, or the largest plus one)" min:"0"`
@@ -45,12 +54,23 @@ const (
 	cut        = "cut"
 	discrete   = "discrete"
 	continuous = "continuous"
+	asSteps    = "steps"
+	asEnvs     = "envs"
+	asValues   = "values"
+	sameRow    = "same"
+	nextRow    = "next"
 )
 
 // DefaultOptions returns the defaults, which mean the same as the zero value.
 func DefaultOptions() Options {
-	return Options{Jumps: keep, BadRows: keep, ActionType: auto, Delimiter: auto, Decimal: auto, Dynamics: auto}
+	return Options{
+		SecondAxis: auto, RewardRow: auto, Jumps: auto, BadRows: auto, BadColumns: auto, Endings: auto, Repair: auto,
+		ActionType: auto, Delimiter: auto, Decimal: auto, Dynamics: auto,
+	}
 }
+
+// repairs reports whether anything is read, repaired or refused on evidence alone.
+func (o *Options) repairs() bool { return o.Repair != none }
 
 // validate catches what a Go caller can get wrong. The command line checks the tags.
 func (o *Options) validate() error {
@@ -58,8 +78,13 @@ func (o *Options) validate() error {
 		name, value string
 		choices     []string
 	}{
-		{"jumps", o.Jumps, []string{keep, cut}},
-		{"bad_rows", o.BadRows, []string{keep, cut}},
+		{"jumps", o.Jumps, []string{auto, keep, cut}},
+		{"bad_rows", o.BadRows, []string{auto, keep, cut}},
+		{"bad_columns", o.BadColumns, []string{auto, keep}},
+		{"endings", o.Endings, []string{auto, keep}},
+		{"repair", o.Repair, []string{auto, none}},
+		{"second_axis", o.SecondAxis, []string{auto, asSteps, asEnvs, asValues}},
+		{"reward_row", o.RewardRow, []string{auto, sameRow, nextRow}},
 		{"action_type", o.ActionType, []string{auto, discrete, continuous}},
 		{"delimiter", o.Delimiter, []string{auto, "comma", "semicolon", "tab", "pipe"}},
 		{"dynamics", o.Dynamics, []string{auto, "old", "new"}},

@@ -27,6 +27,7 @@ func TestWithTheRealTools(t *testing.T) {
 
 	t.Run("they read ours", func(t *testing.T) { theyReadOurs(t, seen) })
 	t.Run("we read theirs", func(t *testing.T) { weReadTheirs(t, in) })
+	t.Run("rows and endings", func(t *testing.T) { weReadOtherRows(t, in) })
 	t.Run("we read long arrays", func(t *testing.T) { weReadLongArrays(t, in) })
 	t.Run("we refuse bad files", func(t *testing.T) { weRefuseBadFiles(t, in) })
 	t.Run("the newest format is read or named", func(t *testing.T) {
@@ -44,7 +45,8 @@ func TestWithTheRealTools(t *testing.T) {
 		assert.Equal(t, "Lift", *d.Info().Task)
 		assert.Empty(t, d.Check(nil))
 		assert.Equal(t, []int{3}, lengths(load(t, in("robomimic.h5"), "data.mask=train")))
-		assert.Contains(t, load(t, in("robomimic.h5")).Check(nil).Warnings()[0], "obs/image")
+		images := requireDoubted(t, in("robomimic.h5"), nil, "obs/image")
+		assert.Equal(t, []int{3 + 48, 3}, []int{images.remedied.ObservationSize, images.kept.ObservationSize})
 		assert.Equal(t, 48, load(t, in("robomimic.h5"), "data.observations=[image]").ObservationSize)
 		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5, 6}, load(t, in("cube.npz")).Observations[:7])
 	})
@@ -91,12 +93,12 @@ func weReadTheirs(t *testing.T, in func(string) string) {
 		{"wide_rewards.h5", "d4rl", changed(flat, noRewards), "data.rewards=none"},
 		{"odd_names.h5", "d4rl", changed(flat, parts(part("log/q", 2), part("log/v", 1))),
 			"data.observations=[log/*] data.actions=u data.rewards=gain data.terminals=fell data.episode=trial"},
-		{"parts.h5", "d4rl", changed(whole, parts(part("a/x", 2), part("b", 1))), ""},
+		{"parts.h5", "d4rl", changed(whole, parts(part("a/x", 2), part("b", 1))), "data.observations=[a,b]"},
 		{"short.npz", "npz-flat", flat, ""},
 		{"fortran.npz", "npz-flat", flat, ""},
 		{"imitation.npz", "npz-imitation", whole, ""},
 		{"imitation.npz", "npz-imitation", flat, "data.next_observations=none"},
-		{"robomimic.h5", "robomimic", changed(whole, parts(part("eef", 2), part("object", 1))), ""},
+		{"robomimic.h5", "robomimic", changed(whole, parts(part("eef", 2), part("object", 1))), "data.observations=[eef,object]"},
 		{"isaac.h5", "robomimic", changed(flat, noRewards, parts(part("joints", 3)), func(c *data.Columns) {
 			c.Terminated[2], c.Truncated[2] = false, true
 		}), ""},
@@ -175,4 +177,30 @@ func weRefuseBadFiles(t *testing.T, in func(string) string) {
 	requireRefused(t, []string{in("robomimic.h5")}, []string{"data.observations=[objet]"}, `did you mean "object"`)
 	requireRefused(t, []string{in("robomimic.h5")}, []string{"data.mask=vald"}, `did you mean "valid"`)
 	requireRefused(t, []string{in("nested-v0")}, []string{"data.observations=[view]"}, "JPEG")
+}
+
+// weReadOtherRows has the two episodes in layouts that do not give each step a row of its own.
+func weReadOtherRows(t *testing.T, in func(string) string) {
+	whole := twoEpisodes()
+	flat := changed(whole, noSuccessors)
+	for name, want := range map[string]data.Columns{
+		"d3rlpy_old.h5": whole, "rlds.npz": whole, "starts.npz": flat,
+		"padded_zeros.npz": flat, "padded_nan.npz": flat, "padded_lengths.npz": flat, "padded_mask.h5": flat, "padded_finals.npz": whole,
+	} {
+		assert.Equal(t, want, prepare(t, in(name), nil).Columns, name)
+	}
+	old := requireDoubted(t, in("d3rlpy_unversioned.h5"), nil, "before 1.0")
+	assert.Equal(t, [][]float32{{2, 3, 5}, {1, 2, 3, 4, 5}}, [][]float32{old.remedied.Rewards, old.kept.Rewards})
+
+	// Each step from a success on is a terminal, and the demonstration is still ranked as one.
+	d := prepare(t, in("success.h5"), nil)
+	assert.Equal(t, []bool{false, true, true, false, false}, d.Terminated)
+	assert.Equal(t, []float64{3, 7}, []float64{d.Returns().Min, d.Returns().Max})
+	assert.Equal(t, []int{2, 1}, lengths(d.Within(3, 3)))
+	assert.Equal(t, []int{3, 2}, lengths(prepare(t, in("success.h5"), nil, "data.repair=none")))
+
+	requireRefused(t, []string{in("vector.npz")}, nil, "data.second_axis=envs", "data.agents=2")
+	d = prepare(t, in("vector.npz"), nil, "data.second_axis=envs")
+	assert.Equal(t, []int{3, 2, 3, 2}, lengths(d))
+	assert.Equal(t, flat.Observations, d.Observations[:15])
 }

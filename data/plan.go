@@ -14,15 +14,20 @@ const (
 	maxRows  = 1<<31 - 1
 	maxWidth = 1 << 24
 	maxParts = 1 << 16
+	maxFiles = 1 << 16
 )
 
 // A plan says where a source's numbers are. Every source is planned before any is read, so that
 // the table is allocated once, at its final size.
 type plan struct {
 	Source
-	store    store
-	segments []segment
-	names    []string // at its root, for messages
+	store           store
+	segments        []segment
+	names           []string // at its root, for messages
+	noted           map[string]bool
+	statedTerminals int   // the number that Forage wrote, knowing them to be true
+	seams           []int // the rows of a CSV file above which its names come again
+	unversioned     bool  // d3rlpy wrote it, and gave no version
 
 	actionType            string // as the file declares it, if it does
 	choices, agents       int
@@ -39,6 +44,8 @@ type segment struct {
 	// A flat table's episodes end at its flags and where the episode column changes, or else
 	// at the flags of the ends column alone.
 	episode, ends *array
+	hints         hints
+	grid          *grid // nil unless the arrays have two axes of rows
 	// Other layouts state each episode's length, and perhaps whether it terminated.
 	lengths    []int
 	terminated []bool
@@ -60,6 +67,13 @@ type record struct {
 	hasTerminals, hasTimeouts bool
 	rawTerminals              *int // where some of the terminal flags are not taken as ends
 	notes                     Problems
+	unused                    []string // the names of columns that were not read
+
+	options        *Options
+	judged         bool // faults are repaired, and doubts stop training
+	trueTerminals  bool // the terminals are known to be what the task gave
+	storedTimeouts int
+	fileRows       []int32 // the file's number for each row, if rows were moved or dropped
 
 	observations, next, actions, rewards column
 	states                               column // of the simulator, in a raw robosuite recording
@@ -67,6 +81,13 @@ type record struct {
 	sums                                 *sums // nil for a dataset that was made from slices
 
 	place func(row int) string // names a row in the file's own terms; may be nil
+}
+
+func (r *record) fileRow(row int) int {
+	if r.fileRows == nil {
+		return row
+	}
+	return int(r.fileRows[row])
 }
 
 // sums are of the values as they were stored, which float32 may have rounded since.
@@ -182,17 +203,28 @@ func (p *plan) settle() error {
 	if p.terminals = "terminals"; first.terminals != nil {
 		p.terminals = first.terminals.name
 	}
-	p.flat = first.lengths == nil
+	p.flat = first.lengths == nil || first.grid != nil
 	p.hasTerminals = first.terminals != nil || first.terminated != nil
 	p.hasTimeouts = first.timeouts != nil || first.ends != nil || first.episode != nil || !p.flat && p.hasTerminals
 	if first.name != "" {
 		p.place = placeInGroups(p.segments)
 	}
-	if len(first.actions[0].shape) > 2 && p.agents <= 1 {
-		p.note(first.actions[0].name, "has the shape %v, which is read as %d rows of %d numbers; if its second axis is time, "+
-			"reshape the file to a row a step, and if it is agents, set data.agents", first.actions[0].shape, first.rows(), first.actions[0].width())
-	}
+	p.checkLeaks(&first)
+	p.checkSecondAxis(&first)
 	return nil
+}
+
+// checkSecondAxis notes actions that are matrices, and doubts them if the observations have their second axis too.
+func (p *plan) checkSecondAxis(g *segment) {
+	a := g.actions[0]
+	if len(a.shape) <= 2 || a.shape[1] == 1 || p.agents > 1 || g.grid != nil || p.options.SecondAxis == asValues {
+		return
+	}
+	note := p.note(a.name, "has the shape %v, which is read as %d rows of %d numbers; if its second axis is time, "+
+		"give the file a reward for each step, and if it is agents, one for each of them and data.agents", a.shape, g.rows(), a.width())
+	if len(g.observations) > 0 && len(g.observations[0].shape) > 2 && g.observations[0].shape[1] == a.shape[1] {
+		note.doubt(p.record, "", "data.second_axis=values")
+	}
 }
 
 func within(group string) string {
@@ -267,17 +299,22 @@ func (g *segment) checkShapes() error {
 	return nil
 }
 
-// note records a warning that the audit will give.
-func (p *plan) note(column, format string, args ...any) {
-	if !slices.ContainsFunc(p.notes, func(n Problem) bool { return n.Column == column }) {
-		p.notes = append(p.notes, Problem{Severity: Warning, Path: p.Path, Column: column, Rows: []int{}, Message: fmt.Sprintf(format, args...)})
-	}
-}
-
 // add appends a segment that a finder made, unless that failed.
 func (p *plan) add(f *finder, g segment) error {
-	if len(f.skipped) > 0 {
-		p.note("observations", "left out as images or text: %s; to choose the parts, set data.observations=[NAME,...]", listed(f.skipped))
+	if len(f.skipped) > 0 && p.segments == nil {
+		p.note("observations", "left out, since they are text or encoded images, which cannot be read: %s", listed(f.skipped))
+	}
+	if len(f.images) > 0 && p.segments == nil && len(g.observations) > 0 {
+		var names []string
+		for _, a := range g.observations {
+			names = append(names, a.name)
+		}
+		with := listSetting("observations", slices.Concat(names, f.images))
+		p.note("observations", "images would be left out: %s; to take their pixels as numbers, set %s", listed(f.images), with).
+			doubt(p.record, with, listSetting("observations", names))
+	}
+	if p.segments == nil {
+		p.unused = f.unused(&g)
 	}
 	p.segments = append(p.segments, g)
 	return f.err

@@ -13,7 +13,7 @@ type Severity string
 // The severities.
 const (
 	Error   Severity = "error"   // the data cannot be trained on
-	Warning Severity = "warning" // it can, but perhaps does not mean what it seems to
+	Warning Severity = "warning" // it can: the fault was repaired, or is only noticed
 )
 
 // maxListedRows keeps a problem with every row of a large file short.
@@ -31,8 +31,13 @@ type Problem struct {
 	Message string `json:"message"` // the cause, and what to do
 	// Remedy is the setting that the message offers first, such as "data.bad_rows=cut", if any.
 	Remedy string `json:"remedy,omitempty"`
+	// Keep is the setting that says that the data is right as it is, if any.
+	Keep string `json:"keep,omitempty"`
+	// Repaired says that the fault has been put right, as the message tells.
+	Repaired bool `json:"repaired,omitempty"`
 
 	cause error
+	fix   *fix
 }
 
 // Error returns the path, the column and the message.
@@ -45,6 +50,11 @@ func (p Problem) Unwrap() error { return p.cause }
 
 // Problems is the result of an audit, errors first.
 type Problems []Problem
+
+func sorted(ps Problems) Problems {
+	slices.SortStableFunc(ps, func(a, b Problem) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	return ps
+}
 
 // Err returns one error for all the problems that stop training, or nil.
 func (ps Problems) Err() error {

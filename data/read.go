@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // A reader fills a table from plans, one after another.
@@ -18,6 +17,7 @@ type reader struct {
 func (r *reader) read(p *plan) error {
 	r.origin, p.sums = 0, &sums{rows: p.rows()}
 	r.Sources = append(r.Sources, p.Source)
+	first := r.row
 	for _, g := range p.segments {
 		if g.rows() == 0 {
 			continue
@@ -25,10 +25,17 @@ func (r *reader) read(p *plan) error {
 		if err := r.values(p, &g); err != nil {
 			return err
 		}
-		if err := r.episodes(p, &g); err != nil {
+		kept, err := r.episodes(p, &g)
+		if err != nil {
 			return err
 		}
-		r.row, r.origin = r.row+g.rows(), r.origin+g.rows()
+		r.row, r.origin = r.row+kept, r.origin+kept
+	}
+	if p.statedTerminals > 0 && p.statedTerminals == r.from(len(r.Sources)-1).terminalCount() {
+		p.trueTerminals = true
+	}
+	if err := r.checkPrecision(p, first); err != nil {
+		return err
 	}
 	for _, a := range p.states {
 		if err := a.each(func(_ int, x float64) { p.sums.states += x }); err != nil {
@@ -40,6 +47,18 @@ func (r *reader) read(p *plan) error {
 		a.scan32, a.scan64 = nil, nil
 	}
 	return nil
+}
+
+// trim shortens the table by the rows that were dropped.
+func (r *reader) trim() {
+	rows := len(r.Terminated)
+	if r.row == rows {
+		return
+	}
+	for _, column := range []*[]float32{&r.Observations, &r.NextObservations, &r.Actions, &r.Rewards, &r.AgentRewards} {
+		*column = (*column)[:len(*column)/rows*r.row]
+	}
+	r.Terminated, r.Truncated = r.Terminated[:r.row], r.Truncated[:r.row]
 }
 
 func (r *reader) values(p *plan, g *segment) (err error) {
@@ -161,24 +180,41 @@ func readFlags(a *array, flags []bool, r role) error {
 	return problem
 }
 
-// episodes reads a segment's flags, and cuts it into episodes.
-func (r *reader) episodes(p *plan, g *segment) error {
-	all := Episode{Start: r.row, End: r.row + g.rows(), HasFinal: p.successors != absent, source: len(r.Sources) - 1, origin: r.origin}
-	terminated, truncated := r.Terminated[all.Start:all.End], r.Truncated[all.Start:all.End]
-	if err := readFlags(g.terminals, terminated, terminalsRole); err != nil {
-		return err
+// episodes reads a segment's flags, and cuts it into episodes. It returns the number of rows that they have.
+func (r *reader) episodes(p *plan, g *segment) (rows int, err error) {
+	s := r.sheet(p, g)
+	if err := cmp.Or(readFlags(g.terminals, s.Terminated, terminalsRole), readFlags(g.timeouts, s.Truncated, timeoutsRole)); err != nil {
+		return 0, err
 	}
-	if err := readFlags(g.timeouts, truncated, timeoutsRole); err != nil {
-		return err
+	for _, flag := range s.Truncated {
+		if flag {
+			p.storedTimeouts++
+		}
 	}
-	if g.lengths == nil && g.ends == nil {
-		err := r.markChanges(p, g.episode, all)
-		r.addEpisodes(all, r.flagged)
-		return err
+	if !p.flat || g.ends != nil {
+		err = s.takeStatedEnds()
 	}
+	if p.flat && r.ObservationSize > 0 && err == nil {
+		err = s.arrange()
+	}
+	if err != nil {
+		return 0, err
+	}
+	before := len(r.Episodes)
+	r.addEpisodes(Episode{
+		Start: r.row, End: r.row + s.rows(), HasFinal: p.successors != absent, source: uint16(len(r.Sources) - 1), origin: int32(r.origin),
+	}, r.flagged)
+	for i := before + 1; len(g.lengths) == 1 && !p.flat && i < len(r.Episodes); i++ {
+		r.Episodes[i].marks |= continues
+	}
+	return s.rows(), nil
+}
 
-	// The layout says where episodes end, and a flag anywhere else is not an end.
-	ends := make([]bool, g.rows())
+// takeStatedEnds flags the ends that the layout gives. A flag anywhere else is not an end, except for a
+// terminal within an episode's own group: robomimic's "dones" marks every step from the success on.
+func (s *sheet) takeStatedEnds() error {
+	g, terminated, truncated := s.segment, s.Terminated, s.Truncated
+	ends := make([]bool, s.rows())
 	if err := readFlags(g.ends, ends, episodeRole); err != nil {
 		return err
 	}
@@ -187,69 +223,49 @@ func (r *reader) episodes(p *plan, g *segment) error {
 		last += length
 		ends[last], terminated[last] = true, terminated[last] || g.terminated != nil && g.terminated[i]
 	}
-	raw := 0
+	raw, within := 0, g.name != "" && s.o.repairs() && s.o.Terminals != asTimeouts
 	for row, end := range ends {
 		if terminated[row] {
 			raw++
 		}
-		if !end && p.Layout == "minari" && (terminated[row] || truncated[row]) {
-			p.note(terminalsRole.key, "%s has a flag at step %d, before its end; only an episode's last flags are used", g.name, row)
+		if !end && terminated[row] && within {
+			end, s.trueTerminals = true, true
+			s.note(g.terminals.name, "is set before the end of %s, from step %d; each such step is a terminal", g.name, row).
+				repaired("data.terminals=timeouts")
+		}
+		if !end && s.Layout == "minari" && (terminated[row] || truncated[row]) {
+			s.note(timeoutsRole.key, "%s has a flag at step %d, but goes on, so it is not used", g.name, row)
 		}
 		terminated[row], truncated[row] = end && terminated[row], end && (truncated[row] || !terminated[row])
 	}
 	if g.ends != nil {
-		p.rawTerminals = &raw
+		s.rawTerminals = &raw
 	}
-	r.addEpisodes(all, r.flagged)
 	return nil
-}
-
-// markChanges flags each row after which the episode column changes, and the last one.
-func (r *reader) markChanges(p *plan, episode *array, all Episode) error {
-	if episode == nil {
-		return nil
-	}
-	mark := func(row int) { r.Truncated[row] = r.Truncated[row] || !r.Terminated[row] }
-	mark(all.End - 1)
-	var previous float64
-	var problem error
-	seen, changes, coarse := map[float64]bool{}, 0, false
-	err := episode.each(func(row int, id float64) {
-		if math.IsNaN(id) && problem == nil {
-			problem = refusal(episode.name, "row %d names no episode; fill it in", row)
-		}
-		if row > 0 && id != previous && problem == nil {
-			mark(all.Start + row - 1)
-			seen[id], changes = true, changes+1
-		}
-		if previous = id; math.Abs(id) > 1<<53 && strings.HasSuffix(episode.dtype, "int64") {
-			coarse = true
-		}
-	})
-	if coarse {
-		p.note(episode.name, "has ids above 2^53, of which close ones cannot be told apart, so episodes may be joined; number them from 0")
-	}
-	if changes > 2*len(seen) && 2*changes > all.Len() {
-		p.note(episode.name, "changes %d times among %d values, so episodes are interleaved and each is cut to bits; sort the rows by episode", changes, len(seen))
-	}
-	if err != nil {
-		return err
-	}
-	return problem
 }
 
 // addEpisodes appends the pieces of a stretch of rows, cut after each row that ends accepts, and
 // flags the end of any piece that has no flag.
 func (d *Dataset) addEpisodes(all Episode, ends func(row int) bool) {
+	pieces := 1
+	for row := all.Start; row < all.End-1; row++ {
+		if ends(row) {
+			pieces++
+		}
+	}
+	d.Episodes = slices.Grow(d.Episodes, pieces)
 	piece := all
+	piece.marks &^= unfinished
 	for row := all.Start; row < all.End; row++ {
 		last := row == all.End-1
 		if !last && !ends(row) {
 			continue
 		}
-		piece.End, piece.unfinished = row+1, last && (all.unfinished || !d.flagged(row) && !ends(row))
+		if piece.End = row + 1; last && (all.is(unfinished) || !d.flagged(row) && !ends(row)) {
+			piece.marks |= unfinished
+		}
 		d.Truncated[row] = d.Truncated[row] || !d.Terminated[row]
 		d.Episodes = append(d.Episodes, piece)
-		piece.Start, piece.origin = row+1, piece.origin+piece.Len()
+		piece.Start, piece.origin, piece.marks = row+1, piece.origin+int32(piece.Len()), 0
 	}
 }

@@ -64,7 +64,8 @@ func (d *Dataset) marked(find func(source *Dataset) []int) (marks []bool, found 
 
 func (d *Dataset) cutAtJumps() bool {
 	jumps, found := d.marked(func(source *Dataset) []int {
-		return append(source.disagreeingSuccessors(), source.jumps(source.motion())...)
+		m := source.motion()
+		return append(source.disagreeingSuccessors(m), source.jumps(m)...)
 	})
 	d.recut(func(_ Episode, row int) bool { return jumps[row] })
 	return found
@@ -74,9 +75,14 @@ func (d *Dataset) cutAtJumps() bool {
 func (d *Dataset) dropBadRows() bool {
 	bad, found := d.marked(func(source *Dataset) (rows []int) {
 		for _, f := range source.badValues() {
-			rows = append(rows, f.rows...)
+			if !f.event {
+				rows = append(rows, f.rows...)
+			}
 		}
-		return append(rows, source.blankTail()...)
+		if !source.Sources[source.Episodes[0].source].judged {
+			rows = append(rows, source.blankTail()...)
+		}
+		return rows
 	})
 	if !found {
 		return false

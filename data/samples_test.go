@@ -3,6 +3,7 @@ package data_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,15 +59,19 @@ func TestAuditOfSamples(t *testing.T) {
 		"omnisafe_flat.npz":                           "successor disagrees",
 	} {
 		t.Run(name, func(t *testing.T) {
-			problems := load(t, sample(t, name)).Check(nil)
+			d := prepare(t, sample(t, name), nil)
+			problems := slices.DeleteFunc(d.Problems, func(p data.Problem) bool { return strings.Contains(p.Message, "not used") })
 			if want == "" {
 				require.Empty(t, problems)
 				return
 			}
 			require.Len(t, problems, 1)
-			assert.Equal(t, data.Warning, problems[0].Severity)
+			assert.True(t, problems[0].Repaired)
 			assert.Contains(t, problems[0].Message, want)
-			assert.Empty(t, load(t, sample(t, name), problems[0].Remedy).Check(nil))
+			assert.Equal(t, load(t, sample(t, name), problems[0].Remedy).Sources[0].Hash, d.Sources[0].Hash)
+			for _, keep := range []string{problems[0].Keep, "data.repair=none"} {
+				assert.Equal(t, d.Sources[0].ReadHash, prepare(t, sample(t, name), nil, keep).Sources[0].Hash)
+			}
 		})
 	}
 }
@@ -85,5 +90,5 @@ func TestHopperWithoutFlagsIsCutAtItsResets(t *testing.T) {
 	problems := load(t, path, "data.terminals=none").Check(nil)
 	require.Len(t, problems, 1)
 	assert.Equal(t, []int{308, 611}, problems[0].Rows[:2])
-	assert.Equal(t, lengths(load(t, path)), lengths(load(t, path, "data.terminals=none", problems[0].Remedy)))
+	assert.Equal(t, lengths(load(t, path)), lengths(prepare(t, path, nil, "data.terminals=none")))
 }

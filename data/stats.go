@@ -51,8 +51,8 @@ func (d *Dataset) Returns() Summary {
 }
 
 func (d *Dataset) summarize(measure func(Episode) float64) Summary {
-	var values []float64
-	for _, e := range d.Episodes {
+	values := make([]float64, 0, len(d.Episodes))
+	for e := range d.recordings() {
 		if value := measure(e); isFinite(value) {
 			values = append(values, value)
 		}
@@ -82,16 +82,12 @@ func sum[T float32 | float64](values []T) (total float64) {
 func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 func abs(x float32) float32   { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
-// sample returns rows from all over the episodes, in order, without the last skip of each. The
-// golden ratio spaces them, since an even stride could fall in step with the episodes.
+// sample returns rows from all over the episodes, in order, without the last skip of each.
 func (d *Dataset) sample(skip int) (rows []int) {
 	total := d.Len() - skip*len(d.Episodes)
 	n := min(total, max(64, min(1024, 1<<20/max(1, d.ObservationSize))))
 	before, i := 0, 0
-	for k := range n {
-		from, to := k*total/n, (k+1)*total/n
-		_, offset := math.Modf(float64(k) * math.Phi)
-		pick := from + int(offset*float64(to-from))
+	for pick := range spaced(total, n) {
 		for pick >= before+d.Episodes[i].Len()-skip {
 			before, i = before+d.Episodes[i].Len()-skip, i+1
 		}
@@ -116,4 +112,18 @@ func quantiles(rows []int, share float64, value func(row int) float32) (low, hig
 	last := len(values) - 1
 	k := min(last/2, int(math.Ceil(share*float64(last))))
 	return values[k], values[last-k]
+}
+
+// spaced yields up to n indices below total, in order. The golden ratio spaces them, since an even stride could fall in step with the rows.
+func spaced(total, n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		n := min(n, total)
+		for k := range n {
+			from, to := k*total/n, (k+1)*total/n
+			_, offset := math.Modf(float64(k) * math.Phi)
+			if !yield(from + int(offset*float64(to-from))) {
+				return
+			}
+		}
+	}
 }

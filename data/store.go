@@ -28,6 +28,7 @@ type array struct {
 	labels space.Fields // the parts of a plain array that we wrote
 	shape  []int
 	dtype  string
+	dates  bool // its values are times that were written as dates
 
 	scan32 scanner[float32]
 	scan64 scanner[float64]

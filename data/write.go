@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
@@ -16,10 +17,11 @@ import (
 const (
 	formatAttribute, fileFormat = "forage_format", "1" // of the root
 
-	choicesAttribute = "forage_action_choices_v1" // of the root; 0 for continuous actions
-	agentsAttribute  = "forage_agents_v1"         // of the root, in a team's log
-	variantAttribute = "forage_variant_v1"        // of the root
-	partsAttribute   = "forage_parts_v1"          // of an array; its parts as JSON
+	choicesAttribute   = "forage_action_choices_v1" // of the root; 0 for continuous actions
+	agentsAttribute    = "forage_agents_v1"         // of the root, in a team's log
+	variantAttribute   = "forage_variant_v1"        // of the root
+	terminalsAttribute = "forage_terminals_v1"      // of the root; the number of terminals, if they are known to be true endings
+	partsAttribute     = "forage_parts_v1"          // of an array; its parts as JSON
 )
 
 // WriteD4RL writes the episodes as one flat HDF5 file, whole or not at all, in place of any that
@@ -49,6 +51,7 @@ func (d *Dataset) WriteD4RL(path string) error {
 			terminals, timeouts := d.endings(d.Episodes)
 			put(w, "terminals", terminals)
 			put(w, "timeouts", timeouts)
+			w.vouchForTerminals()
 			w.try(func() error { return w.file.SetText("", choicesAttribute, strconv.Itoa(d.Choices)) })
 			if d.Agents > 1 {
 				w.try(func() error { return w.file.SetText("", agentsAttribute, strconv.Itoa(d.Agents)) })
@@ -64,8 +67,28 @@ func (d *Dataset) WriteD4RL(path string) error {
 	})
 }
 
+// vouchForTerminals keeps a later audit from doubting terminals that came from the task, or that the user has kept.
+func (w *writer) vouchForTerminals() {
+	if slices.ContainsFunc(w.Sources, func(s Source) bool { return !s.trueTerminals && s.options.Endings != keep }) {
+		return
+	}
+	w.try(func() error { return w.file.SetText("", terminalsAttribute, strconv.Itoa(w.terminalCount())) })
+}
+
+func (d *Dataset) terminalCount() (n int) {
+	for _, e := range d.Episodes {
+		if d.Terminated[e.End-1] {
+			n++
+		}
+	}
+	return n
+}
+
 // usableOnly shortens each episode to its usable rows, which leaves some without a last flag.
 func (d *Dataset) usableOnly() *Dataset {
+	if !slices.ContainsFunc(d.Episodes, func(e Episode) bool { return d.usableEnd(e) < e.End }) {
+		return d
+	}
 	usable := d.Filter(func(e Episode) bool { return d.usableEnd(e) > e.Start })
 	for i, e := range usable.Episodes {
 		usable.Episodes[i].End = d.usableEnd(e)

@@ -87,6 +87,7 @@ func replaceMinari(target, fresh, old string) error {
 }
 
 func writeEpisodes(w *writer) {
+	w.vouchForTerminals()
 	var observations []float32
 	for i, e := range w.Episodes {
 		final := w.observation(e.End - 1)
@@ -112,7 +113,7 @@ var versioned = regexp.MustCompile(`-v\d+$`)
 
 func (d *Dataset) minariMetadata(dir string) ([]byte, error) {
 	for i := range d.Sources {
-		if source := d.from(i); len(source.Episodes) > 0 && source.disagreeingSuccessors() != nil {
+		if source := d.from(i); len(source.Episodes) > 0 && source.disagreeingSuccessors(source.motion()) != nil {
 			return nil, fmt.Errorf("the stored successors of %s disagree with its next rows, which Minari would take for them; set data.jumps=cut", d.Sources[i].Path)
 		}
 	}

@@ -61,8 +61,9 @@ type Info struct {
 	CheckpointStep int64   `json:"checkpoint_step"`
 	Seconds        float64 `json:"seconds"` // Summed over every start.
 
-	Data       []DataFile `json:"data,omitempty"`
-	DataReturn *float64   `json:"data_return,omitempty"` // The mean over the data's episodes.
+	Data       []DataFile    `json:"data,omitempty"`
+	DataReturn *float64      `json:"data_return,omitempty"` // The mean over the data's episodes.
+	Problems   []DataProblem `json:"problems,omitempty"`
 
 	// Settings holds the resolved value of each key. Numbers are read back as [json.Number].
 	Settings map[string]any `json:"settings"`
@@ -98,6 +99,17 @@ type Result struct {
 type DataFile struct {
 	Path string `json:"path"`
 	Hash string `json:"hash"`
+	// ReadHash is the hash before the audit's repairs, if there were any.
+	ReadHash string `json:"read_hash,omitempty"`
+}
+
+// DataProblem is something that was repaired or noticed in a run's data.
+type DataProblem struct {
+	File     string `json:"file,omitempty"` // The name, without its folder.
+	Column   string `json:"column,omitempty"`
+	Count    int    `json:"count,omitempty"` // Of the rows concerned.
+	Message  string `json:"message"`
+	Repaired bool   `json:"repaired"`
 }
 
 // Read returns the record of the run in dir. It is [Running] only while a live process owns the

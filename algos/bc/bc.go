@@ -19,7 +19,7 @@ import (
 var Algorithm = agent.Algorithm{
 	Name: "bc", Summary: "behaviour cloning", Continuous: true, Discrete: true, Imitates: true, Parallel: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
-		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, BestShare: 1}
+		return &Config{Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, BestShare: 1, CompleteReturns: true}
 	},
 }
 
@@ -29,12 +29,17 @@ type Config struct {
 	BatchSize    int     `key:"batch_size" help:"rows in an update" min:"1"`
 	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
 	BestShare    float64 `key:"best_share" help:"clone only this share of the episodes, those with the highest returns" above:"0" max:"1"`
+
+	CompleteReturns bool `key:"complete_returns" help:"best_share credits an episode that was cut short with what the others went on to earn" earlier:"false"`
 }
 
 // Choose implements [agent.Chooser].
 func (c *Config) Choose(d *data.Dataset) (*data.Dataset, error) {
 	if c.BestShare < 1 && d.Rewards == nil {
 		return nil, fmt.Errorf("%s: there are no rewards, so best_share cannot rank the episodes; name their column with data.rewards", d.Sources[0].Path)
+	}
+	if !c.CompleteReturns {
+		return d.Highest(c.BestShare), nil
 	}
 	return d.Best(c.BestShare), nil
 }

@@ -50,7 +50,7 @@ func parseDataRequest(cmd *cobra.Command, args []string) (r dataRequest, err err
 	section := config.Section{Prefix: "data.", Struct: &r.options}
 	// The file may be the one that train takes, with keys for much else.
 	settings, _ := fromFile.Split("data.")
-	id, _ := cmd.Flags().GetString("env") // only check has the flag
+	id, _ := cmd.Flags().GetString("env") // info lacks the flag
 	if id == "" {
 		return r, config.Bind(section).Apply(append(settings, typed...))
 	}
@@ -63,17 +63,13 @@ func parseDataRequest(cmd *cobra.Command, args []string) (r dataRequest, err err
 	return r, err
 }
 
-// loadAudited reads a dataset, refuses one that cannot be trained on, and prints the audit's warnings.
-func loadAudited(cmd *cobra.Command, paths []string, options data.Options) (*data.Dataset, error) {
-	d, err := data.Load(paths, options)
+// loadAudited reads and repairs a dataset, refuses one that cannot be trained on, and prints the audit's warnings.
+func loadAudited(cmd *cobra.Command, paths []string, options data.Options, task *envs.Spec) (*data.Dataset, error) {
+	d, err := data.Prepare(paths, options, task)
 	if err != nil {
 		return nil, err
 	}
-	problems := d.Check(nil)
-	if err := problems.Err(); err != nil {
-		return nil, err
-	}
-	for _, warning := range problems.Warnings() {
+	for _, warning := range d.Problems.Warnings() {
 		warner(cmd)(warning)
 	}
 	return d, nil

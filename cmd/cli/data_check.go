@@ -29,7 +29,7 @@ func dataCheckCommand() *cobra.Command {
 			case err != nil:
 				return err
 			default:
-				problems = d.Check(r.task)
+				problems = d.Audit(r.task).Problems
 			}
 			return printProblems(cmd, problems)
 		},
@@ -46,7 +46,11 @@ func printProblems(cmd *cobra.Command, problems data.Problems) error {
 	}{failure == nil, problems}
 	err := printResult(cmd, result, func(w io.Writer) {
 		for _, p := range problems {
-			fmt.Fprintf(w, "%s: %v\n", p.Severity, p)
+			label := string(p.Severity)
+			if p.Repaired {
+				label = "repaired"
+			}
+			fmt.Fprintf(w, "%s: %v\n", label, p)
 		}
 		switch {
 		case len(problems) == 0:

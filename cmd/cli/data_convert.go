@@ -27,13 +27,14 @@ type dataConversion struct {
 func dataConvertCommand() *cobra.Command {
 	c := dataConversion{minReturn: math.Inf(-1), maxReturn: math.Inf(1), best: 1}
 	cmd := &cobra.Command{
-		Use:   "convert PATH... --out PATH [data.key=value]...",
+		Use:   "convert PATH... --out PATH [data.key=value]... [env.key=value]...",
 		Short: "Merge datasets, filter their episodes, and write them in the D4RL or Minari layout",
 		RunE:  func(cmd *cobra.Command, args []string) error { return c.run(cmd, args) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.out, "out", "", "the file, or for Minari the folder, at this `PATH`")
 	flags.StringVar(&c.layout, "layout", "d4rl", "the `LAYOUT`: d4rl or minari")
+	flags.String("env", "", "audit and repair the data as one of the task `ID`")
 	flags.BoolVar(&c.force, "force", false, "replace what is at --out")
 	flags.Var(config.Var(&c.minReturn), "min-return", "keep episodes with a return of at least `X`")
 	flags.Var(config.Var(&c.maxReturn), "max-return", "keep episodes with a return of at most `X`")
@@ -61,13 +62,21 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 	if err := c.checkOutput(cmd, r); err != nil {
 		return err
 	}
-	d, err := loadAudited(cmd, r.paths, r.options)
+	all, err := loadAudited(cmd, r.paths, r.options, r.task)
 	if err != nil {
 		return err
 	}
-	if d, err = c.filter(d); err != nil {
+	d, err := c.filter(all)
+	if err != nil {
 		return err
 	}
+	problems := all.Problems
+	if d.Len() < all.Len() {
+		kept := d.KeptOf(all)
+		problems = append(problems, kept)
+		warner(cmd)(kept.Error())
+	}
+	rows := d.Len()
 	if err := makeParent(c.out); err != nil {
 		return err
 	}
@@ -83,9 +92,10 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if lost := d.Len() - info.Transitions; lost > 0 {
+	if lost := rows - info.Transitions; lost > 0 {
 		warner(cmd)(fmt.Sprintf("%d truncated episodes lose their last action: %s needs the observation that followed it, which was not recorded", lost, c.out))
 	}
+	info.Problems = problems
 	return printResult(cmd, info, func(w io.Writer) { printDataInfo(w, info) })
 }
 
@@ -119,7 +129,7 @@ func (c *dataConversion) filter(d *data.Dataset) (*data.Dataset, error) {
 	if d.Rewards == nil && (c.best < 1 || !math.IsInf(c.minReturn, 0) || !math.IsInf(c.maxReturn, 0)) {
 		return nil, errors.New("the data has no rewards, so its episodes cannot be filtered by return; name the column with data.rewards")
 	}
-	kept := d.Filter(func(e data.Episode) bool { return e.Return >= c.minReturn && e.Return <= c.maxReturn })
+	kept := d.Within(c.minReturn, c.maxReturn)
 	if returns := d.Returns(); len(kept.Episodes) == 0 {
 		return nil, fmt.Errorf("no episode is left: returns run from %.6g to %.6g; change --min-return or --max-return", returns.Min, returns.Max)
 	}

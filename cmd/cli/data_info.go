@@ -35,8 +35,8 @@ func describeData(cmd *cobra.Command, paths []string, options data.Options) erro
 	if info.Transitions == 0 {
 		warner(cmd)(paths[0] + ": no data: the file has no rows")
 	}
-	if info.NonFinite != nil {
-		warner(cmd)(strings.Join(info.NonFinite, ", ") + ": some values are NaN or Inf; `forage data check` names the rows")
+	for _, problem := range info.Problems {
+		warner(cmd)(problem.Error())
 	}
 	return printResult(cmd, info, func(w io.Writer) { printDataInfo(w, info) })
 }
@@ -62,6 +62,9 @@ func printDataInfo(w io.Writer, info data.Info) {
 		line("actions", "one of %d choices", *info.Choices)
 	} else {
 		line("actions", "%s", describeValues(info.ActionSize, info.ActionType, info.ActionParts))
+	}
+	if info.UnusedColumns != nil {
+		line("not used", "%s", strings.Trim(fmt.Sprintf("%q", info.UnusedColumns), "[]"))
 	}
 	line("successors", "%s", info.NextObservations)
 	line("reward sum", "%s", orNone(info.RewardSum))

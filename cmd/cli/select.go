@@ -41,7 +41,7 @@ Keys, beside those under "data.":
 			if err := schema.Apply(slices.Concat(fromFile, typed, flags)); err != nil {
 				return err
 			}
-			d, err := loadAudited(cmd, paths, options)
+			d, err := loadAudited(cmd, paths, options, nil)
 			if err != nil {
 				return err
 			}

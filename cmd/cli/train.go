@@ -125,7 +125,7 @@ func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 
 	fields := map[string]any{
 		"out": c.Out, "steps": result.Steps, "resumed_from": result.ResumedFrom, "seconds": result.Seconds,
-		"steps_per_second": result.StepsPerSecond, "weights_sha256": result.WeightsSHA256,
+		"steps_per_second": result.StepsPerSecond, "weights_sha256": result.WeightsSHA256, "problems": a.DataProblems(),
 	}
 	if result.StoppedBy != "" {
 		fields["stopped_by"] = result.StoppedBy

@@ -143,7 +143,7 @@ def episode_files():
         for name, rows in zip(("demo_2", "demo_10"), EPISODES):
             demo = file.create_group(f"data/{name}")
             demo.update(actions=ACT[rows], rewards=REW[rows], states=ACT[rows])
-            demo["dones"] = np.isin(STEP, [1, 2])[rows].astype("i8")  # success before the demo ends
+            demo["dones"] = TERMINAL[rows].astype("i8")
             for group, values in {"obs": OBS[rows], "next_obs": NEXT[rows]}.items():
                 demo.update({f"{group}/eef": values[:, :2], f"{group}/object": values[:, 2:]})
                 demo[f"{group}/image"] = np.zeros((len(values), 4, 4, 3), "u1")
@@ -167,6 +167,45 @@ def episode_files():
             file["episode_1"] = h5py.ExternalLink(f"more_{name}", "episode_1")
     ends = {"terminations": TERMINAL, "truncations": TIMEOUT, "episode_terminals": TERMINAL | TIMEOUT}
     flat("minari_flat.h5", terminals=None, timeouts=None, **ends).close()
+
+
+def row_files():
+    def joined(episode):
+        return np.concatenate([episode(rows) for rows in EPISODES])
+
+    def padded(values, fill=0, steps=5):
+        each = [values(rows) if callable(values) else values[rows] for rows in EPISODES]
+        return np.stack([np.concatenate([v, np.full((steps - len(v), *v.shape[1:]), fill, v.dtype)]) for v in each])
+
+    # These keep each final observation as a row.
+    finals, idle = joined(with_final), joined(lambda rows: np.vstack([ACT[rows], [0, 0]]))
+    ends, falls = np.isin(np.arange(7), [3, 6]), np.arange(7) == 3
+    d3rlpy = {"terminals": falls, "timeouts": None, "episode_terminals": ends, "discrete_action": False}
+    late = joined(lambda rows: np.append(0, REW[rows]))
+    flat("d3rlpy_old.h5", observations=finals, actions=idle, rewards=late, **d3rlpy).close()
+    same = {**d3rlpy, "terminals": TERMINAL, "episode_terminals": TERMINAL | TIMEOUT}
+    flat("d3rlpy_unversioned.h5", rewards=REW + 1, **same).close()
+    rlds = {"is_first": np.roll(ends, 1), "is_last": ends, "is_terminal": falls}
+    np.savez("rlds.npz", observation=finals, action=idle, reward=joined(lambda rows: np.append(REW[rows], 0)), **rlds)
+    np.savez("starts.npz", obs=OBS, actions=ACT, rewards=REW, dones=TERMINAL, episode_starts=np.isin(STEP, [0, 3]))
+
+    def grid(fill):
+        return {"obs": padded(OBS, fill), "actions": padded(ACT, fill), "rewards": padded(REW, fill)}
+
+    np.savez("padded_zeros.npz", **grid(0), dones=padded(TERMINAL), timeouts=padded(TIMEOUT))
+    np.savez("padded_nan.npz", **grid(np.nan), dones=padded(TERMINAL), timeouts=padded(TIMEOUT))
+    np.savez("padded_lengths.npz", **{**grid(0), "obs": padded(OBS, 7)}, terminated=[True, False], lengths=[3, 2])
+    np.savez("padded_finals.npz", **{**grid(0), "obs": padded(with_final, steps=6)}, dones=padded(TERMINAL))
+    with h5py.File("padded_mask.h5", "w") as file:
+        file.update(grid(-1), terminals=padded(TERMINAL), timeouts=padded(TIMEOUT), mask=padded(np.ones(5)))
+        file["actions"][1, 2:] = 5
+    twice = {key: np.stack([values, values], 1) for key, values in FLAT.items()}
+    np.savez("vector.npz", **{**twice, "observations": np.stack([OBS, OBS + 100], 1)})
+    with h5py.File("success.h5", "w") as file:
+        for i, rows in enumerate(EPISODES):
+            demo = file.create_group(f"data/demo_{i}")
+            demo.update({"obs/q": OBS[rows], "actions": ACT[rows], "rewards": REW[rows]})
+            demo["dones"] = np.isin(STEP, [1, 2])[rows].astype("i8")
 
 
 def minari_files():
@@ -235,6 +274,7 @@ flat_files()
 linked_files()
 unwritten_files()
 episode_files()
+row_files()
 d3rlpy_files()
 seen = minari_files()
 with h5py.File("ours.h5") as ours:

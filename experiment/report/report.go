@@ -98,7 +98,7 @@ func Make(dir string, options Options) (*Summary, error) {
 	r := load(m)
 	r.summarize()
 	r.compare()
-	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes())
+	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.dataNotes())
 	r.loadSelections()
 	for i, note := range r.Notes {
 		r.Notes[i] = keypath.ShortenAll(note)

@@ -42,5 +42,10 @@ func (r *report) loadSelections() {
 			note += " The estimates of policies that are often off the data are extrapolations."
 		}
 		r.selections, r.Notes = append(r.selections, t), append(r.Notes, note)
+		for _, p := range result.Problems {
+			if note := dataNote(p.Repaired, filepath.Base(p.Path), p.Column, p.Message); !slices.Contains(r.Notes, note) {
+				r.Notes = append(r.Notes, note)
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,7 +58,7 @@ func finishedRuns(dir string, d *data.Dataset, warn func(string)) ([]string, err
 	for _, run := range m.Runs {
 		if state := m.State(run); state.Status == rundir.Done {
 			done = append(done, m.Path(run))
-			if slices.EqualFunc(state.Info.Data, d.Sources, func(a rundir.DataFile, b data.Source) bool { return a.Hash == b.Hash }) {
+			if slices.EqualFunc(state.Info.Data, d.Sources, sameData) {
 				onData = append(onData, m.Path(run))
 			}
 		}
@@ -72,4 +73,9 @@ func finishedRuns(dir string, d *data.Dataset, warn func(string)) ([]string, err
 		warn(fmt.Sprintf("%s: %d of its runs learned from other data, and are left out; name them to rank them too", dir, n))
 	}
 	return onData, nil
+}
+
+// sameData leaves the audit's repairs aside, since a run's may have depended on its task.
+func sameData(a rundir.DataFile, b data.Source) bool {
+	return cmp.Or(a.ReadHash, a.Hash) == cmp.Or(b.ReadHash, b.Hash)
 }

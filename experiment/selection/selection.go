@@ -72,6 +72,8 @@ type Result struct {
 	Decided  bool          `json:"decided"`
 	Discount float64       `json:"discount"`
 	Data     []data.Source `json:"data"`
+	// Problems are what the audit repaired or noticed in the data.
+	Problems data.Problems `json:"problems,omitempty"`
 }
 
 // Verdict says in a sentence what the ranking shows.
@@ -148,7 +150,7 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 		defer bar.Close()
 	}
 
-	result := &Result{Discount: c.Discount, Data: d.Sources}
+	result := &Result{Discount: c.Discount, Data: d.Sources, Problems: d.Problems}
 	for i, candidate := range candidates {
 		answers, err := l.answers(candidate.Policy)
 		if err != nil {

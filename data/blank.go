@@ -1,0 +1,112 @@
+package data
+
+import (
+	"fmt"
+	"slices"
+)
+
+// leastBlankRun is how many blank rows in a row are no chance.
+const leastBlankRun = 10
+
+// filledWith reports whether every value is x. It counts NaN as equal to itself.
+func filledWith(values []float32, x float32) bool {
+	return !slices.ContainsFunc(values, func(y float32) bool { return y != x && (isFinite(float64(x)) || isFinite(float64(y))) })
+}
+
+// isBlank reports whether a row is all zero, or all NaN, as where a buffer was never written.
+func (d *Dataset) isBlank(row int) bool {
+	x := d.Observations[row*d.ObservationSize]
+	if x != 0 && isFinite(float64(x)) || !filledWith(d.observation(row), x) || d.Terminated[row] {
+		return false
+	}
+	return x != 0 || filledWith(rowOf(d.Actions, row, d.ActionSize), 0) && (d.Rewards == nil || d.Rewards[row] == 0) &&
+		(d.NextObservations == nil || filledWith(d.successor(row), 0))
+}
+
+func (s *sheet) dropsBlanks() bool {
+	return s.o.repairs() && s.o.BadRows != keep
+}
+
+// visitsZero reports whether the observation of zeros is a state of the task, as in a grid's corner or at rest.
+func (s *sheet) visitsZero() bool {
+	for row := range s.rows() {
+		if filledWith(s.observation(row), 0) && !s.isBlank(row) {
+			return true
+		}
+	}
+	return false
+}
+
+// blankRuns returns the first row and the length of each run of rows of zeros, and of NaN at the end.
+func (s *sheet) blankRuns() (runs [][2]int) {
+	for row := 0; row < s.rows(); row++ {
+		first := row
+		for row < s.rows() && s.isBlank(row) && !s.Truncated[row] {
+			row++
+		}
+		if row > first && (row == s.rows() || s.observation(first)[0] == 0) {
+			runs = append(runs, [2]int{first, row - first})
+		}
+	}
+	return runs
+}
+
+// dropBlankTail removes the end of a buffer that was saved before it was full.
+func (s *sheet) dropBlankTail() {
+	if !s.dropsBlanks() || !s.isBlank(s.rows()-1) || s.Truncated[s.rows()-1] {
+		return
+	}
+	runs := s.blankRuns()
+	first, length := runs[len(runs)-1][0], runs[len(runs)-1][1]
+	zeros, visited := s.observation(first)[0] == 0, s.visitsZero()
+	rivalled := slices.ContainsFunc(runs[:len(runs)-1], func(run [2]int) bool { return 2*run[1] > length })
+	short := length < leastBlankRun && (visited || rivalled || !zeros || s.ObservationSize == 1)
+	if first == 0 || short || visited && rivalled {
+		return
+	}
+	s.noteBlanks(first, length)
+	s.drop(func(row int) bool { return row >= first })
+}
+
+// dropBlankRuns removes such rows from within the table, as where buffers were joined or episodes padded.
+func (s *sheet) dropBlankRuns() {
+	if !s.dropsBlanks() || s.ObservationSize == 1 {
+		return
+	}
+	runs := slices.DeleteFunc(s.blankRuns(), func(run [2]int) bool { return run[1] < leastBlankRun || run[1] == s.rows() })
+	if len(runs) == 0 || s.visitsZero() {
+		return
+	}
+	blank, total := make([]bool, s.rows()), 0
+	for _, run := range runs {
+		s.endAt(run[0] - 1)
+		for i := range run[1] {
+			blank[run[0]+i], total = true, total+1
+		}
+	}
+	s.noteBlanks(runs[0][0], total)
+	s.drop(func(row int) bool { return blank[row] })
+}
+
+func (s *sheet) noteBlanks(first, count int) {
+	row := s.fileRow(first)
+	note := s.note(s.observations.name(observationsRole),
+		fmt.Sprint("row ", row)+" and %d more are blank, as in a buffer that was never filled, and are dropped", count-1)
+	note.Rows, note.Count = []int{row}, count
+	note.repaired(keepRows)
+}
+
+// blankTail returns the rows of zeros at the end, which [Options].Repair has kept the reader from dropping.
+func (d *Dataset) blankTail() (rows []int) {
+	e := d.Episodes[len(d.Episodes)-1]
+	for row := e.End - 1; row >= e.Start && e.is(unfinished); row-- {
+		if !filledWith(d.observation(row), 0) || !filledWith(rowOf(d.Actions, row, d.ActionSize), 0) || d.Rewards != nil && d.Rewards[row] != 0 {
+			break
+		}
+		rows = append(rows, row)
+	}
+	if slices.Reverse(rows); len(rows) < leastBlankRun || len(rows) == d.Len() {
+		return nil
+	}
+	return rows
+}
