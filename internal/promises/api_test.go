@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"go/types"
 	"iter"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,7 +13,17 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestGoAPI(t *testing.T) { describeAPI(load(t).public()...).lines.check(t, "api.txt") }
+// A name that was recorded stays promised when the manual stops showing it.
+func TestGoAPI(t *testing.T) {
+	all := describeAPI(load(t).public()...).lines
+	promised := all.shownIn(manualCode())
+	for line := range strings.Lines(string(must(os.ReadFile(filepath.Join(testdata, "api.txt"))))) {
+		if line = strings.TrimSpace(line); all[line] {
+			promised[line] = true
+		}
+	}
+	promised.check(t, "api.txt")
+}
 
 // api describes what packages export.
 type api struct {
