@@ -29,8 +29,9 @@ func importCommand() *cobra.Command {
 		Short: "Make a policy file from another tool's checkpoint",
 		Long: `Makes a policy file from a checkpoint, without running anything in it.
 
-Files from Stable-Baselines3, rl_games, CleanRL, d3rlpy, CORL and OpenRL are recognised by their
-content. For other weights, run it with only --out: it lists the layers and the options it needs.`,
+TorchScript, and files from Stable-Baselines3, rl_games, rsl_rl, skrl, CleanRL, d3rlpy, CORL and
+OpenRL, are recognised by their content. The policy acts as its source does, or the file is refused.
+For other weights, run it with only --out: it lists the layers and the options it needs.`,
 		Example: `  forage import model.zip --normalize vecnormalize.pkl --env Hopper-v5 --out hopper.safetensors
   forage import actor.pth --env Hopper-v5 --activation relu --output tanh --out hopper.safetensors`,
 		Args: startsWith("a checkpoint"),
@@ -38,7 +39,8 @@ content. For other weights, run it with only --out: it lists the layers and the 
 	}
 	flags, o := cmd.Flags(), &a.options
 	flags.StringVar(&a.env, "env", "", "the environment's `ID`, which gives the bounds and is saved for eval")
-	flags.StringVar(&o.Normalize, "normalize", "", "a `FILE` of observation statistics: a VecNormalize pickle, a checkpoint, or JSON")
+	flags.StringVar(&o.Normalize, "normalize", "", "a `FILE` of observation statistics: a VecNormalize pickle, a checkpoint, or JSON; or \"none\"")
+	flags.BoolVar(&o.Masked, "masked", false, "the source obeyed action masks, which its file does not show")
 	flags.StringSliceVar(&o.Layers, "layers", nil, "the layers to apply in order, as `a,b,c`; a prefix stands for all under it")
 	flags.StringVar(&o.Activation, "activation", "", "the `NAME` of the activation between layers, such as relu, tanh or elu")
 	flags.StringVar((*string)(&o.Output), "output", "", "`HOW` the last layer becomes an action: argmax, softmax, clip, tanh or rescale_clip")

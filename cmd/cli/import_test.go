@@ -92,7 +92,6 @@ func TestImportedSamplesMatchTheirProbes(t *testing.T) {
 			a := sample.Policy.Architecture
 			for _, spelledOut := range [][]string{nil, {"--layers", strings.Join(a.Layers, ","), "--activation", a.Activation, "--output", a.Output}} {
 				path, out := importSample(t, name, sample, spelledOut...)
-				assert.NotContains(t, out.stderr, "seems to be missing")
 				assert.NotContains(t, out.stderr, "overrides")
 				for _, probe := range sample.Policy.Probes {
 					line, err := json.Marshal(probe.Observation)
@@ -111,7 +110,10 @@ func TestImportedSamplesMatchTheirProbes(t *testing.T) {
 				require.NoError(t, err)
 				alone := filepath.Join(t.TempDir(), "model.zip")
 				require.NoError(t, os.WriteFile(alone, data, 0o600))
-				assert.Contains(t, forage(t, "import", alone, "--out", alone+".out").stderr, "normaliser seems to be missing")
+				requireRefused(t, forage(t, "import", alone, "--out", alone+".out"), "normaliser is missing", "--normalize none")
+				forageJSON(t, "import", alone, "--out", alone+".out", "--normalize", "none")
+				beside := forage(t, "import", testenv.Sample(t, "checkpoints/"+name), "--out", alone+".other")
+				requireRefused(t, beside, "--normalize "+testenv.Sample(t, "checkpoints/"+sample.Policy.Normalise.File))
 			}
 		})
 	}

@@ -19,18 +19,25 @@ import (
 // steps are harmless, so that each tool's recipe reads straight down.
 type builder struct {
 	*Checkpoint
-	options   Options
-	tensors   map[string]tensorfile.Tensor
-	layers    []string // the names that have a weight, in the order saved
-	used      map[string]bool
-	diagonals int // weights made for batch normalisations
-	visits    int // to pickled modules, which a file can share without limit
+	options Options
+	tensors map[string]tensorfile.Tensor
+	layers  []string // the names that have a weight, in the order saved
+	used    map[string]bool
+	derived int     // weights made for what the file has no matrix for
+	choices float64 // options in the spaces read so far
+	visits  int     // to pickled modules, which a file can share without limit
 
-	p               policy.Policy
-	applied         []string // the layers in p, by name
-	normalizerDoubt string   // why the policy may need statistics that the file lacks
-	warnings        []string
-	err             error
+	p        policy.Policy
+	applied  []string // the layers in p, by name
+	warnings []string
+	err      error
+
+	missingNormalizer string // why the policy needs statistics that the file lacks
+	complete          bool   // the file would hold any normaliser, or shows that there was none
+	masked            bool   // the source obeys masks
+	boundsSettled     bool   // the recipe has taken the given bounds into account
+	byOptions         bool   // the recipe followed --layers
+	usesLogStdOption  bool
 }
 
 func newBuilder(checkpoint *Checkpoint, options Options) *builder {
@@ -127,6 +134,24 @@ func (b *builder) requireUsed(prefixes ...string) {
 			b.failf("the policy also has %s %v, which Forage cannot apply; if it plays no part in acting, name the others with --layers", name, t.Shape)
 		}
 	}
+}
+
+// requireUsedOrOf is requireUsed for a model, except for its parts whose names start with one of the others.
+func (b *builder) requireUsedOrOf(model string, others ...string) {
+	for name := range b.tensors {
+		if slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(name, join(model, other)) }) {
+			b.used[name] = true
+		}
+	}
+	b.requireUsed(model)
+}
+
+// inputSize returns the size of an observation, going by the layers so far.
+func (b *builder) inputSize() int {
+	if i := slices.IndexFunc(b.p.Layers, func(l policy.Layer) bool { return l.In > 0 }); i >= 0 && b.p.Observation.Size == 0 {
+		return b.p.Layers[i].In
+	}
+	return b.p.Observation.Size
 }
 
 // add appends a layer with weights, which must take what the one before it gives.
@@ -228,19 +253,19 @@ func (b *builder) norm(name string, epsilon float64) {
 	if len(variance) != n || len(gain) != n || len(bias) != n {
 		b.failf("the batch normalisation %s has tensors of unequal length", name)
 	}
-	// It becomes a diagonal matrix, which is far larger than what the file holds.
-	if b.diagonals += n * n; b.diagonals > 1<<25 {
-		b.failf("with %s, its batch normalisations are too wide to import; fold them into the linear layers before saving", name)
+	if width := b.p.Outputs(); width > 0 && width != n {
+		b.failf("%s takes %d values, but is given %d", name, n, width)
 	}
 	if b.err != nil {
 		return
 	}
-	l := policy.Layer{Kind: policy.Linear, In: n, Out: n, Weight: make([]float32, n*n), Bias: bias}
+	scale, shift := make([]float64, n), make([]float64, n)
 	for i := range n {
-		scale := gain[i] / float32(math.Sqrt(float64(variance[i])+epsilon))
-		l.Weight[i*n+i], l.Bias[i] = scale, bias[i]-mean[i]*scale
+		scale[i] = float64(gain[i]) / math.Sqrt(float64(variance[i])+epsilon)
+		shift[i] = float64(bias[i]) - float64(mean[i])*scale[i]
 	}
-	b.add(name, l)
+	b.scaleAndShift(scale, shift)
+	b.applied = append(b.applied, name)
 }
 
 // recurrent adds every layer of a PyTorch GRU or LSTM, which it tells apart by their gates.

@@ -32,7 +32,7 @@ func fromCleanRLPPO(b *builder) {
 	if b.p.Head.Output = policy.Softmax; b.has("actor_logstd") {
 		b.p.Head.Output = policy.Clip
 		b.logStd("actor_logstd")
-		b.normalizerDoubt = "CleanRL's continuous PPO normalises observations, and does not save the statistics"
+		b.missingNormalizer = "CleanRL's continuous PPO normalises observations, and does not save the statistics"
 	}
 }
 
@@ -55,11 +55,7 @@ func fromCleanRLDDPG(b *builder) {
 	actor, _ := b.cleanRLActor()
 	b.mlp([]string{actor + "fc1", actor + "fc2", actor + "fc_mu"}, b.assumeCleanRL("relu"))
 	b.p.Head.Output = policy.TanhRescale
-	// With several environments, the buffers have a row for each.
-	scale, bias, size := b.values(actor+"action_scale"), b.values(actor+"action_bias"), b.last().Out
-	for i := range min(size, len(scale), len(bias)) {
-		b.p.Action.Low, b.p.Action.High = append(b.p.Action.Low, bias[i]-scale[i]), append(b.p.Action.High, bias[i]+scale[i])
-	}
+	b.boundsFromScale(strings.TrimSuffix(actor, "."))
 	b.requireUsed(strings.TrimSuffix(actor, "."))
 }
 

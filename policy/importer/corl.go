@@ -26,8 +26,9 @@ func isCORL(b *builder) bool { return b.corlAlgorithm() != "" }
 func fromCORL(b *builder) {
 	algorithm, relu, head := b.corlAlgorithm(), b.activation("relu"), &b.p.Head
 	b.warnf("its names are those of CORL's %s, so the code of that script is assumed", algorithm)
-	b.normalizerDoubt = "CORL by default normalises by the dataset's mean and deviation (plus 0.001), and does not save them"
+	b.missingNormalizer = "CORL by default normalises by the dataset's mean and deviation (plus 0.001), and does not save them"
 	*head = policy.Head{Output: policy.TanhRescale, MinLogStd: sacMinLogStd, MaxLogStd: sacMaxLogStd}
+	fixedRange := false
 	switch algorithm {
 	case "IQL", "BC or TD3+BC":
 		b.mlp(b.under("actor.net"), relu)
@@ -46,7 +47,18 @@ func fromCORL(b *builder) {
 		b.hidden(b.under("actor.trunk"), relu)
 		b.linear("actor.mu")
 		b.logStd("actor.log_sigma")
-		head.MinLogStd, b.normalizerDoubt = -5, "" // these scripts do not normalise
+		head.MinLogStd, b.missingNormalizer = -5, "" // these scripts do not normalise
+		fixedRange = true
+	}
+	// The other scripts that squash take their range from the task, as its first upper bound.
+	switch _, high := b.givenBounds(); {
+	case head.Output != policy.TanhRescale || b.options.Output != "":
+	case fixedRange:
+		b.squashWithin(1)
+	case high != nil && high[0] > 0:
+		b.squashWithin(high[0])
+	case high != nil:
+		b.failf("its script scales actions by the first upper bound, which is %g; if yours stretched them to the bounds, give --output tanh", high[0])
 	}
 	b.requireUsed("actor")
 }

@@ -84,6 +84,7 @@ func fromD3(b *builder) {
 	default:
 		b.failf("its algorithm %q does not act through one network, which is not supported", s.Config.Type)
 	}
+	b.complete = true
 	b.d3Scalers(params.ObservationScaler, params.ActionScaler)
 }
 

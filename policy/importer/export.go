@@ -25,7 +25,6 @@ func fromExport(b *builder) {
 	}
 	b.fail(b.p.LoadStateDict(tensors))
 	b.applied = b.under("state_dict")
-	if b.options.Activation != "" {
-		b.warnf("--activation is not used: the file has its own")
-	}
+	b.complete, b.masked = true, !b.p.IgnoresMasks
+	b.ignoreActivation()
 }

@@ -2,14 +2,13 @@
 //
 // A checkpoint holds weights, but seldom says how to use them: the activation, the squashing and
 // the bounds are in the code that wrote it. [Import] knows that code for Stable-Baselines3,
-// rl_games, CleanRL, d3rlpy, CORL and OpenRL, and tells them apart by content. For anything else
-// it lists the layers that it found and asks for the rest. What it infers, it reports through
-// [Options.Warn]; a network with parts that it cannot run is refused, never run without them.
+// rl_games, rsl_rl, skrl, CleanRL, d3rlpy, CORL and OpenRL, and tells them apart by content. Of
+// TorchScript it reads the code in the file. For anything else it lists the layers that it found
+// and asks for the rest. What it infers, it reports through [Options.Warn]; a network with parts
+// that it cannot run, or whose normaliser is evidently missing, is refused, never run without them.
 package importer
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -29,8 +28,10 @@ type Options struct {
 	Output policy.Output
 	// LogStd names the vector or layer of log deviations. "half" is the last layer's second half.
 	LogStd string
-	// Normalize is the path of a file with the observations' statistics.
+	// Normalize is the path of a file with the observations' statistics, or [NoNormalizer].
 	Normalize string
+	// Masked says that the source chose only among what a mask allowed, where its file cannot show that.
+	Masked bool
 	// Action is the action space of the environment, if one is known.
 	Action policy.ActionSpace
 	// Low and High are bounds that override all others. One number stands for every value.
@@ -38,6 +39,9 @@ type Options struct {
 	// Warn is told of each inference and doubt. It may be nil.
 	Warn func(message string)
 }
+
+// NoNormalizer as [Options.Normalize] says that observations were not normalised, whatever the evidence.
+const NoNormalizer = "none"
 
 // tool is a program whose checkpoints are known.
 type tool struct {
@@ -50,9 +54,12 @@ var tools = []tool{
 	{"Forage", isExport, fromExport},
 	{"Stable-Baselines3", isSB3, fromSB3},
 	{"d3rlpy", isD3, fromD3},
+	{"TorchScript", isTorchScript, fromTorchScript},
 	{"OpenRL", isOpenRL, fromOpenRL},
 	{"rl_games", isRLGames, fromRLGames},
 	{"rl_games SAC", isRLGamesSAC, fromRLGamesSAC},
+	{"rsl_rl", isRSL, fromRSL},
+	{"skrl", isSKRL, fromSKRL},
 	{"CleanRL PPO", isCleanRLPPO, fromCleanRLPPO},
 	{"CleanRL DDPG or TD3", isCleanRLDDPG, fromCleanRLDDPG},
 	{"CleanRL DQN", isCleanRLDQN, fromCleanRLDQN},
@@ -87,8 +94,8 @@ func convert(checkpoint *Checkpoint, options Options) (b *builder, source string
 	}
 	if i := slices.IndexFunc(tools, func(t tool) bool { return t.recognise(b) }); i >= 0 {
 		tools[i].build(b)
-		if len(options.Layers) == 0 || b.err == nil && slices.Equal(b.applied, b.expand(options.Layers)) {
-			if options.LogStd != "" {
+		if len(options.Layers) == 0 || b.err == nil && (b.byOptions || slices.Equal(b.applied, b.expand(options.Layers))) {
+			if options.LogStd != "" && !b.usesLogStdOption {
 				b.warnf("--log-std is not used: the noise is that of %s", tools[i].name)
 			}
 			b.finish()
@@ -97,8 +104,8 @@ func convert(checkpoint *Checkpoint, options Options) (b *builder, source string
 			}
 			return b, tools[i].name
 		}
-		b = newBuilder(checkpoint, options)
-		b.warnf("--layers overrides what is known of %s, so the file's own bounds, normaliser and noise are not used", tools[i].name)
+		b = b.startOver(options)
+		b.warnf("--layers overrides what is known of %s, so the file's own bounds and noise are not used", tools[i].name)
 	}
 	fromPlain(b)
 	b.finish()
@@ -110,109 +117,35 @@ func (b *builder) finish() {
 	if b.err != nil {
 		return
 	}
-	p := &b.p
-	if i := slices.IndexFunc(p.Layers, func(l policy.Layer) bool { return l.In > 0 }); i >= 0 && p.Observation.Size == 0 {
-		p.Observation.Size = p.Layers[i].In
-	}
+	b.p.Observation.Size = b.inputSize()
 	b.overrideOutput()
 	b.setActionSpace()
 	b.setNormalizer()
+	b.setMasking()
 	if b.err == nil {
-		b.err = p.Validate()
+		b.err = b.p.Validate()
 	}
 }
 
-func isDiscrete(output policy.Output) bool {
-	return output == policy.Argmax || output == policy.Softmax || output == policy.Constrained
-}
-
-func (b *builder) overrideOutput() {
-	own, asked := b.p.Head.Output, b.options.Output
-	switch {
-	case asked == "" || asked == own || asked == policy.Argmax && own == policy.Softmax:
-	case asked == policy.Clip && own == policy.RescaleClip: // both are clipping, and the tool knows in which units
-	case isDiscrete(asked) != isDiscrete(own):
-		b.failf("--output %s does not suit this policy, whose output is %s", asked, own)
-	default:
-		b.warnf("--output %s overrides the tool's own, which is %s", asked, own)
-		b.p.Head.Output, b.p.Head.NoiseAfterTanh = asked, false
+// startOver returns a builder for other layers of the same file, which keeps what the tool's own recipe found of the observations.
+func (b *builder) startOver(options Options) *builder {
+	fresh := newBuilder(b.Checkpoint, options)
+	fresh.missingNormalizer, fresh.masked = b.missingNormalizer, b.masked
+	if options.Normalize == "" {
+		fresh.p.Normalizer = b.p.Normalizer
 	}
-}
-
-// actionSize returns the number of choices or of continuous values.
-func (b *builder) actionSize() int {
-	if b.p.Head.LogStdOutput || b.p.Head.Output == policy.Constrained {
-		return b.p.Outputs() / 2
-	}
-	return b.p.Outputs()
-}
-
-// setActionSpace takes bounds from the options, else the file, else the environment.
-func (b *builder) setActionSpace() {
-	p, env, size := &b.p, b.options.Action, b.actionSize()
-	own := policy.ActionSpace{Low: make([]float32, size)}
-	if isDiscrete(p.Head.Output) {
-		own = policy.ActionSpace{Choices: size}
-	}
-	if env.Size() > 0 && (env.Choices != own.Choices || len(env.Low) != len(own.Low)) {
-		b.failf("the policy gives %s, but the environment takes %s", describe(own), describe(env))
-		return
-	}
-	given := b.options.Low != nil || b.options.High != nil
-	switch {
-	case own.Discrete() && given:
-		b.failf("--low and --high do not suit a policy that gives %s", describe(own))
-	case own.Discrete():
-		p.Action.Choices = size
-	case given:
-		low, high := b.bound("--low", b.options.Low, size), b.bound("--high", b.options.High, size)
-		if p.Action.Low != nil && !sameBounds(p.Action, low, high) {
-			b.warnf("--low and --high override the file's bounds, %v to %v", p.Action.Low, p.Action.High)
-		}
-		p.Action.Low, p.Action.High = low, high
-	case p.Action.Low == nil && env.Low == nil:
-		b.fail(errors.New("the file does not hold the actions' bounds; give " + boundsOptions))
-	case p.Action.Low == nil:
-		p.Action.Low, p.Action.High = slices.Clone(env.Low), slices.Clone(env.High)
-	case env.Low != nil && !sameBounds(p.Action, env.Low, env.High):
-		b.warnf("the file's action bounds, %v to %v, are kept, though the environment's are %v to %v; --low and --high override them",
-			p.Action.Low, p.Action.High, env.Low, env.High)
-	}
-}
-
-const boundsOptions = "--env ID, or --low and --high"
-
-func sameBounds(space policy.ActionSpace, low, high []float32) bool {
-	return slices.Equal(space.Low, low) && slices.Equal(space.High, high)
-}
-
-func (b *builder) bound(flag string, values []float32, size int) []float32 {
-	if len(values) == 1 {
-		return slices.Repeat(values, size)
-	}
-	if len(values) != size {
-		b.failf("%s has %d numbers; give one, or one for each of the %d action values", flag, len(values), size)
-	}
-	return slices.Clone(values)
-}
-
-func describe(space policy.ActionSpace) string {
-	if space.Discrete() {
-		return fmt.Sprintf("one of %d choices", space.Choices)
-	}
-	return fmt.Sprintf("a continuous action of size %d", space.Size())
+	return fresh
 }
 
 func (b *builder) setNormalizer() {
-	switch {
+	switch own, path := b.p.Normalizer.Shift != nil, b.options.Normalize; {
 	case b.err != nil:
-	case b.options.Normalize != "" && b.p.Normalizer.Shift != nil:
+	case own && path != "":
 		b.failf("it has a normaliser of its own; leave out --normalize")
-	case b.options.Normalize != "":
-		b.readNormalizer(b.options.Normalize)
-	case b.p.Normalizer.Shift == nil:
-		if doubt := cmp.Or(b.statisticsNearby(), b.normalizerDoubt); doubt != "" {
-			b.warnf("a normaliser seems to be missing, and the policy may act badly without it: %s; give --normalize FILE", doubt)
-		}
+	case own, path == NoNormalizer:
+	case path != "":
+		b.readNormalizer(path)
+	default:
+		b.requireNoNormalizer()
 	}
 }

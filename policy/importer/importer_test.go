@@ -2,10 +2,12 @@ package importer
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +44,52 @@ func TestPoliciesActAsInTheirOwnTools(t *testing.T) {
 		p, err := Import("parts.zip", Options{})
 		require.NoError(t, err)
 		assert.Equal(t, space.Fields{{Name: "angle", Size: 2}, {Name: "speed", Size: 3}}, p.Observation.Parts)
+	})
+
+	t.Run("choices and shapes are declared", func(t *testing.T) {
+		p, err := Import("levels.zip", Options{})
+		require.NoError(t, err)
+		assert.Equal(t, space.Fields{
+			{Name: "cell", Size: 3, Encoding: space.OneHot, Choices: []space.Choice{{N: 3}}},
+			{Name: "dials", Size: 5, Encoding: space.OneHot, Choices: []space.Choice{{N: 2}, {N: 3}}},
+			{Name: "map", Size: 4, Shape: []int{2, 2}},
+		}, p.Observation.Parts)
+	})
+
+	t.Run("masked only if the source was", func(t *testing.T) {
+		for file, masked := range map[string]bool{
+			"maskable.zip": true, "openrl.pt": true, "openrl_vdn.pt": true,
+			"a2c.zip": false, "multi.zip": false, "dqn.d3": false, "openrl_dqn.pt": false, "clean_dqn": false, "choice_traced.pt": false,
+		} {
+			p, err := Import(file, Options{})
+			require.NoError(t, err)
+			assert.Equal(t, !masked, p.IgnoresMasks, file)
+			p, err = Import(file, Options{Masked: true})
+			require.NoError(t, err)
+			assert.False(t, p.IgnoresMasks, file)
+		}
+	})
+
+	// Whatever word of the code is missing or another, the result is an error or a valid policy, and no panic.
+	t.Run("damaged code", func(t *testing.T) {
+		rng := rand.New(rand.NewPCG(3, 4))
+		word, others := regexp.MustCompile(`\w+|\S`), []string{"", "0", "-1", "9", "None", "(", "]", ",", "=", "self", "x", "[]"}
+		for _, file := range []string{"scaled_scripted.pt", "norms_traced.pt", "choice_frozen.pt", "rsl_lstm_exported.pt"} {
+			checkpoint, err := Open(file)
+			require.NoError(t, err)
+			names := slices.Sorted(maps.Keys(checkpoint.Code))
+			for range 300 {
+				name := names[rng.IntN(len(names))]
+				code := checkpoint.Code[name]
+				places := word.FindAllStringIndex(code, -1)
+				at := places[rng.IntN(len(places))]
+				checkpoint.Code[name] = code[:at[0]] + others[rng.IntN(len(others))] + code[at[1]:]
+				if b, _ := convert(checkpoint, Options{Output: policy.Argmax}); b.err == nil {
+					require.NoError(t, b.p.Validate(), checkpoint.Code[name])
+				}
+				checkpoint.Code[name] = code
+			}
+		}
 	})
 
 	// Whatever tensor is missing or misshapen, the result is an error or a valid policy, and no panic.
@@ -83,13 +131,18 @@ func (c toolCase) check(t *testing.T) {
 
 	actor, err := p.NewActor()
 	require.NoError(t, err)
-	for i, observation := range c.Observations {
-		action, err := actor.Act(observation)
+	seen, given := p.Observation.Parts.Filled(p.Observation.Size, 0), p.Action.Parts.Filled(p.Action.Size(), p.Action.Choices)
+	observation, action := make([]float32, seen.Size()), make([]float32, given.Count())
+	for i, values := range c.Observations {
+		require.Len(t, values, seen.Count())
+		require.NoError(t, seen.Encode(observation, values))
+		row, err := actor.Act(observation)
 		require.NoError(t, err)
+		given.Decode(action, row)
 		require.InDeltaSlice(t, c.Actions[i], action, 2e-5, "step %d", i)
 	}
 
-	const draws = 4000
+	const draws = 16000
 	rng := rand.New(rand.NewPCG(1, 2))
 	for i, deviation := range c.Deviation {
 		sum, squares := 0.0, 0.0

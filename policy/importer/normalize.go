@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -72,12 +69,15 @@ func (b *builder) readNormalizer(path string) {
 		b.failf("--normalize: %w", err)
 		return
 	case !file.Root.Get("clip_obs").Exists():
-		s, err = b.statisticsInTensors(file)
+		var note string
+		if s, note, err = b.statisticsAmong(file); err == nil {
+			b.warnf("%s", note)
+		}
 	case isFalse(file.Root.Get("norm_obs")):
 		b.warnf("%s normalised only the rewards, so observations are left as they are", path)
 		return
 	default:
-		s, err = vecNormalize(file.Root, b.p.Observation.Parts)
+		s, err = b.vecNormalize(file.Root)
 	}
 	if err == nil {
 		b.p.Normalizer, err = s.normalizer(b.p.Observation.Size)
@@ -110,65 +110,50 @@ func statisticsInJSON(path string) (s statistics, err error) {
 	return s, nil
 }
 
-// vecNormalize reads Stable-Baselines3's wrapper, which has statistics for each part of a Dict.
-func vecNormalize(wrapper tensorfile.Value, parts space.Fields) (s statistics, err error) {
-	s.Epsilon, _ = wrapper.Get("epsilon").Number()
+// vecNormalize reads Stable-Baselines3's wrapper, which has statistics for all the parts of a Dict or only for some.
+func (b *builder) vecNormalize(wrapper tensorfile.Value) (s statistics, err error) {
+	epsilon, _ := wrapper.Get("epsilon").Number()
 	s.Clip, _ = wrapper.Get("clip_obs").Number()
-	paths := [][]string{{"obs_rms"}}
-	if len(parts) > 0 {
-		paths = nil
+	parts, all := b.p.Observation.Parts, wrapper.Get("obs_rms")
+	if parts.Names() == nil {
+		parts = space.Fields{{Size: b.p.Observation.Size}}
 	}
+	if parts.Validate(b.p.Observation.Size) != nil {
+		return s, errors.New("the policy's layers do not fit its observation space")
+	}
+	var limits []float64
+	found := 0
 	for _, part := range parts {
-		paths = append(paths, []string{"obs_rms", part.Name})
-	}
-	for _, path := range paths {
-		mean, hasMean := wrapper.Get(path...).Get("mean").Array()
-		variance, hasVariance := wrapper.Get(path...).Get("var").Array()
+		running := all
+		if part.Name != "" {
+			running = all.Get(part.Name)
+		}
+		mean, hasMean := running.Get("mean").Array()
+		variance, hasVariance := running.Get("var").Array()
 		if !hasMean || !hasVariance {
-			return s, fmt.Errorf("it has no mean and variance in %s; the whole observation must be normalised", strings.Join(path, "."))
+			s.Mean, s.Std = append(s.Mean, make([]float64, part.Size)...), append(s.Std, slices.Repeat([]float64{1}, part.Size)...)
+			limits = append(limits, slices.Repeat([]float64{math.Inf(1)}, part.Size)...)
+			continue
 		}
-		s.Mean, s.Var = append(s.Mean, mean.Float64()...), append(s.Var, variance.Float64()...)
+		if found++; mean.Len() != part.Size {
+			return s, fmt.Errorf("the policy takes %d values, but the statistics are for %d", part.Size, mean.Len())
+		}
+		s.Mean, limits = append(s.Mean, mean.Float64()...), append(limits, slices.Repeat([]float64{s.Clip}, part.Size)...)
+		for _, v := range variance.Float64() {
+			s.Std = append(s.Std, math.Sqrt(v+epsilon))
+		}
+	}
+	if found == 0 {
+		return s, errors.New("it has no mean and variance in obs_rms for this policy's observation")
+	}
+	for key := range all.Fields() {
+		if parts.Names() != nil && !slices.Contains(parts.Names(), key) {
+			return s, fmt.Errorf("it has statistics of %q, which this policy does not observe", key)
+		}
+	}
+	if found < len(parts) && s.Clip < math.MaxFloat32 { // a normaliser would clip the other parts too
+		b.clampInputs(limits)
+		s.Clip = 0
 	}
 	return s, nil
 }
-
-// statisticsInTensors looks for one pair such as obs_mean and obs_std, of the observation's size.
-func (b *builder) statisticsInTensors(file *tensorfile.File) (s statistics, err error) {
-	sized := map[string]tensorfile.Tensor{}
-	for _, t := range file.Tensors {
-		if t.Len() == b.p.Observation.Size {
-			sized[t.Name] = t
-		}
-	}
-	var found []string
-	for name, mean := range sized {
-		stem, isMean := strings.CutSuffix(name, "mean")
-		if std, ok := sized[stem+"std"]; ok && isMean {
-			s, found = statistics{Mean: mean.Float64(), Std: std.Float64()}, append(found, name)
-		} else if variance, ok := sized[stem+"var"]; ok && isMean {
-			s, found = statistics{Mean: mean.Float64(), Var: variance.Float64(), Epsilon: 1e-8}, append(found, name)
-		}
-	}
-	if slices.Sort(found); len(found) != 1 {
-		return s, fmt.Errorf("it must have one pair of tensors named ...mean and ...std or ...var with %d values each, and has %d: %q", b.p.Observation.Size, len(found), found)
-	}
-	b.warnf("observations are normalised by %s with epsilon %g and no clipping; a JSON file can set others", found[0], s.Epsilon)
-	return s, nil
-}
-
-// statisticsNearby looks where Stable-Baselines3's Zoo, its callbacks and its examples save VecNormalize.
-func (b *builder) statisticsNearby() string {
-	dir, stem := filepath.Dir(b.path), strings.TrimSuffix(b.path, filepath.Ext(b.path))
-	for _, path := range []string{
-		stem + ".vecnormalize.pkl", stem + "_vecnormalize.pkl", filepath.Join(stem, "vecnormalize.pkl"),
-		checkpointSteps.ReplaceAllString(stem, "_vecnormalize$0") + ".pkl",
-		filepath.Join(dir, "vecnormalize.pkl"), filepath.Join(dir, "vec_normalize.pkl"),
-	} {
-		if _, err := os.Stat(path); err == nil && strings.Contains(path, "normalize") {
-			return path + " lies beside it"
-		}
-	}
-	return ""
-}
-
-var checkpointSteps = regexp.MustCompile(`_\d+_steps$`)

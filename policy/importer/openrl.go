@@ -43,6 +43,8 @@ func fromOpenRL(b *builder) {
 
 	discrete, head := b.gymActions(b.Root.Get("act_space")) > 0, &b.p.Head
 	switch {
+	case b.hasSeveralChoices():
+		b.failf("its actions are multi-discrete or multi-binary, which is not supported")
 	case present("act.action_out.linear"):
 		head.Output = policy.Softmax
 	case present("act.action_out.fc_mean"):
@@ -64,7 +66,6 @@ func fromOpenRL(b *builder) {
 		head.Output = policy.TanhRescale
 	}
 	b.requireUsed(net+"base", net+"obs_prep", net+"common", net+"mlp", net+"rnn", net+"act")
-	if b.options.Activation != "" {
-		b.warnf("--activation is not used: the file has its own")
-	}
+	b.masked = head.Output == policy.Softmax || models[i] == "models.vdn_net" // its DQN and DDPG pass masks over
+	b.ignoreActivation()
 }

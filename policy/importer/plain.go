@@ -26,7 +26,7 @@ func fromPlain(b *builder) {
 	sequenceName, sequence := b.sequenceOf(names)
 	isActivation := func(name string) bool { return !b.isLayer(name) }
 	explicit := len(o.Layers) > 0 && slices.ContainsFunc(names, isActivation)
-	fromClasses := sequence.Exists() && o.Activation == ""
+	fromClasses := sequence.Exists()
 
 	var needs []string
 	if len(o.Layers) == 0 && !b.chains(names) {
@@ -41,6 +41,7 @@ func fromPlain(b *builder) {
 	case b.err != nil:
 	case fromClasses:
 		b.module(sequenceName, sequence)
+		b.ignoreActivation()
 	case explicit:
 		for _, name := range names {
 			if activation, _ := parseActivation(name); isActivation(name) {
@@ -57,7 +58,11 @@ func fromPlain(b *builder) {
 	if len(o.Layers) == 0 && len(names) > 1 && torchClass(b.Root) != "Sequential" {
 		b.warnf("the layers are applied in the order found, %s; --layers sets another", strings.Join(names, ","))
 	}
+	b.byOptions = true
 	b.plainHead()
+	if module, found := b.actionScaler(); found && b.p.Head.Output == policy.TanhRescale {
+		b.boundsFromScale(module)
+	}
 	b.notePlainDoubts()
 }
 
@@ -75,16 +80,35 @@ func (b *builder) refuseRewrittenWeights() {
 	}
 }
 
-// requireOptions fails with all that is needed at once, and with the layers to choose from.
-func (b *builder) requireOptions(needs []string) {
+// actionScaler finds the module beside the actor's layers that has the buffers action_scale and action_bias.
+func (b *builder) actionScaler() (module string, found bool) {
+	for _, t := range b.Tensors {
+		module, leaf := cutLast(plainName(t.Name))
+		owns := len(b.applied) == 0 || isUnder(b.applied[0], module)
+		if leaf == "action_scale" && b.has(join(module, "action_bias")) && owns {
+			return module, true
+		}
+	}
+	return "", false
+}
+
+// headNeeds lists the options that are still needed to make an action of the last layer's values.
+func (b *builder) headNeeds() (needs []string) {
 	o := b.options
+	_, hasBounds := b.actionScaler()
+	hasBounds = hasBounds && o.Output == policy.TanhRescale && !isTorchScript(b)
 	if o.Output == "" && !o.Action.Discrete() {
 		needs = append(needs, "--output argmax|clip|tanh: how the last layer's values become an action")
 	}
-	if !isDiscrete(o.Output) && o.Action.Size() == 0 && o.Low == nil && o.High == nil {
+	if !isDiscrete(o.Output) && o.Action.Size() == 0 && o.Low == nil && o.High == nil && !hasBounds {
 		needs = append(needs, boundsOptions+": the bounds, if the actions are continuous")
 	}
-	if len(needs) == 0 {
+	return needs
+}
+
+// requireOptions fails with all that is needed at once, and with the layers to choose from.
+func (b *builder) requireOptions(needs []string) {
+	if needs = append(needs, b.headNeeds()...); len(needs) == 0 {
 		return
 	}
 	var text strings.Builder
@@ -176,10 +200,8 @@ func (b *builder) plainHead() {
 		b.p.Layers = b.p.Layers[:n-1]
 		b.warnf("the network ends in a tanh, which is taken to be that of --output tanh")
 	}
-	width, size := b.p.Outputs(), len(o.Action.Low)
-	if size == 0 && max(len(o.Low), len(o.High)) > 1 {
-		size = max(len(o.Low), len(o.High))
-	}
+	width, size := b.p.Outputs(), b.givenActionSize()
+	b.usesLogStdOption = true
 	switch {
 	case o.LogStd == "half":
 		head.LogStdOutput = true
@@ -189,7 +211,7 @@ func (b *builder) plainHead() {
 	case width == 2*size:
 		head.LogStdOutput = true
 		b.warnf("the last layer has %d outputs for %d action values, so they are taken as means and then log deviations (--log-std half)", width, size)
-	case size == 0 && width%2 == 0:
+	case size == 0 && width%2 == 0 && !isTorchScript(b):
 		b.warnf("all %d outputs are taken as action values; if the second half are log deviations, give --log-std half", width)
 	}
 	if head.LogStdOutput {
@@ -212,14 +234,29 @@ func (b *builder) notePlainDoubts() {
 		_, leaf := cutLast(strings.ToLower(name))
 		switch {
 		case b.used[name]:
-		case strings.HasSuffix(leaf, "mean") && b.normalizerDoubt == "":
-			b.normalizerDoubt = fmt.Sprintf("the file has %s, which is not used (FILE may be this file)", name)
-		case strings.Contains(name, "_encoder._") && b.normalizerDoubt == "":
-			b.normalizerDoubt = "d3rlpy's save_model leaves out the scalers, which its save keeps in a .d3 file"
 		case leaf == "action_scale" || leaf == "action_bias" || leaf == "max_action":
 			b.warnf("the file has %s, which is not used; check that the bounds agree with it", name)
 		case strings.Contains(strings.ReplaceAll(leaf, "_", ""), "logstd") && !b.p.Stochastic():
 			b.warnf("the file has %s, which is not used; --log-std %[1]s would let the policy be sampled", name)
+		case len(b.options.Layers) == 0 && isUnder(name, b.stateDict()) && !playsNoPart.MatchString(name) && !statisticName.MatchString(name):
+			b.requireUsed(name)
 		}
 	}
+	if slices.ContainsFunc(b.applied, func(name string) bool { return strings.Contains(name, "_encoder._") }) && b.options.Normalize == "" {
+		b.warnf("d3rlpy's save_model leaves out the scalers, which its save keeps in a .d3 file; give --normalize if it had any")
+	}
+}
+
+// playsNoPart matches the tensors that networks hold for their noise, their bounds or their training.
+var playsNoPart = regexp.MustCompile(`(?i)std|var|sigma|noise|epsilon|alpha|temperature|count|step|tracked|optim|low|high|loss|reward|return`)
+
+// stateDict returns the key of the checkpoint under which the layers were saved, if they are not at its top.
+func (b *builder) stateDict() string {
+	if len(b.applied) == 0 {
+		return ""
+	}
+	if key, _, _ := strings.Cut(b.applied[0], "."); strings.HasSuffix(strings.ToLower(b.Root.Get(key).Class()), "dict") {
+		return key
+	}
+	return ""
 }

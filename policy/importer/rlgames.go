@@ -34,26 +34,29 @@ func isRLGamesSAC(b *builder) bool {
 }
 
 // fromRLGamesSAC drops the noise, as the limits of its log deviations are only in the YAML.
-// The tool clips the tanh to the bounds, and does not stretch it.
 func fromRLGamesSAC(b *builder) {
 	b.mlp(b.under("actor.trunk"), b.activation(""))
-	last := b.last()
-	last.Bias = biasOf(*last)[:last.Out/2]
-	last.Out /= 2
-	last.Weight = last.Weight[:last.Out*last.In]
-	b.activate(policy.Layer{Kind: policy.Tanh})
-	b.p.Head.Output = policy.Clip
+	b.keepMeans()
 	b.warnf("its noise is not imported, so sampling gives the deterministic action")
 	b.requireUsed("actor")
 	b.rlGamesNormalizer()
+	low, high := b.givenBounds()
+	switch b.p.Head.Output = policy.TanhRescale; b.options.Output {
+	case policy.Clip, policy.RescaleClip:
+		b.activate(policy.Layer{Kind: policy.Tanh})
+		b.p.Head.Output = b.options.Output
+	case "":
+		if !allAre(low, -1) || !allAre(high, 1) {
+			b.failf("the file does not say how its tanh reached the bounds; give --output clip if it was clipped to them, as in training " +
+				"before version 1.6.5 and by that version's player, or --output tanh if it was stretched, as in training since")
+		}
+	}
 }
 
 func (b *builder) rlGamesNormalizer() {
-	for _, name := range []string{"model.running_mean_std", "running_mean_std"} { // the second in older files, and SAC's
-		if mean, variance := name+".running_mean", name+".running_var"; b.has(mean, variance) {
-			b.normalize(statistics{Mean: b.tensors[mean].Float64(), Var: b.tensors[variance].Float64(), Epsilon: 1e-5, Clip: 5})
-			return
-		}
-		b.requireUsed(name)
+	const current, older = "model.running_mean_std", "running_mean_std" // the second is also SAC's
+	b.normalizeBy(current+".running_mean", older+".running_mean")
+	if b.complete = true; b.p.Normalizer.Shift == nil {
+		b.requireUsed(current, older)
 	}
 }

@@ -64,9 +64,6 @@ func fromSB3(b *builder) {
 	}
 	choices := b.gymActions(s.Action.value())
 	b.p.Observation.Parts = b.gymParts(s.Observation.value())
-	if s.outsideSpace() {
-		b.normalizerDoubt = "its last observation lies outside its observation space, as under VecNormalize"
-	}
 
 	family := strings.NewReplacer("stable_baselines3.", "", "sb3_contrib.", "", ".policies", "").Replace(s.PolicyClass.Module)
 	switch family {
@@ -92,12 +89,15 @@ func fromSB3(b *builder) {
 	default:
 		b.failf("its policy class is from %q, whose code is not known; name the layers with --layers", s.PolicyClass.Module)
 	}
-	if family == "common.maskable" {
-		b.warnf("it was trained with action masks, which Forage does not apply")
-	}
+	b.masked = family == "common.maskable"
 	// The algorithms with an action_net keep the original observation only under VecNormalize; the others always do.
-	if len(b.under("action_net")) > 0 && s.LastOriginalObs.Pickle != nil {
-		b.normalizerDoubt = "it was trained under VecNormalize, whose statistics are in a file of their own"
+	switch onPolicy := len(b.under("action_net")) > 0; {
+	case onPolicy && s.LastOriginalObs.Pickle != nil:
+		b.missingNormalizer = "it was trained under VecNormalize, whose statistics are in a file of their own"
+	case onPolicy && s.LastObs.Pickle != nil:
+		b.complete = true
+	case s.outsideSpace():
+		b.missingNormalizer = "its last observation lies outside its observation space, as under VecNormalize"
 	}
 }
 
@@ -126,6 +126,10 @@ func (b *builder) sb3ActorCritic(s *sb3Settings, choices int) {
 	b.requireUsed("features_extractor", "pi_features_extractor")
 	if choices > 0 {
 		b.p.Head.Output = policy.Softmax
+		return
+	}
+	if b.hasSeveralChoices() {
+		b.scoreLogits()
 		return
 	}
 	if b.p.Head.Output = policy.Clip; s.squashes(false) {

@@ -47,6 +47,15 @@ func (b *builder) activation(own string) policy.Layer {
 	return asked
 }
 
+// ignoreActivation is for a file that has its own, once the layers are built. It warns if the one in the options is not among them.
+func (b *builder) ignoreActivation() {
+	asked, _ := parseActivation(b.options.Activation)
+	same := func(l policy.Layer) bool { return l.Kind == asked.Kind && l.Slope == asked.Slope }
+	if b.options.Activation != "" && !slices.ContainsFunc(b.p.Layers, same) {
+		b.warnf("--activation is not used: the file has its own")
+	}
+}
+
 func (b *builder) activate(activation policy.Layer) {
 	if activation.Kind != none && b.err == nil {
 		b.p.Layers = append(b.p.Layers, activation)
@@ -141,6 +150,8 @@ func (b *builder) module(name string, module tensorfile.Value) {
 		b.norm(name, number("eps", defaultEpsilon))
 	case class == "GRU", class == "LSTM":
 		b.recurrent(name)
+	case class == "" && b.options.Activation != "" && !b.hasTensorsUnder(name): // the user's own class of activation
+		b.activate(b.activation(""))
 	case !isActivation:
 		b.failf("%s is a %s, which is not supported", cmp.Or(name, "the module"), module.Class())
 	case number("alpha", 1) != 1 || number("beta", 1) != 1 || approximation == "tanh":
@@ -149,4 +160,8 @@ func (b *builder) module(name string, module tensorfile.Value) {
 		activation.Slope = float32(number("negative_slope", 0))
 		b.activate(activation)
 	}
+}
+
+func (b *builder) hasTensorsUnder(prefix string) bool {
+	return slices.ContainsFunc(b.Tensors, func(t tensorfile.Tensor) bool { return isUnder(plainName(t.Name), prefix) })
 }

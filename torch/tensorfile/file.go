@@ -26,6 +26,8 @@ type File struct {
 	Metadata map[string]string
 	// Root is the saved Python object, for what is not a tensor. Safetensors has none.
 	Root Value
+	// Code is the source text in a TorchScript archive, by module, such as "__torch__.torch.nn.functional".
+	Code map[string]string
 }
 
 // Open reads a checkpoint of any format, which it tells from the content.

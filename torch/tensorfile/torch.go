@@ -135,7 +135,28 @@ func (r *reader) zip(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.file("torchscript", field{value: root}, field{name: "constants", value: constants})
+	f, err := r.file("torchscript", field{value: root}, field{name: "constants", value: constants})
+	if err != nil {
+		return nil, err
+	}
+	if f.Code, err = readCode(archive, folder+"code/"); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func readCode(archive *zipfile.Archive, folder string) (map[string]string, error) {
+	code := map[string]string{}
+	for _, name := range archive.Names {
+		if path, ok := strings.CutSuffix(name, ".py"); ok && strings.HasPrefix(path, folder) {
+			text, err := archive.Read(name)
+			if err != nil {
+				return nil, err
+			}
+			code[strings.ReplaceAll(path[len(folder):], "/", ".")] = string(text)
+		}
+	}
+	return code, nil
 }
 
 // zipRecord reads name.pkl, and the storages in the folder of that name.

@@ -19,8 +19,11 @@ with contextlib.redirect_stdout(sys.stderr):
     import tool_d3rlpy
     import tool_openrl
     import tool_rl_games
+    import tool_rsl_rl
     import tool_sb3
+    import tool_skrl
+    import torchscript
 
-    for tool in (tool_sb3, tool_d3rlpy, tool_openrl, tool_rl_games, layouts):
+    for tool in (tool_sb3, tool_d3rlpy, tool_openrl, tool_rl_games, tool_rsl_rl, tool_skrl, torchscript, layouts):
         tool.save_all()
 json.dump(common.cases, sys.stdout)

@@ -9,7 +9,7 @@ BOUNDS = {"Low": LOW.tolist(), "High": HIGH.tolist()}
 BOX, CHOICE = gym.spaces.Box(LOW, HIGH), gym.spaces.Discrete(3)
 OBSERVED = gym.spaces.Box(-np.inf, np.inf, (5,), np.float32)
 OBSERVATIONS = (2 * np.random.default_rng(0).normal(size=(24, 5))).astype(np.float32)
-SAMPLES = 4000
+SAMPLES = 16000
 cases = []
 
 

@@ -50,10 +50,12 @@ def save_all():
     sac = build("soft_actor_critic", network, 2, obs_dim=5, action_dim=2)
     weights = {name: getattr(sac.sac_network, name).state_dict() for name in ("actor", "critic", "critic_target")}
     torch.save(weights | {"running_mean_std": sac.running_mean_std.state_dict()}, "games_sac.pth")
-    case(
-        "games_sac.pth",
-        lambda x: sac.actor(sac.norm_obs(torch.from_numpy(x))).mean.clamp(LOW_T, HIGH_T),
-        warning="noise is not imported",
-        Activation="elu",
-        **BOUNDS,
-    )
+
+    def unit(x):
+        return sac.actor(sac.norm_obs(torch.from_numpy(x))).mean
+
+    options = {"warning": "noise is not imported", "Activation": "elu"}
+    case("games_sac.pth", unit, Low=[-1], High=[1], **options)
+    case("games_sac.pth", lambda x: unit(x).clamp(LOW_T, HIGH_T), Output="clip", **options, **BOUNDS)
+    case("games_sac.pth", lambda x: rescale_actions(LOW_T, HIGH_T, unit(x)), Output="tanh", **options, **BOUNDS)
+    refused("games_sac.pth", "--output clip if it was clipped", Activation="elu", **BOUNDS)

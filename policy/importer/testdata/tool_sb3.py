@@ -2,8 +2,8 @@
 
 import gymnasium as gym
 import numpy as np
-from common import BOX, CHOICE, OBSERVED, case, refused, shake
-from sb3_contrib import ARS, QRDQN, TQC, TRPO, RecurrentPPO
+from common import BOX, CHOICE, OBSERVATIONS, OBSERVED, case, cases, refused, shake
+from sb3_contrib import ARS, QRDQN, TQC, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
@@ -48,6 +48,12 @@ def check(name, algorithm, actions, noisy=False, warning="", **settings):
     case(name + ".zip", lambda x: model.predict(x, deterministic=True)[0], sample, warning)
 
 
+def by_parts(model, env):
+    return lambda x: model.predict(env.normalize_obs({"angle": x[:, None, :2], "speed": x[:, 2:]}), deterministic=True)[
+        0
+    ]
+
+
 def save_all():
     check("ppo", PPO, BOX, noisy=True, policy={"activation_fn": nn.LeakyReLU})
     check("ppo_squashed", PPO, BOX, warning="gSDE", use_sde=True, policy={"squash_output": True})
@@ -78,20 +84,56 @@ def save_all():
     scaled = save("scaled", A2C, env)
     env.save("scaled.stats")
     case("scaled.zip", lambda x: scaled.predict(env.normalize_obs(x), deterministic=True)[0], Normalize="scaled.stats")
-    case("scaled.zip", lambda x: scaled.predict(x, deterministic=True)[0], warning="seems to be missing")
+    case("scaled.zip", lambda x: scaled.predict(x, deterministic=True)[0], Normalize="none")
+    refused("scaled.zip", "trained under VecNormalize")
+
+    # An off-policy zip does not show it, but a file beside it does, if that is for its observations.
+    for stem, beside, normalising in (
+        ("beside", env, True),
+        ("rewards", VecNormalize(env.venv, norm_obs=False), False),
+    ):
+        model = save(stem, SAC, Task(BOX))
+        beside.save(stem + "_vecnormalize.pkl")
+        if normalising:
+            refused(stem + ".zip", f"give --normalize {stem}_vecnormalize.pkl")
+        else:
+            case(stem + ".zip", lambda x, model=model: model.predict(x, deterministic=True)[0])
 
     parts_env = VecNormalize(DummyVecEnv([lambda: Task(BOX, PARTS)]))
     parts = save("parts", SAC, parts_env, "MultiInputPolicy")
     parts_env.save("parts.stats")
 
-    def by_parts(x):
-        named = {"angle": x[:, None, :2], "speed": x[:, 2:]}
-        return parts.predict(parts_env.normalize_obs(named), deterministic=True)[0]
-
-    case("parts.zip", by_parts, Normalize="parts.stats")
+    case("parts.zip", by_parts(parts, parts_env), Normalize="parts.stats")
     refused("ppo.zip", "no mean and variance", Normalize="parts.stats")
+
+    some_env = VecNormalize(DummyVecEnv([lambda: Task(BOX, PARTS)]), norm_obs_keys=["speed"], clip_obs=0.25)
+    some = save("some", A2C, some_env, "MultiInputPolicy")
+    some_env.save("some.stats")
+    case("some.zip", by_parts(some, some_env), Normalize="some.stats")
 
     save("custom", PPO, Task(BOX), policy={"features_extractor_class": Doubled})
     refused("custom.zip", "Doubled")
-    save("multi", PPO, Task(gym.spaces.MultiDiscrete(np.array([2, 3]))))
-    refused("multi.zip", "MultiDiscrete")
+    spaces()
+
+
+def spaces():
+    check("multi", PPO, gym.spaces.MultiDiscrete([2, 3]), warning="likeliest")
+    check("binary", PPO, gym.spaces.MultiBinary(3), warning="likeliest")
+    check("started", DQN, gym.spaces.Discrete(3, start=1), warning="count from 0")
+    check("maskable", MaskablePPO, CHOICE)
+
+    levels = {
+        "cell": gym.spaces.Discrete(3),
+        "dials": gym.spaces.MultiDiscrete([2, 3]),
+        "map": gym.spaces.Box(0, 1, (2, 2)),
+    }
+    model = save("levels", PPO, Task(BOX, gym.spaces.Dict(levels)), "MultiInputPolicy")
+    rows = [[i % 3, i % 2, i // 2 % 3, *x[:4]] for i, x in enumerate(OBSERVATIONS.tolist())]
+    values = np.array(rows, np.float32)
+    named = {
+        "cell": values[:, 0].astype(int),
+        "dials": values[:, 1:3].astype(int),
+        "map": values[:, 3:].reshape(-1, 2, 2),
+    }
+    case("levels.zip", lambda _: model.predict(named, deterministic=True)[0])
+    cases[-1]["Observations"] = rows
