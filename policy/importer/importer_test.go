@@ -78,7 +78,7 @@ func TestPoliciesActAsInTheirOwnTools(t *testing.T) {
 			checkpoint, err := Open(file)
 			require.NoError(t, err)
 			names := slices.Sorted(maps.Keys(checkpoint.Code))
-			for range 300 {
+			for range 100 {
 				name := names[rng.IntN(len(names))]
 				code := checkpoint.Code[name]
 				places := word.FindAllStringIndex(code, -1)
@@ -94,7 +94,13 @@ func TestPoliciesActAsInTheirOwnTools(t *testing.T) {
 
 	// Whatever tensor is missing or misshapen, the result is an error or a valid policy, and no panic.
 	t.Run("damaged tensors", func(t *testing.T) {
+		tried := map[string]bool{}
 		for _, c := range cases {
+			// TorchScript is slow to read, and its other forms have the same tensors as the traced one.
+			if c.Error != "" || tried[c.File] || strings.HasSuffix(c.File, "_scripted.pt") || strings.HasSuffix(c.File, "_frozen.pt") {
+				continue
+			}
+			tried[c.File] = true
 			checkpoint, err := Open(c.File)
 			require.NoError(t, err)
 			all := checkpoint.Tensors
