@@ -44,6 +44,7 @@ func (p *plan) recognize(o *Options) error {
 	case isCSV:
 		return p.csv(root, table, o)
 	case episodes != nil && root.kind(episodes[0]) == hdf5.Group:
+		p.keepCredits()
 		return p.minari(episodes, o)
 	case root.has("num_episodes") && (root.has("columns") || root.has("actions_0")):
 		return p.d3rlpy2(root, o)

@@ -28,6 +28,15 @@ func TestWithTheRealTools(t *testing.T) {
 	t.Run("they read ours", func(t *testing.T) { theyReadOurs(t, seen) })
 	t.Run("we read theirs", func(t *testing.T) { weReadTheirs(t, in) })
 	t.Run("rows and endings", func(t *testing.T) { weReadOtherRows(t, in) })
+	t.Run("Minari lists ours, with its task and authors", func(t *testing.T) {
+		raw := load(t, in("lab/swing/raw-v0"))
+		require.NoError(t, raw.WriteMinari(in("lab/swing/copy-v0")))
+		t.Setenv("MINARI_DATASETS_PATH", dir)
+		require.NoError(t, raw.WriteMinari(in("lab/best-v1")))
+		const credits = `["Pendulum-v1", "Ada"]`
+		assert.JSONEq(t, `{"lab/swing/raw-v0": `+credits+`, "lab/swing/copy-v0": `+credits+`, "lab/best-v1": `+credits+`}`,
+			string(testenv.Python(t, "testdata/minari_listing.py", dir)))
+	})
 	t.Run("we read long arrays", func(t *testing.T) { weReadLongArrays(t, in) })
 	t.Run("we refuse bad files", func(t *testing.T) { weRefuseBadFiles(t, in) })
 	t.Run("the newest format is read or named", func(t *testing.T) {

@@ -69,6 +69,8 @@ type record struct {
 	notes                     Problems
 	unused                    []string // the names of columns that were not read
 
+	credits map[string]any // of a Minari dataset
+
 	options        *Options
 	judged         bool // faults are repaired, and doubts stop training
 	trueTerminals  bool // the terminals are known to be what the task gave

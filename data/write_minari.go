@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,7 +60,7 @@ func (d *Dataset) writeMinari(dir string) (err error) {
 	if err := atomicfile.WritePath(filepath.Join(fresh, minariFile), func(temp string) error { return d.writeHDF5(temp, writeEpisodes) }); err != nil {
 		return err
 	}
-	if err := atomicfile.WriteFile(filepath.Join(fresh, minariMetadata), metadata); err != nil {
+	if err := writeMinariMetadata(fresh, metadata); err != nil {
 		return err
 	}
 	return replaceMinari(filepath.Join(dir, "data"), fresh, filepath.Join(work, "old"))
@@ -109,9 +109,21 @@ func writeEpisodes(w *writer) {
 	}
 }
 
-var versioned = regexp.MustCompile(`-v\d+$`)
+// writeMinariMetadata adds the size of the data beside it, in megabytes, which `minari list` shows.
+func writeMinariMetadata(dir string, metadata map[string]any) error {
+	info, err := os.Stat(filepath.Join(dir, minariFile))
+	if err != nil {
+		return err
+	}
+	metadata["dataset_size"] = math.Round(float64(info.Size())/1e5) / 10
+	text, err := json.Marshal(metadata)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(filepath.Join(dir, minariMetadata), text)
+}
 
-func (d *Dataset) minariMetadata(dir string) ([]byte, error) {
+func (d *Dataset) minariMetadata(dir string) (map[string]any, error) {
 	for i := range d.Sources {
 		if source := d.from(i); len(source.Episodes) > 0 && source.disagreeingSuccessors(source.motion()) != nil {
 			return nil, fmt.Errorf("the stored successors of %s disagree with its next rows, which Minari would take for them; set data.jumps=cut", d.Sources[i].Path)
@@ -121,10 +133,6 @@ func (d *Dataset) minariMetadata(dir string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	id := filepath.Base(dir)
-	if !versioned.MatchString(id) {
-		id += "-v0"
-	}
 	actions := fmt.Sprintf(`{"type": "Discrete", "dtype": "int64", "start": 0, "n": %d}`, d.Choices)
 	if low, high := d.ActionRange(); d.Choices == 0 {
 		for j := range d.ActionLow {
@@ -132,11 +140,13 @@ func (d *Dataset) minariMetadata(dir string) ([]byte, error) {
 		}
 		actions = boxSpace(low, high)
 	}
-	return json.Marshal(map[string]any{
-		"dataset_id": id, "minari_version": minariVersion, "data_format": "hdf5", "total_episodes": len(d.Episodes), "total_steps": d.Len(),
+	metadata := map[string]any{
+		"minari_version": minariVersion, "data_format": "hdf5", "total_episodes": len(d.Episodes), "total_steps": d.Len(),
 		"observation_space": boxSpace(slices.Repeat([]string{"-Infinity"}, d.ObservationSize), slices.Repeat([]string{"Infinity"}, d.ObservationSize)),
 		"action_space":      actions,
-	})
+	}
+	d.credit(metadata, dir)
+	return metadata, nil
 }
 
 // boxSpace writes a Gymnasium box as Minari does, in Python's JSON.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,5 +91,29 @@ func TestDataConvertLeavesNothingOnAFullDisk(t *testing.T) {
 		left, err := os.ReadDir(dir)
 		require.NoError(t, err)
 		assert.Empty(t, left)
+	}
+}
+
+func TestRepairsAreRecordedWithTheRun(t *testing.T) {
+	lines := strings.Split(strings.TrimSpace(dataLog), "\n")
+	for i := range lines {
+		lines[i] += "," + []string{"step", "0", "1", "1", "0", "0", "1"}[i]
+	}
+	path, out := saveDataLog(t, strings.Join(lines, "\n")), filepath.Join(t.TempDir(), "run")
+	const repair, kept = "each episode's rows are sorted", "have 2 of the 6 rows"
+	for want, args := range map[string][]string{
+		repair: {"data", "info", path},
+		kept:   {"data", "convert", path, "--best", "0.3", "--out", out + ".hdf5"},
+	} {
+		assert.Contains(t, fmt.Sprint(forageJSON(t, args...)["problems"]), want)
+	}
+	trained := forageJSON(t, "train", "bc", "--data", path, "--steps", "1", "--threads", "1", "hidden=[4]", "best_share=0.3", "--out", out)
+	ranked := forageJSON(t, "select", out, "--data", path, "--steps", "1", "--threads", "1", "hidden=[4]")
+	assert.Contains(t, fmt.Sprint(ranked["problems"]), repair)
+	record, err := os.ReadFile(filepath.Join(out, "run.json"))
+	require.NoError(t, err)
+	for _, text := range []string{fmt.Sprint(trained["problems"]), string(record), forage(t, "report", out).stdout} {
+		assert.Contains(t, text, repair)
+		assert.Contains(t, text, kept)
 	}
 }

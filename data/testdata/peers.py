@@ -242,6 +242,12 @@ def minari_files():
 
     write("nested-v0", space, nested, actions, ACT)
 
+    credits = {"author": "Ada", "author_email": "ada@example.org", "env": gym.make("Pendulum-v1")}
+    buffer = EpisodeBuffer(
+        observations=OBS, actions=ACT[:4, :1], rewards=list(REW[:4]), terminations=[False] * 4, truncations=TIMEOUT[1:]
+    )
+    minari.create_dataset_from_buffers("lab/swing/raw-v0", [buffer], **credits)
+
     seen = {}
     for name in ("ours-v0", "ours_discrete-v0", "ours_no_finals-v0"):
         dataset = minari.load_dataset(name)

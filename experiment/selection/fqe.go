@@ -51,6 +51,16 @@ func (c *Config) episodeWeights(episodes int) []float32 {
 	return weights
 }
 
+// starts returns the first row of each episode, except those that only go on past a terminal.
+func (l *log) starts() (rows []int64) {
+	for _, e := range l.Episodes {
+		if !e.Continues() {
+			rows = append(rows, int64(e.Start))
+		}
+	}
+	return rows
+}
+
 // columns returns the usable rows' observation, action, reward, next observation, the policy's next
 // action, termination and bootstrap weights.
 func (l *log) columns(s *torch.Scope, a answers, weights torch.Tensor) []torch.Column {
@@ -63,7 +73,11 @@ func (l *log) columns(s *torch.Scope, a answers, weights torch.Tensor) []torch.C
 		next.Through = torch.Share(s, l.next)
 	}
 	episodeOf, episodes := make([]int32, n), make([]int32, len(l.rows))
-	for i, e := range l.Episodes {
+	i := -1
+	for _, e := range l.Episodes {
+		if !e.Continues() {
+			i++
+		}
 		for row := e.Start; row < e.End; row++ {
 			episodeOf[row] = int32(i)
 		}
@@ -105,7 +119,8 @@ func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step
 	failed := torch.RunWith(torch.Options{Device: torch.Device(c.Device), Threads: c.Threads}, func(s *torch.Scope) {
 		net := nn.NewMLP(s, s.HostGenerator(torch.SeedFor(c.Seed, "weights")), shape)
 		target, adam := net.Clone(s), optim.NewAdam(s, optim.AdamConfig{}, net)
-		weights := s.Floats(c.episodeWeights(len(l.Episodes)), len(l.Episodes), c.Fits)
+		starts := l.starts()
+		weights := s.Floats(c.episodeWeights(len(starts)), len(starts), c.Fits)
 		columns, count, g := l.columns(s, a, weights), s.Int(int64(len(l.rows))), s.Generator(torch.SeedFor(c.Seed, "batches"))
 		rate := min(1, max(0.02, horizons/(1-c.Discount)/float64(c.Steps)))
 
@@ -126,10 +141,6 @@ func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step
 			tell(i + 1)
 		}
 
-		var starts []int64
-		for _, e := range l.Episodes {
-			starts = append(starts, int64(e.Start))
-		}
 		obs := columns[0]
 		obs.Through = torch.Tensor{}
 		first := torch.PickRows(torch.From(s, starts), s.Int(int64(len(l.Terminated))), obs, l.actionColumn(s, a.now, torch.Tensor{}))
