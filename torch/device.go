@@ -3,9 +3,12 @@ package torch
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/forage-rl/forage/internal/native"
 )
 
 // Device names where tensors live: "cpu", or "cuda:N" for a GPU. "cuda" is the first GPU.
@@ -14,7 +17,7 @@ type Device string
 const (
 	// CPU is the host. The empty Device means it too.
 	CPU Device = "cpu"
-	// Auto is the first GPU if one can be used, and otherwise the CPU.
+	// Auto is the first GPU that can be used, or the CPU if there is no GPU. Having only GPUs that cannot be used is an error.
 	Auto Device = "auto"
 )
 
@@ -37,30 +40,61 @@ func (d Device) cudaIndex() (int, bool) {
 	return index, d.IsCUDA()
 }
 
-func (n *Session) gpus() (count int, whyNone string) {
-	found := n.control("cuda_count")
-	return int(found[0].(int64)), found[1].(string)
+// Resolve returns the device that a session would use: [CPU] or "cuda:N". If it cannot be used, or if d is
+// [Auto] and no GPU that is there can be, the error gives the reason. It does not load libtorch.
+func (d Device) Resolve() (Device, error) { return d.resolve(0) }
+
+// resolve takes the GPU whose turn it is, if d does not name one.
+func (d Device) resolve(turn int) (Device, error) {
+	if err := d.Validate(); err != nil || d != Auto && !d.IsCUDA() {
+		return CPU, err
+	}
+	gpus, whyNone, err := native.GPUs()
+	switch {
+	case err != nil, len(gpus) == 0 && d == Auto:
+		return CPU, err
+	case len(gpus) == 0:
+		return CPU, fmt.Errorf("cannot use the device %s: %s", d, whyNone)
+	}
+	return d.among(gpus, turn)
 }
 
-func (n *Session) chooseDevice() error {
-	asked := n.options.Device
-	n.options.Device = CPU
-	if asked != Auto && !asked.IsCUDA() {
+func (d Device) among(gpus []native.GPU, turn int) (Device, error) {
+	var usable []int
+	for i, gpu := range gpus {
+		if gpu.Problem == "" {
+			usable = append(usable, i)
+		}
+	}
+	index, _ := d.cudaIndex()
+	if (d == Auto || d == "cuda") && usable != nil {
+		index = usable[turn%len(usable)]
+	}
+	if index >= len(gpus) {
+		return CPU, fmt.Errorf("cannot use the device %s: the last GPU here is cuda:%d", d, len(gpus)-1)
+	}
+	chosen := Device("cuda:" + strconv.Itoa(index))
+	if gpu := gpus[index]; gpu.Problem != "" {
+		return CPU, fmt.Errorf("cannot use the device %s (%s): %s%s", chosen, gpu.Name, gpu.Problem, orTheCPU)
+	}
+	return chosen, nil
+}
+
+const orTheCPU = "\nTo use the CPU, train with --device cpu, or make it the rule for every command with `forage setup --cpu`"
+
+// startGPU gives the session its stream, and runs a kernel, which shows a GPU that is busy or has no memory left.
+func (n *Session) startGPU() error {
+	index, isCUDA := n.options.Device.cudaIndex()
+	if !isCUDA {
 		return nil
 	}
-	index, _ := asked.cudaIndex()
-	switch count, whyNone := n.gpus(); {
-	case count == 0 && asked == Auto:
-		return nil
-	case count == 0:
-		return fmt.Errorf("cannot use the device %s: %s", asked, whyNone)
-	case asked == Auto || asked == "cuda":
-		index = n.options.GPU % count
-	case index >= count:
-		return fmt.Errorf("cannot use the device %s: the last GPU here is cuda:%d", asked, count-1)
+	if err := catch(func() {
+		n.stream = n.control("cuda_stream", index)[0].(int64)
+		n.enter()
+		n.lasting.With(func(s *Scope) { s.Full(1).Item() })
+	}); err != nil {
+		return fmt.Errorf("cannot use the device %s: %w%s", n.options.Device, err, orTheCPU)
 	}
-	n.options.Device = Device("cuda:" + strconv.Itoa(index))
-	n.stream = n.control("cuda_stream", index)[0].(int64)
 	return nil
 }
 
@@ -69,19 +103,23 @@ type Machine struct {
 	Version string   // of libtorch
 	Kernels []string // the values that Options.Kernels can take, best first
 	GPUs    []string // the name of each
-	NoGPU   string   // if there is none, why
+	NoGPU   string   // if none can be used, why
 }
 
 // Machine describes the library and the hardware. It starts the CUDA driver, if there is one.
 func (s *Scope) Machine() Machine {
 	n := s.open("Machine")
 	m := Machine{Version: n.control("version")[0].(string), Kernels: n.kernelNames()}
-	count, whyNone := n.gpus()
-	if count == 0 {
-		m.NoGPU = whyNone
+	gpus, whyNone, err := native.GPUs()
+	if err != nil {
+		fail("Machine", "%v", err)
 	}
-	for i := range count {
-		m.GPUs = append(m.GPUs, n.control("cuda_name", i)[0].(string))
+	m.NoGPU = whyNone
+	for _, gpu := range gpus {
+		m.GPUs = append(m.GPUs, gpu.Name)
+	}
+	if gpus != nil && !slices.ContainsFunc(gpus, func(gpu native.GPU) bool { return gpu.Problem == "" }) {
+		m.NoGPU = gpus[0].Problem
 	}
 	return m
 }

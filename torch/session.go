@@ -33,9 +33,9 @@ type Options struct {
 	HostRandom bool
 	// Peers, if set, are the processes that this one trains with. No step is then captured.
 	Peers Peers
-	// GPU is the one that [Auto] and "cuda" stand for, counted round those that there are.
+	// GPU is the one that [Auto] and "cuda" stand for, counted round those that can be used.
 	GPU int
-	// Warn, if set, hears why a step could not be captured.
+	// Warn, if set, hears why a step could not be captured, or had to be captured again.
 	Warn func(message string)
 }
 
@@ -76,7 +76,8 @@ var tuneAllocator sync.Once
 
 // Open loads libtorch if need be, and starts a session.
 func Open(options Options) (*Session, error) {
-	if err := options.Device.Validate(); err != nil {
+	var err error
+	if options.Device, err = options.Device.resolve(options.GPU); err != nil {
 		return nil, err
 	}
 	if options.Threads < 0 {
@@ -94,7 +95,9 @@ func Open(options Options) (*Session, error) {
 	var refused error
 	if err := n.takeTurn(func() {
 		tuneAllocator.Do(func() { n.control("keep_freed_memory") })
-		refused = errors.Join(n.chooseKernels(), n.chooseDevice())
+		if refused = n.chooseKernels(); refused == nil {
+			refused = n.startGPU()
+		}
 	}); err != nil || refused != nil {
 		return nil, errors.Join(err, refused)
 	}

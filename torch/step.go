@@ -1,9 +1,6 @@
 package torch
 
-import (
-	"cmp"
-	"fmt"
-)
+import "fmt"
 
 // Step is a function that does the same work on every call, which lets it be captured once and then
 // replayed: on a GPU as a CUDA graph, and on the CPU as a bare list of kernels, with no dispatching,
@@ -17,12 +14,16 @@ import (
 // The first calls run plainly and are compared. They are real calls, so warming up leaves nothing
 // to undo. A step that breaks the rules in them goes on running plainly, with a warning. Under
 // [Options].Strict every call is compared, and such a step panics.
+//
+// On a GPU, the first replays of a step that has a tensor over 8 MiB are each undone and repeated as a
+// plain call. If the two differ, the step is captured again with its kernels in one chain.
 type Step struct {
 	name  string
 	scope *Scope
 	body  func(s *Scope)
 
 	plain bool    // nothing is to be checked or captured
+	chain bool    // a GPU is to run its kernels one after another
 	calls int     // recorded so far
 	first *record // what the first call did
 	graph *graph  // nil until it is captured
@@ -53,19 +54,23 @@ func (p *Step) Run() {
 		for _, s := range p.first.scopes {
 			s.open("step " + p.name)
 		}
-		p.graph.replay()
+		p.replay()
 	default:
-		p.call(n)
+		p.runBody(func() { p.call(n) })
 	}
 }
 
-// call runs the Go code.
-func (p *Step) call(n *Session) {
-	if !p.scope.Device().IsCUDA() {
+// runBody calls f, which runs the step's Go code.
+func (p *Step) runBody(f func()) {
+	if n := p.scope.session; !p.scope.Device().IsCUDA() {
 		// Small operators must round as they do in a replay: see loops.h.
 		n.control("count_steps", 1)
 		defer n.control("count_steps", -1)
 	}
+	f()
+}
+
+func (p *Step) call(n *Session) {
 	switch {
 	case p.plain:
 		p.scope.With(p.body)
@@ -84,55 +89,45 @@ func (p *Step) check(call *record) {
 	if problem == "" {
 		return
 	}
-	options := p.scope.session.options
-	if options.Strict {
+	if p.scope.session.options.Strict {
 		fail("step "+p.name, "cannot be captured: %s", problem)
 	}
 	p.plain = true
-	if options.Warn != nil {
-		options.Warn(fmt.Sprintf("the step %q cannot be replayed, and so runs more slowly: %s", p.name, problem))
-	}
+	p.warn(fmt.Sprintf("the step %q cannot be replayed, and so runs more slowly: %s", p.name, problem))
 }
 
 // capture makes one call, and stores it.
 func (p *Step) capture(n *Session) (call *record) {
-	g := &graph{session: n, kind: "tape"}
-	if p.scope.Device().IsCUDA() {
-		g.kind = "graph"
-	}
-	g.address = n.control(g.kind + "_new")[0].(int64)
-	p.scope.atEnd = append(p.scope.atEnd, func() { n.control(g.kind+"_free", g.address) })
-	if err := g.capture(p.first.generators, func() { call = n.recordCall(p.body) }); err != nil {
+	g := newGraph(n, p.first.generators)
+	p.scope.atEnd = append(p.scope.atEnd, g.free)
+	if err := g.capture(p.chain, func() { call = n.recordCall(p.body) }); err != nil {
 		fail("step "+p.name, "capturing it failed; try with graphs off: %v", err)
 	}
 	p.graph = g
+	if g.isCUDA() {
+		p.replay() // a GPU stores the kernels without running them
+	}
 	return call
 }
 
-// graph is work that a device has stored: a "graph" in cuda.cc, or a "tape" in tape.cc.
-type graph struct {
-	session *Session
-	kind    string
-	address int64
+// replay runs the graph. While that is on trial, a plain call has the last word.
+func (p *Step) replay() {
+	g := p.graph
+	if g.trials == 0 {
+		g.replay()
+		return
+	}
+	g.trials--
+	if g.agreesWith(func() { p.runBody(func() { p.scope.With(p.body) }) }) {
+		return
+	}
+	g.free()
+	p.graph, p.chain = nil, true
+	p.warn(fmt.Sprintf("the step %q is replayed as one chain of kernels, which is slower: side by side, they did not match a plain call", p.name))
 }
 
-func (g *graph) capture(generators []*Generator, work func()) (err error) {
-	n, isCUDA := g.session, g.kind == "graph"
-	for _, generator := range generators {
-		if isCUDA {
-			n.control("graph_register", g.address, generator)
-		}
+func (p *Step) warn(message string) {
+	if warn := p.scope.session.options.Warn; warn != nil {
+		warn(message)
 	}
-	n.control(g.kind+"_begin", g.address)
-	// The device must leave capture mode however the work ends, and a failure of the work is the one to report.
-	func() {
-		defer func() { err = cmp.Or(err, catch(func() { n.control(g.kind+"_end", g.address) })) }()
-		err = catch(work)
-	}()
-	if err == nil && isCUDA {
-		g.replay() // a GPU stores the kernels without running them
-	}
-	return err
 }
-
-func (g *graph) replay() { g.session.send("forage::"+g.kind+"_replay", []any{g.address}) }

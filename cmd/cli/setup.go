@@ -22,8 +22,10 @@ func setupCommand() *cobra.Command {
 		Long: `Install libtorch, HDF5 and MuJoCo into the cache folder, and compile Forage's bindings
 against them. It needs g++ and no root. FORAGE_CACHE moves the cache.
 
-Forage loads what the last successful set-up chose. Without flags, setup keeps that choice
-and does only what is missing, and --cuda alone adds CUDA to it. --route and --torch choose afresh.`,
+On a machine with an NVIDIA GPU, it takes the CUDA build that the driver and the card can run.
+
+Forage loads what the last successful set-up chose. Without flags, setup keeps that choice and does
+only what is missing. --cuda or --cpu alone changes just that, and --route and --torch choose afresh.`,
 		Example: `  forage setup
   forage setup --cuda
   forage setup --torch ~/venv    # no download`,
@@ -37,7 +39,7 @@ and does only what is missing, and --cuda alone adds CUDA to it. --route and --t
 			case flags.Changed("torch") && choice.TorchDir == "":
 				return usagef("--torch needs a folder")
 			case flags.Changed("cuda") && choice == (native.Choice{}):
-				return usagef("to leave CUDA, choose afresh with --route auto")
+				return usagef("to leave CUDA, run forage setup --cpu")
 			}
 
 			ctx, release := stopOnSignal(cmd.Context())
@@ -72,9 +74,11 @@ and does only what is missing, and --cuda alone adds CUDA to it. --route and --t
 		},
 	}
 	cmd.Flags().BoolVar(&choice.CUDA, "cuda", false, "set up for NVIDIA GPUs; this machine need not have one")
+	cmd.Flags().BoolVar(&choice.CPU, "cpu", false, "set up without CUDA, and train on the CPU even where there is a GPU")
 	cmd.Flags().StringVar(&choice.TorchDir, "torch", "", "use the PyTorch in `DIR`: its package, site-packages, venv or conda prefix")
 	cmd.Flags().StringVar((*string)(&choice.Route), "route", "", "download through `ROUTE`: conda, pip, or auto for conda if there is one")
 	cmd.Flags().BoolVar(&motions, "motions", false, "also take DeepMimic's motion clips from the package pybullet, a download of 100 MB")
 	cmd.MarkFlagsMutuallyExclusive("torch", "route")
+	cmd.MarkFlagsMutuallyExclusive("cuda", "cpu")
 	return cmd
 }

@@ -17,7 +17,7 @@ import (
 func TestSetupRefusesBadChoices(t *testing.T) {
 	cache := filepath.Join(t.TempDir(), "cache")
 	t.Setenv("FORAGE_CACHE", cache)
-	for _, args := range [][]string{{"--route", "apt"}, {"--torch", ""}, {"--torch", ".", "--route", "pip"}, {"--cuda=false"}, {"extra"}} {
+	for _, args := range [][]string{{"--route", "apt"}, {"--torch", ""}, {"--torch", ".", "--route", "pip"}, {"--cuda=false"}, {"--cuda", "--cpu"}, {"extra"}} {
 		assert.Equal(t, 2, forage(t, append([]string{"setup"}, args...)...).status, args)
 	}
 	empty := t.TempDir()
@@ -43,6 +43,8 @@ func TestImageTreeRunsElsewhereWithoutTools(t *testing.T) {
 	}
 	if here.CUDA {
 		args = append(args, "--cuda")
+	} else {
+		args = append(args, "--cpu")
 	}
 	built := finish(t, exec.CommandContext(t.Context(), filepath.Join(testenv.Root(), "scripts", "image-tree"), args...))
 	require.Zero(t, built.status, built.stderr)

@@ -29,6 +29,15 @@ func findCompiler() ([]string, error) {
 	return slices.Concat(found[:1], options), nil
 }
 
+// withStandardOf leaves our C++ standard out of the flags if the user's CXX names one.
+func withStandardOf(compiler, flags []string) []string {
+	isStandard := func(flag string) bool { return strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") }
+	if slices.ContainsFunc(compiler, isStandard) {
+		return slices.DeleteFunc(flags, isStandard)
+	}
+	return flags
+}
+
 // build compiles the object files that the cache lacks and links the shim, unless it is there.
 func (s *shim) build(ctx context.Context, log func(string)) error {
 	if len(s.units) == 0 || exists(s.path()) {
@@ -72,7 +81,7 @@ func (s *shim) compile(ctx context.Context, w *workspace, compiler []string, log
 				return groupCtx.Err()
 			}
 			log(fmt.Sprintf("Compiling %s/%s", s.part, unit))
-			return produce(groupCtx, object, append(s.compileFlags(unit), "-c", s.cache.rel(filepath.Join(w.dir, unit)))...)
+			return produce(groupCtx, object, append(withStandardOf(compiler, s.compileFlags(unit)), "-c", s.cache.rel(filepath.Join(w.dir, unit)))...)
 		})
 	}
 	if err = group.Wait(); err == nil {

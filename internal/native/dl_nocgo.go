@@ -12,3 +12,8 @@ func dlopen(string, bool) (unsafe.Pointer, error) {
 }
 
 func dlsym(unsafe.Pointer, string) unsafe.Pointer { return nil }
+
+func askLibcuda() (driver, error) {
+	_, err := dlopen("libcuda.so.1", false)
+	return driver{}, err
+}

@@ -46,7 +46,11 @@ func fetch(ctx context.Context, c cache, ch Choice, log func(string)) error {
 		if err := errors.Join(os.RemoveAll(env), os.MkdirAll(filepath.Dir(env), 0o777)); err != nil {
 			return err
 		}
-		log(fmt.Sprintf("Installing libtorch, HDF5 and MuJoCo into %s through %s; this takes a few minutes", env, ch.Route))
+		kind := "the CPU"
+		if ch.CUDA {
+			kind = "CUDA " + ch.CUDAVersion
+		}
+		log(fmt.Sprintf("Installing libtorch for %s, HDF5 and MuJoCo into %s through %s; this takes a few minutes", kind, env, ch.Route))
 		if err := create(ctx, w, env, ch); err != nil {
 			_ = os.RemoveAll(env) // Give the space back; the missing mark already disowns it.
 			return fmt.Errorf("cannot install the libraries: %w\nTry again, choose another --route, or name a PyTorch install with --torch DIR", err)
@@ -63,7 +67,7 @@ func createPrefix(ctx context.Context, w *workspace, prefix string, ch Choice) e
 		env = append(env, "CONDA_PKGS_DIRS="+filepath.Join(w.dir, "pkgs"))
 	}
 	if ch.CUDA {
-		env = append(env, "CONDA_OVERRIDE_CUDA=13.0") // A login node has no GPU.
+		env = append(env, "CONDA_OVERRIDE_CUDA="+ch.CUDAVersion) // A login node has no GPU.
 	}
 	command := []string{installers(RouteConda)[0], "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
 	_, err := w.run(ctx, slices.Concat(command, ch.packages()), env...)

@@ -23,6 +23,8 @@ type install struct {
 	Env    string               `json:"env"`              // the folder that the parts were found in
 	Parts  map[Part]*dependency `json:"parts"`            // without those that were not found
 	Models string               `json:"models,omitempty"` // gymnasium's MuJoCo models
+	// NoCUDA says why a PyTorch that has CUDA was built against for the CPU only.
+	NoCUDA string `json:"no_cuda,omitempty"`
 
 	cache cache
 }
@@ -84,7 +86,8 @@ func (in *install) valid() bool {
 			return false
 		}
 	}
-	return in.Format == installFormat && in.Parts[Torch] != nil && len(in.Parts[Torch].Includes) > 0
+	known := in.Choice.Route == RouteTorch || len(downloadsOf(in.Choice.Route)) > 0
+	return known && in.Format == installFormat && in.Parts[Torch] != nil && len(in.Parts[Torch].Includes) > 0
 }
 
 // ready returns the file to load for a part, or an error that says how to get it.

@@ -56,6 +56,7 @@ func newBench(t *testing.T) *bench {
 	t.Setenv("FORAGE_CACHE", b.cache)
 	t.Cleanup(func() { sources = embedded })
 	b.useSources(t.TempDir())
+	b.useDriver(driver{})
 	b.source("torch/shim.h", `#define EXPORT extern "C" __attribute__((visibility("default")))`+"\n#define ONE 1\n")
 	b.source("torch/a.cc", "#include \"shim.h\"\nextern \"C\" int fake();\nEXPORT int a; int a = fake() + ONE;\n")
 	b.source("torch/b.cc", "#include \"shim.h\"\nEXPORT int b; int b = 10;\n")
@@ -64,6 +65,12 @@ func newBench(t *testing.T) *bench {
 }
 
 func (b *bench) useSources(dir string) { b.sources, sources = dir, os.DirFS(dir) }
+
+func (b *bench) useDriver(d driver) {
+	before := findDriver
+	b.Cleanup(func() { findDriver = before })
+	findDriver = func() driver { return d }
+}
 
 func (b *bench) source(name, text string) { write(b.T, filepath.Join(b.sources, "csrc", name), text) }
 

@@ -75,17 +75,17 @@ func (in *install) load(part Part) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	failed := func(err error) error {
-		return fmt.Errorf("cannot load %s: %w; run `forage setup` on this machine, with an empty FORAGE_CACHE if that does not help", part.title(), err)
-	}
 	for _, first := range in.Parts[part].Preload {
 		if _, err := dlopen(in.cache.abs(first), true); err != nil {
-			return nil, failed(err)
+			return nil, loadFailure(part, err)
 		}
 	}
 	handle, err := dlopen(path, false)
+	if err == nil && part == Torch {
+		err = checkRoom()
+	}
 	if err != nil {
-		return nil, failed(err)
+		return nil, loadFailure(part, err)
 	}
 	return &Library{path, handle}, nil
 }

@@ -76,6 +76,12 @@ func TestCUDAHeadersAreFoundOrMissed(t *testing.T) {
 	assert.Contains(t, b.setup(Choice{TorchDir: v.root})[0], "warning: building for the CPU only: the CUDA header crt/host_config.h")
 	assert.False(t, Status().CUDA)
 	assert.Equal(t, "[0]", b.load("torch.b"))
+	assert.Contains(t, Status().NoCUDA, "crt/host_config.h", "every later report gives the reason")
+	b.useDriver(machine(13, 90))
+	assert.Contains(t, b.problems()[0], "without CUDA, because the CUDA header crt/host_config.h")
+	_, err = b.trySetup(Choice{TorchDir: v.root})
+	require.ErrorContains(t, err, "crt/host_config.h", "with a GPU at hand, there is no falling back")
+	b.useDriver(driver{})
 
 	_, err = b.trySetup(Choice{CUDA: true})
 	require.ErrorContains(t, err, v.torch, "--cuda alone stays with the user's PyTorch")

@@ -27,6 +27,9 @@ func (l layout) findTorch() (*dependency, error) {
 	if dep.Version == "" {
 		return nil, fmt.Errorf("%s lacks PyTorch's C++ headers; reinstall PyTorch", include)
 	}
+	if err := checkTorchVersion(dep.Version, l.torch); err != nil {
+		return nil, err
+	}
 
 	abi, err := stringABI(l.torchLibrary("c10"))
 	if err != nil {

@@ -71,7 +71,7 @@ func (in *install) shim(part Part) *shim {
 func (s *shim) compileFlags(unit string) []string {
 	flags := []string{"-x", "c", "-std=gnu11"}
 	if path.Ext(unit) == ".cc" {
-		flags = []string{"-std=c++17"}
+		flags = []string{cxxStandard(s.dep.Version)}
 	}
 	// libtorch is built with NDEBUG, which changes the layout of some of its classes.
 	flags = append(flags, "-O2", "-DNDEBUG", "-fPIC")

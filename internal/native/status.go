@@ -8,10 +8,12 @@ import (
 
 // Report says what is set up.
 type Report struct {
-	Cache string       `json:"cache"`
-	Route Route        `json:"route"` // empty before the first set-up
-	CUDA  bool         `json:"cuda"`  // whether the torch shim is built for CUDA
-	Parts []PartReport `json:"parts"` // Torch, HDF5 and MuJoCo, in that order
+	Cache string `json:"cache"`
+	Route Route  `json:"route"` // empty before the first set-up
+	CUDA  bool   `json:"cuda"`  // whether the torch shim is built for CUDA
+	// NoCUDA says why it is not, if the PyTorch has CUDA and the user did not ask for the CPU.
+	NoCUDA string       `json:"no_cuda,omitempty"`
+	Parts  []PartReport `json:"parts"` // Torch, HDF5 and MuJoCo, in that order
 }
 
 // PartReport describes one part.
@@ -30,7 +32,7 @@ func Status() Report {
 		p := PartReport{Part: part}
 		in, err := selected(part)
 		if err == nil {
-			report.Route, report.CUDA = in.Choice.Route, in.Parts[Torch].CUDA
+			report.Route, report.CUDA, report.NoCUDA = in.Choice.Route, in.Parts[Torch].CUDA, in.NoCUDA
 			if dep := in.Parts[part]; dep != nil {
 				p.Version, p.Path = dep.Version, c.abs(dep.Libraries[0])
 			}
@@ -53,6 +55,9 @@ func (r Report) Print(w io.Writer) {
 	fmt.Fprintf(table, "cache\t%s\n", r.Cache)
 	if r.Route != "" {
 		fmt.Fprintf(table, "route\t%s, %s\n", r.Route, map[bool]string{false: "CPU only", true: "with CUDA"}[r.CUDA])
+	}
+	if r.NoCUDA != "" {
+		fmt.Fprintf(table, "CUDA\tleft out: %s\n", r.NoCUDA)
 	}
 	for _, p := range r.Parts {
 		if p.Problem != "" {

@@ -5,9 +5,9 @@
 #include <c10/cuda/CUDAStream.h>
 
 #include <map>
-#include <set>
 
 #include "observer.h"
+#include "order.h"
 
 namespace forage {
 namespace {
@@ -40,81 +40,56 @@ int64_t blocks_freed() { return c10::cuda::CUDACachingAllocator::getDeviceStats(
 
 bool on_gpu(const Tensor& t) { return t.defined() && t.is_cuda(); }
 
-// The allocator hands freed memory out again at once, which is safe only in a chain. So small tensors
-// are kept until the capture ends. Work on a large one fills the GPU anyway, and is a barrier.
-bool large(const Tensor& t) { return on_gpu(t) && t.storage().nbytes() > (8 << 20); }
+// A graph holds on to tensors up to this size.
+constexpr size_t kMostKeptBytes = 8 << 20;
 
 class Branches {
-  // The kernels of one operator.
-  struct Task {
-    Nodes last;
-    std::vector<bool> follows;  // for each earlier task, whether this one waits for it, however indirectly
-  };
-  struct Memory {
-    c10::Storage kept;
-    std::set<size_t> writer, users;  // the last task to write it, and all that have touched it since then
-  };
-  std::vector<Task> tasks_;
-  std::map<const c10::StorageImpl*, Memory> memories_;
-  std::set<const c10::StorageImpl*> written_;  // among the large tensors
-  std::set<size_t> barriers_;                  // which every later task waits for
-  size_t last_alone_ = 0;                      // the newest task that waits for every earlier one
+  Order order_;
+  std::vector<Nodes> last_;  // the final kernels of each task
+  std::map<const c10::StorageImpl*, c10::Storage> kept_;
+  std::map<const c10::StorageImpl*, WeakStorage> overwritten_;
+  bool met_large_ = false;
 
-  Memory& memory(const Tensor& t) { return memories_.try_emplace(t.storage().unsafeGetStorageImpl(), Memory{t.storage()}).first->second; }
-
-  // Makes the next kernel wait for the tasks, by as few edges as will do.
-  Task after(const std::set<size_t>& earlier) {
-    Task next{{}, std::vector<bool>(tasks_.size())};
-    for (auto i = earlier.rbegin(); i != earlier.rend(); ++i) {
-      if (next.follows[*i]) continue;
-      const Task& task = tasks_[*i];
-      next.last.insert(next.last.end(), task.last.begin(), task.last.end());
-      next.follows[*i] = true;
-      for (size_t j = 0; j < *i; j++) next.follows[j] = next.follows[j] || task.follows[j];
+  // Also keeps the small ones, as Order requires.
+  Order::Blocks blocks_of(at::TensorList tensors) {
+    Order::Blocks blocks;
+    for (const Tensor& t : tensors) {
+      if (!on_gpu(t)) continue;
+      const c10::StorageImpl* id = t.storage().unsafeGetStorageImpl();
+      const bool large = t.storage().nbytes() > kMostKeptBytes;
+      if (!large) kept_.try_emplace(id, t.storage());
+      met_large_ = met_large_ || large;
+      blocks.push_back({id, large});
     }
-    await(next.last);
-    next.last = awaited();
-    return next;
+    return blocks;
   }
 
  public:
   // `work` returns the tensors that it made. Unless it is `contained`, it may touch other memory than theirs and that named.
   void add(at::TensorList reads, at::TensorList writes, bool contained, c10::function_ref<std::vector<Tensor>()> work) {
-    const auto small = [](const Tensor& t) { return on_gpu(t) && !large(t); };
-    // A dataset is large, but only ever read.
-    bool alone = !contained || std::any_of(writes.begin(), writes.end(), large) ||
-                 std::any_of(reads.begin(), reads.end(), [&](const Tensor& t) { return large(t) && written_.count(t.storage().unsafeGetStorageImpl()); });
-    std::set<size_t> earlier = barriers_;
-    for (const Tensor& t : reads) {
-      if (small(t)) earlier.insert(memory(t).writer.begin(), memory(t).writer.end());
-    }
-    for (const Tensor& t : writes) {
-      if (small(t)) earlier.insert(memory(t).users.begin(), memory(t).users.end());
-    }
-    for (size_t i = last_alone_; alone && i < tasks_.size(); i++) earlier.insert(i);
-
-    Task task = after(earlier);
+    Order::Task task = order_.plan(blocks_of(reads), blocks_of(writes), contained);
+    Nodes earlier;
+    for (const size_t i : task.waits) earlier.insert(earlier.end(), last_[i].begin(), last_[i].end());
+    await(earlier);
+    const Nodes before = awaited();
     const int64_t freed = blocks_freed();
-    std::vector<Tensor> made = work();
-    const Nodes last = awaited();
-    if (last == task.last) return;  // it started no kernel, as a view does not
-    task.last = last;
-    const size_t index = tasks_.size();
-    tasks_.push_back(std::move(task));
+    std::vector<Tensor> written = work();
+    const Nodes after = awaited();
+    if (after == before) return;  // it started no kernel, as a view does not
 
-    made.insert(made.end(), writes.begin(), writes.end());
-    if (alone) {
-      barriers_.clear();
-      last_alone_ = index;
+    last_.push_back(after);
+    written.insert(written.end(), writes.begin(), writes.end());
+    order_.add(std::move(task), blocks_of(reads), blocks_of(written), blocks_freed() != freed);
+    for (const Tensor& t : writes) {
+      if (on_gpu(t)) overwritten_.try_emplace(t.storage().unsafeGetStorageImpl(), t.storage().getWeakStorageImpl());
     }
-    if (alone || blocks_freed() != freed || std::any_of(made.begin(), made.end(), large)) barriers_.insert(index);
-    for (const Tensor& t : reads) {
-      if (small(t)) memory(t).users.insert(index);
-    }
-    for (const Tensor& t : made) {
-      if (small(t)) memory(t).writer = memory(t).users = {index};
-      if (large(t)) written_.insert(t.storage().unsafeGetStorageImpl());
-    }
+  }
+
+  std::vector<WeakStorage> to_check() const {
+    std::vector<WeakStorage> storages;
+    if (!met_large_) return storages;
+    for (const auto& entry : overwritten_) storages.push_back(entry.second);
+    return storages;
   }
 };
 
@@ -137,9 +112,10 @@ void branches_begin() {
   observe([](Call& call, c10::function_ref<std::vector<Tensor>()> run) { branches->add(call.reads, call.written, contained(call), run); });
 }
 
-void branches_end() {
+std::vector<WeakStorage> branches_end() {
   observe(nullptr);
-  branches.reset();
+  const std::unique_ptr<Branches> ended = std::move(branches);
+  return ended ? ended->to_check() : std::vector<WeakStorage>();
 }
 
 void on_branch(at::TensorList reads, at::TensorList writes, c10::function_ref<void()> launch) {

@@ -10,9 +10,12 @@
 
 namespace forage {
 
-// These go inside the capture of the current stream.
+using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
+
+// These go inside the capture of the current stream. If the graph has a large tensor (see order.h),
+// the second returns the memory that it writes in place, by which its replays can be checked.
 void branches_begin();
-void branches_end();
+std::vector<WeakStorage> branches_end();
 
 // Calls `launch`, whose kernels touch no memory but that of the tensors named.
 void on_branch(at::TensorList reads, at::TensorList writes, c10::function_ref<void()> launch);

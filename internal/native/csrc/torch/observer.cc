@@ -1,11 +1,9 @@
 #include "observer.h"
 
-#include <torch/library.h>
-
 namespace forage {
 namespace {
 
-// libtorch reserves this key for out-of-tree tensor modes, and does nothing on it itself.
+// This key is for tensors without data, which Forage never makes.
 constexpr c10::DispatchKey kKey = c10::DispatchKey::Fake;
 
 thread_local Observer current = nullptr;
@@ -29,14 +27,20 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, std::vec
   });
 }
 
+// A key can have one fallback, and newer releases of libtorch have taken this key's. An operator's own kernel comes before it.
+auto* intercept_all() {
+  auto& dispatcher = c10::Dispatcher::singleton();
+  auto* handles = new std::vector<c10::RegistrationHandleRAII>;
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    handles->push_back(dispatcher.registerImpl(name, kKey, c10::KernelFunction::makeFromBoxedFunction<&intercept>(), {}, nullptr, "forage"));
+  }
+  return handles;
+}
+
 }  // namespace
 
 void observe(Observer observer) {
-  [[maybe_unused]] static torch::Library* const registered = [] {
-    auto* library = new torch::Library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
-    library->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
-    return library;
-  }();
+  [[maybe_unused]] static const auto* const registered = intercept_all();
   current = observer;
   c10::impl::tls_set_dispatch_key_included(kKey, observer != nullptr);
 }
