@@ -1,10 +1,11 @@
 # docs/setup.md describes these targets and their variables.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build install uninstall dist test lint demo bench stress reproduce promises cuda-build
+.PHONY: build install uninstall dist test lint demo bench stress reproduce promises cuda-build torch-range
 
 CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
 CUDA_CACHE ?= $(CACHE:/=)-cuda
+RANGE_CACHE ?= $(CACHE:/=)-torch-range
 PACKAGES = ./...
 DIST = dist
 
@@ -54,3 +55,8 @@ promises:
 cuda-build:
 	go build -o bin/forage ./cmd/forage
 	FORAGE_CACHE="$(CUDA_CACHE)" bin/forage setup --route conda --cuda
+
+# Downloads the oldest PyTorch that Forage supports and the newest that there is, 10 GB in all.
+torch-range:
+	go build -o bin/forage ./cmd/forage
+	scripts/torch-range "$(RANGE_CACHE)" $(TORCH)

@@ -22,7 +22,7 @@ var elsewhere = []excuse{
 	{pattern: `^make demo$|^forage demo$`, test: "TestTheDemoBeatsTheDataAndCloning"},
 	{pattern: `^make (build|test|lint)\b|^go (build|vet)\b`, reason: ".ci/run runs it, around the tests"},
 	{pattern: `^make (reproduce|bench|stress)\b|^go test .* -bench `, reason: "it is a long measurement, for an idle machine"},
-	{pattern: `^make cuda-build$`, reason: "it downloads gigabytes"},
+	{pattern: `^make (cuda-build|torch-range)\b`, reason: "it downloads gigabytes"},
 	{pattern: `^make promises$`, reason: "it rewrites the recorded lists; TestRecordingAddsLinesAndHidesNoBreak records into a folder of its own"},
 	{pattern: `^make (install|uninstall)\b`, test: "TestMakeInstallsIntoAStageAndUninstalls"},
 	{pattern: `^make dist$|\./install\b`, test: "TestArchiveInstallsWithoutTheCheckout"},
@@ -31,7 +31,7 @@ var elsewhere = []excuse{
 	{pattern: `^go (mod|tool)\b`, test: "TestAModuleOfAUsersHasForageAsATool"},
 	{pattern: `^go doc$`, reason: "it is Go's own"},
 
-	{pattern: `^(bin/)?forage setup --(cuda|route|motions)`, reason: "it downloads, and changes the cache's choice"},
+	{pattern: `^(bin/)?forage setup --(cuda|cpu|route|motions)`, reason: "it downloads, and changes the cache's choice"},
 	{pattern: `^(bin/)?forage setup( --torch \S+)?$`, test: "TestSetupMakesEveryPartLoad"},
 	{pattern: `--device cuda`, reason: "it needs a GPU; scripts/gpu-check runs the doctor and trains on one"},
 	{pattern: `^docker `, reason: "the image has never been built; TestImageTreeRunsElsewhereWithoutTools runs its build step"},

@@ -11,6 +11,7 @@ func TestTheDoctorPassesTheCPU(t *testing.T) {
 	report := forageJSON(t, "doctor", "iql", "--device", "cpu")
 	assert.Equal(t, true, report["ok"])
 	assert.Greater(t, report["peak_gflops"], 0.0)
+	assert.Contains(t, report["checks"], map[string]any{"case": "large tensors", "check": "replays with tensors over 8 MiB match plain calls"})
 }
 
 func TestTheDoctorSaysWhatIsMissing(t *testing.T) {

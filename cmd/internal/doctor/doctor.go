@@ -59,22 +59,34 @@ func Examine(ctx context.Context, device torch.Device, algorithms []agent.Algori
 	for _, algorithm := range algorithms {
 		for _, c := range suite.Cases(algorithm) {
 			c.Device = r.Device
-			verdict, failures := "ok", ""
-			for _, check := range suite.DeviceChecks() {
-				if ctx.Err() != nil {
-					return nil, context.Cause(ctx)
-				}
-				result := Result{Case: c.String(), Check: check.Name}
-				if err := check.Run(c); err != nil {
-					result.Error, r.OK = err.Error(), false
-					verdict, failures = "FAILED", failures+fmt.Sprintf("  %s: no, %v\n", check.Name, err)
-				}
-				r.Checks = append(r.Checks, result)
+			if err := r.check(ctx, w, c.String(), c, suite.DeviceChecks()); err != nil {
+				return nil, err
 			}
-			fmt.Fprintf(w, "%-18s %s\n%s", c, verdict, failures)
 		}
 	}
+	large := suite.Check{Name: largeCheck, Run: func(c suite.Case) error { return checkLarge(c.Device) }}
+	if err := r.check(ctx, w, largeCase, suite.Case{Device: r.Device}, []suite.Check{large}); err != nil {
+		return nil, err
+	}
 	return r, nil
+}
+
+// check runs the checks of one case, and prints its line.
+func (r *Report) check(ctx context.Context, w io.Writer, name string, c suite.Case, checks []suite.Check) error {
+	verdict, failures := "ok", ""
+	for _, check := range checks {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		result := Result{Case: name, Check: check.Name}
+		if err := check.Run(c); err != nil {
+			result.Error, r.OK = err.Error(), false
+			verdict, failures = "FAILED", failures+fmt.Sprintf("  %s: no, %v\n", check.Name, err)
+		}
+		r.Checks = append(r.Checks, result)
+	}
+	fmt.Fprintf(w, "%-18s %s\n%s", name, verdict, failures)
+	return nil
 }
 
 func (r *Report) describe(s *torch.Scope) {
@@ -96,10 +108,11 @@ func (r *Report) printMachine(w io.Writer) {
 		fmt.Fprintf(w, "cuda:%-4d %s\n", i, name)
 	}
 	if r.NoGPU != "" {
-		fmt.Fprintf(w, "GPU       none: %s\n", r.NoGPU)
+		fmt.Fprintf(w, "GPU       none to use: %s\n", r.NoGPU)
 	}
 	fmt.Fprintf(w, "\nChecking on %s that\n", r.Device)
 	for _, check := range suite.DeviceChecks() {
 		fmt.Fprintf(w, "  %s\n", check.Name)
 	}
+	fmt.Fprintf(w, "  %s\n", largeCheck)
 }
