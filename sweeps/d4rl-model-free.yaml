@@ -1,6 +1,7 @@
 # Model-free algorithms on D4RL's locomotion data (v2), at the settings that CORL publishes.
 # NOT RUN HERE: it needs the nine files in d4rl/ beside this one, and a GPU.
 # The data comes from older simulators than the -v5 ones that evaluate, so scores will differ from published ones.
+# Walker2d is evaluated on the robot that made the data: see docs/environments.md.
 steps: 1_000_000
 seeds: [0, 1, 2, 3]
 set: {reward.normalize: false, observation_epsilon: 0.001}
@@ -56,18 +57,21 @@ tasks:
       iql: {expectile: 0.5, beta: 6}
   - data: d4rl/walker2d_medium-v2.hdf5
     env: Walker2d-v5
+    set: {env.legacy_model: true}
     algos:
       rebrac: {actor_penalty: 0.05, critic_penalty: 0.1}
       sacn: {critics: 20}
       edac: {critics: 10, eta: 1}
   - data: d4rl/walker2d_medium_replay-v2.hdf5
     env: Walker2d-v5
+    set: {env.legacy_model: true}
     algos:
       rebrac: {actor_penalty: 0.05, critic_penalty: 0.01}
       sacn: {critics: 20}
       edac: {critics: 10, eta: 1}
   - data: d4rl/walker2d_medium_expert-v2.hdf5
     env: Walker2d-v5
+    set: {env.legacy_model: true}
     algos:
       rebrac: {actor_penalty: 0.01, critic_penalty: 0.01}
       sacn: {critics: 20}

@@ -95,6 +95,12 @@ func TestReferenceScoresHoldOnlyForTheUsualTask(t *testing.T) {
 	assert.Equal(t, envs.ScoreRange{Min: -325.6, Max: 3879.7}, reference(ant))
 	ant.HealthyReward = 2
 	assert.Zero(t, reference(ant))
+
+	walker := DefaultWalker2d()
+	walker.LegacyModel = true
+	spec, err := walker.Spec()
+	require.NoError(t, err)
+	assert.Equal(t, envs.ScoreRange{Min: 1.629008, Max: 4592.3}, spec.Reference)
 }
 
 func TestABlowUpEndsOnlyItsEpisode(t *testing.T) {

@@ -94,11 +94,13 @@ type Walker2d struct {
 	Locomotion
 	Health
 	HealthyAngleRange []float64 `key:"healthy_angle_range" help:"[low,high]: healthy angles of the torso"`
+	// LegacyModel gives way to XMLFile.
+	LegacyModel bool `key:"legacy_model" help:"the robot of D4RL and Walker2d-v2 to v4, whose right foot has friction 0.9 and not 1.9"`
 }
 
 // DefaultWalker2d returns Gymnasium's options.
 func DefaultWalker2d() Walker2d {
-	return Walker2d{defaultLocomotion(4, 1e-3, 5e-3), defaultHealth(0.8, 2), []float64{-1, 1}}
+	return Walker2d{defaultLocomotion(4, 1e-3, 5e-3), defaultHealth(0.8, 2), []float64{-1, 1}, false}
 }
 
 // New makes the environment.
@@ -116,7 +118,10 @@ func (w Walker2d) task() task {
 			{"healthy_angle_range", w.HealthyAngleRange, 2, 3},
 		},
 	}
-	w.ExcludePosition = true
+	if w.LegacyModel {
+		t.model = "walker2d.xml"
+	}
+	w.ExcludePosition, w.LegacyModel = true, false // the reference returns are the legacy model's
 	t.reference = d4rl(w, DefaultWalker2d(), 1.629008, 4592.3)
 	return t
 }

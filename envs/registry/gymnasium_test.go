@@ -84,6 +84,7 @@ var changed = []request{
 		"healthy_reward": 0.5, "terminate_when_unhealthy": false,
 		"healthy_z_range": []float64{1.1, 1.5}, "healthy_angle_range": []float64{-0.3, 0.1},
 	})},
+	{ID: "Walker2d-v5", Options: keys{"legacy_model": true}}, // play.py gives Gymnasium the model of Walker2d-v4
 	{ID: "Ant-v5", Options: locomotion(keys{
 		"healthy_reward": 3, "terminate_when_unhealthy": false, "healthy_z_range": []float64{0.5, 0.7},
 		"contact_cost_weight": 0.01, "contact_force_range": []float64{-2, 5},

@@ -54,7 +54,10 @@ def play(env, episode):
 
 
 def run(case):
-    env = gym.make(case["ID"], **(case["Options"] or {}))
+    options = case["Options"] or {}
+    if options.pop("legacy_model", False):
+        options["xml_file"] = gym.make("Walker2d-v4").unwrapped.fullpath
+    env = gym.make(case["ID"], **options)
     return {
         "Observation": describe(env.observation_space),
         "Action": describe(env.action_space),
