@@ -80,6 +80,7 @@ type Config struct {
 	Eval struct {
 		Every    int64   `key:"every" help:"steps between evaluations and validations (0: only at the end)" min:"0"`
 		Episodes int     `key:"episodes" help:"episodes in an evaluation" min:"1"`
+		MaxSteps int     `key:"max_steps" help:"the step at which they are cut short (0: the task's time limit, or 50,000 without one)" min:"0"`
 		Sample   bool    `key:"sample" help:"draw its actions with the policy's own randomness"`
 		Noise    float64 `key:"noise" help:"noise on its actions, in half-widths of the bounds; for discrete ones, the chance of a random one" min:"0" max:"1"`
 		Video    bool    `key:"video" help:"film the first episode of each, into the run's folder videos"`

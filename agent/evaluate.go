@@ -3,18 +3,28 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
 )
 
+// DefaultMaxEvalSteps ends an episode of a task that declares no time limit. Many such tasks keep one of their own,
+// such as Atari's 27,000 steps or a building's year of 35,040 quarter-hours, and are not cut short by it.
+const DefaultMaxEvalSteps = 50_000
+
+var errCut = errors.New("the episode is cut short")
+
 // EvalOptions say which episodes to play.
 type EvalOptions struct {
 	Episodes int
+	// MaxSteps cuts an episode short. 0 leaves that to the task's time limit, or without one to [DefaultMaxEvalSteps].
+	MaxSteps int
 	// Seed decides the episodes. Two policies with the same seed meet the same starts.
 	Seed uint64
 	// Sample draws actions with the policy's own randomness.
@@ -45,6 +55,9 @@ type Evaluation struct {
 	NormalizedScore *float64 `json:"normalized_score,omitempty"`
 	// Unstable counts the episodes that ended because the simulation blew up.
 	Unstable int `json:"unstable_episodes,omitempty"`
+	// Cut counts the episodes that had not ended after CutAt steps, and were scored as they stood.
+	Cut   int `json:"cut_episodes,omitempty"`
+	CutAt int `json:"cut_at,omitempty"`
 	// SuccessRate is the share of the episodes that ended in success, if the task judges that.
 	SuccessRate *float64 `json:"success_rate,omitempty"`
 	// Info holds the mean over the episodes of each value that the environment reports.
@@ -64,6 +77,9 @@ func (e Evaluation) Figures() map[string]float64 {
 	if e.SuccessRate != nil {
 		figures["success_rate"] = *e.SuccessRate
 	}
+	if e.Cut > 0 {
+		figures["cut_episodes"] = float64(e.Cut)
+	}
 	for name, value := range e.Info {
 		figures["info/"+name] = value
 	}
@@ -72,10 +88,15 @@ func (e Evaluation) Figures() map[string]float64 {
 
 // Warning returns what casts doubt on the figures, or "".
 func (e Evaluation) Warning() string {
-	if e.Unstable == 0 {
-		return ""
+	var doubts []string
+	if e.Unstable > 0 {
+		doubts = append(doubts, fmt.Sprintf("the simulation blew up in %d of %d episodes, which ended there", e.Unstable, e.Episodes))
 	}
-	return fmt.Sprintf("the simulation blew up in %d of %d episodes, which ended there", e.Unstable, e.Episodes)
+	if e.Cut > 0 {
+		doubts = append(doubts, fmt.Sprintf("%d of %d episodes had not ended after %d steps, and were cut there; "+
+			"eval.max_steps in training, or eval's --max-steps, sets this time limit", e.Cut, e.Episodes, e.CutAt))
+	}
+	return strings.Join(doubts, "; ")
 }
 
 // Evaluate plays episodes with a policy: a team's, or one that every agent follows. It needs no libtorch.
@@ -94,14 +115,18 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 		return Evaluation{}, fmt.Errorf("a planner acts for one agent, and %s has %d", player.spec.ID, player.spec.NumAgents())
 	}
 	player.discount, player.planner = options.Discount, options.planner
+	if options.MaxSteps == 0 && player.spec.MaxSteps == 0 {
+		options.MaxSteps = DefaultMaxEvalSteps
+	}
+	defer envs.Watch(ctx, env)()
 	var episodes []played
 	playUpTo := func(count int, watch func(played) error) error {
 		for len(episodes) < count {
 			if tested, is := envs.As[envs.Tested](env); is {
 				tested.StartTest(len(episodes), options.Episodes)
 			}
-			episode, err := player.play(ctx, options.Seed, len(episodes), watch)
-			if err != nil {
+			episode, err := player.play(ctx, options.Seed, len(episodes), cutAt(options.MaxSteps, watch))
+			if err != nil && !errors.Is(err, errCut) {
 				return err
 			}
 			episodes = append(episodes, episode)
@@ -131,6 +156,19 @@ func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalO
 	return e, nil
 }
 
+// cutAt returns a watcher that also ends an episode at a step, unless that is 0.
+func cutAt(steps int, watch func(played) error) func(played) error {
+	return func(e played) error {
+		if err := watch(e); err != nil {
+			return err
+		}
+		if steps > 0 && e.steps >= steps {
+			return errCut
+		}
+		return nil
+	}
+}
+
 func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 	n, sum, squares := float64(e.Episodes), 0.0, 0.0
 	steps, successes, judged := 0, 0.0, false
@@ -143,6 +181,9 @@ func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
 		}
 		if episode.last.Unstable {
 			e.Unstable++
+		}
+		if !episode.last.Ended() {
+			e.Cut, e.CutAt = e.Cut+1, episode.steps
 		}
 		for i, key := range spec.Info {
 			e.Info[key.Name] += episode.info[i] / n

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -126,11 +127,15 @@ func (a *Agent) stop(ctx context.Context, s *torch.Scope, failure error) error {
 		return err
 	}
 	cause := context.Cause(ctx)
-	switch {
-	case cause == nil:
+	if cause == nil {
 		return failure
-	case a.dir == nil:
-		return interruption{fmt.Errorf("%w at step %d", cause, a.step)}
 	}
-	return interruption{fmt.Errorf("%w at step %d; the run is saved, and the same command continues it", cause, a.step)}
+	err := fmt.Errorf("%w at step %d", cause, a.step)
+	if a.dir != nil {
+		err = fmt.Errorf("%w; the run is saved, and the same command continues it", err)
+	}
+	if errors.Is(failure, envs.ErrGivenUp) {
+		err = errors.Join(err, failure)
+	}
+	return interruption{err}
 }

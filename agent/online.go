@@ -50,7 +50,7 @@ type collector struct {
 
 func (a *Agent) newVector(purpose string) (*envs.Vector, error) {
 	c := &a.config
-	return envs.NewVector(c.makeEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(c.seedFor(purpose)), Workers: c.Threads})
+	return envs.NewVector(a.ownEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(c.seedFor(purpose)), Workers: c.Threads})
 }
 
 func (a *Agent) startCollector() (err error) {
@@ -111,6 +111,7 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 			return
 		}
 		c.rescale()
+		c.vector.Forbid(c.sent) // To the learner, this is a part of the task.
 		if t, err = c.vector.Step(c.sent); err == nil {
 			err = checkTransitions(t)
 		}

@@ -47,7 +47,7 @@ func (a *Agent) open() (err error) {
 	}
 	c.Steps = c.wholeSteps(c.Steps)
 	if c.hasEnv() && !c.follows() {
-		if a.env, err = c.makeEnv(); err != nil {
+		if a.env, err = a.ownEnv(); err != nil {
 			return err
 		}
 	}
@@ -148,7 +148,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
 	run.began, run.Init = init, extended(init, units)
 	run.FrozenSteps, run.Warn, run.Say = c.FreezeActor, a.warn, a.say
-	run.Folder, run.Continues, run.NewEnv = c.Out, continues, c.makeEnv
+	run.Folder, run.Continues, run.NewEnv = c.Out, continues, a.ownEnv
 	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
 	if run.HeldOut = in.heldOut; in.task != nil {
 		run.Task = *in.task

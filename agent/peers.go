@@ -203,6 +203,7 @@ var errPeerStopped = errors.New("another process was stopped")
 // together returns the context for a call of Train.
 func (a *Agent) together(ctx context.Context) (context.Context, context.CancelCauseFunc) {
 	if a.config.Peers == nil {
+		a.accord = accord{asked: ctx}
 		return ctx, func(error) {}
 	}
 	agreed, cancel := context.WithCancelCause(context.WithoutCancel(ctx))

@@ -33,6 +33,7 @@ func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dat
 	if err != nil {
 		return nil, err
 	}
+	defer envs.Watch(ctx, env)()
 	spec := p.spec
 	c := data.Columns{ObservationSize: spec.ObservationSize(), ActionSize: spec.ActionSize(), Choices: spec.Action.N, Agents: spec.Agents, Variant: spec.Variant}
 	for step, episodes, first := 0, 0, true; step < options.Steps; step++ {

@@ -205,7 +205,7 @@ func (a *Agent) rebuild(r replacement, options torch.Options) (err error) {
 		}
 	}
 	if a.config.hasEnv() {
-		if a.env, err = a.config.makeEnv(); err != nil {
+		if a.env, err = a.ownEnv(); err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,9 @@ type report struct {
 func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	e := a.config.Eval
 	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.heldOutHash)
+	if e.MaxSteps > 0 {
+		how += fmt.Sprint(" cut at ", e.MaxSteps)
+	}
 	if a.config.follows() || a.reported.Step == a.step && a.reported.How == how {
 		return nil
 	}
@@ -58,7 +61,10 @@ func (a *Agent) playEvaluation(ctx context.Context, s *torch.Scope) (figures map
 	if err != nil {
 		return nil, err
 	}
-	options := EvalOptions{Episodes: c.Eval.Episodes, Seed: uint64(torch.SeedFor(c.Seed, "evaluation")), Sample: c.Eval.Sample, Noise: c.Eval.Noise, VideoEpisodes: 1}
+	options := EvalOptions{
+		Episodes: c.Eval.Episodes, MaxSteps: c.Eval.MaxSteps, Seed: uint64(torch.SeedFor(c.Seed, "evaluation")),
+		Sample: c.Eval.Sample, Noise: c.Eval.Noise, VideoEpisodes: 1,
+	}
 	if c.Eval.Video && a.dir != nil {
 		if options.Video, err = a.dir.VideoPath(a.step); err != nil {
 			return nil, err

@@ -25,6 +25,10 @@ type Details struct {
 	// Mask has a row for each agent, true for each choice that it may make next. While the episode
 	// runs, every row allows at least one. What a forbidden choice does is the task's affair.
 	Mask []bool
+	// ScoreMask is for an action whose box holds choices, as a score for each option. Each agent's row has a value
+	// for each option, false if it is forbidden, and then two for each switch ([space.Signs]): whether it may be 0,
+	// and whether 1. The caller applies it, with [Spec.Forbid].
+	ScoreMask []bool
 	// Info has a value for each key of [Spec.Info].
 	Info []float64
 }
@@ -76,6 +80,8 @@ func (s Spec) CheckDetails(d Details) error {
 		return wrong("State", len(d.State), s.State.Size())
 	case len(d.Mask) != s.maskSize():
 		return wrong("Mask", len(d.Mask), s.maskSize())
+	case len(d.ScoreMask) != s.ScoreMaskSize():
+		return wrong("ScoreMask", len(d.ScoreMask), s.ScoreMaskSize())
 	case len(d.Info) != len(s.Info):
 		return wrong("Info", len(d.Info), len(s.Info))
 	}

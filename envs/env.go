@@ -140,6 +140,9 @@ type Spec struct {
 	Masked bool      // some choices are forbidden at times: see [Details]
 	Info   []InfoKey // the values that it reports beside the reward
 
+	// MaskedScores is Masked for the choices that [Spec].ActionParts declares inside a box.
+	MaskedScores bool
+
 	// TeamScore says that an outcome's reward is the team's score, and not the mean of what its agents learn from.
 	TeamScore bool
 

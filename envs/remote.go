@@ -1,5 +1,10 @@
 package envs
 
+import (
+	"errors"
+	"sync"
+)
+
 // A remote is an environment that lives in another process. A [Vector] of them puts several copies in
 // each process, and steps them all with one message to it.
 type remote interface {
@@ -17,11 +22,38 @@ type remote interface {
 const maxProcesses = 8
 
 // newCopy makes the next copy. Remote ones are dealt to the processes in turn.
-func (v *Vector) newCopy(newEnv func() (Env, error), processes int) (Env, error) {
-	if len(v.remotes) < processes {
+func (v *Vector) newCopy(newEnv func() (Env, error)) (Env, error) {
+	if len(v.remotes) < v.processes {
 		return newEnv()
 	}
-	return sibling(v.copies[len(v.remotes)-processes])
+	return sibling(v.copies[len(v.remotes)-v.processes])
+}
+
+// stepRemotes sets every process to work, and then collects the results. Once one is given up, the rest are not waited for.
+func (v *Vector) stepRemotes() {
+	for i, remote := range v.remotes {
+		remote.Announce(row(v.actions, v.sizes.action, i), EpisodeSeed(v.seed, i, v.tallies[i].Started))
+	}
+	for i := range v.copies {
+		if v.errs[i] = v.stepCopy(i); errors.Is(v.errs[i], ErrGivenUp) {
+			return
+		}
+	}
+}
+
+// closeRemotes ends the processes side by side, since each may hang for some seconds.
+func (v *Vector) closeRemotes() error {
+	errs := make([]error, v.Len())
+	var closing sync.WaitGroup
+	for first := range v.processes {
+		closing.Go(func() {
+			for i := first; i < v.Len(); i += v.processes {
+				errs[i] = v.copies[i].Close()
+			}
+		})
+	}
+	closing.Wait()
+	return errors.Join(errs...)
 }
 
 func sibling(env Env) (Env, error) {

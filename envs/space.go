@@ -14,12 +14,29 @@ type Space struct {
 	N         int       // the number of choices; 0 for a box
 }
 
-// Box returns the space of vectors between low and high. It panics if their lengths differ.
+// Box returns the space of vectors between low and high. A bound that is the extreme of a type, such as
+// math.MaxFloat32, stands for none and becomes infinite. It panics if their lengths differ.
 func Box(low, high []float32) Space {
 	if len(low) != len(high) {
 		panic(fmt.Sprintf("envs: a box with %d lower bounds and %d upper bounds", len(low), len(high)))
 	}
-	return Space{Low: low, High: high}
+	return Space{Low: opened(low, -1), High: opened(high, 1)}
+}
+
+var integerExtremes = []float32{math.MaxInt32, math.MaxUint32, math.MaxInt64, math.MaxUint64}
+
+// nearlyLargest takes in half of the largest float32, which people write so that a box's width is finite.
+const nearlyLargest = 1e38
+
+// opened returns the bounds of the side with that sign, with infinity for each that stands for none.
+func opened(bounds []float32, sign int) []float32 {
+	bounds = slices.Clone(bounds)
+	for i, bound := range bounds {
+		if reach := float32(sign) * bound; reach >= nearlyLargest || slices.Contains(integerExtremes, reach) {
+			bounds[i] = float32(math.Inf(sign))
+		}
+	}
+	return bounds
 }
 
 // Symmetric returns the box from -high to high.

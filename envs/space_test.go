@@ -71,3 +71,10 @@ func TestNormalize(t *testing.T) {
 	_, ok = envs.ScoreRange{}.Normalize(30)
 	assert.False(t, ok)
 }
+
+func TestATypesExtremeIsNoBound(t *testing.T) {
+	extremes := []float32{math.MaxFloat32, math.MaxFloat32 / 2, math.MaxInt32, math.MaxInt64}
+	assert.Equal(t, envs.Unbounded(4), envs.Symmetric(extremes...))
+	assert.InDelta(t, math.MaxFloat32, extremes[0], 0, "the caller's slice stays as it was")
+	assert.Equal(t, []float32{255, 1e9}, envs.Symmetric(255, 1e9).High)
+}

@@ -16,17 +16,19 @@ import (
 //
 // A Vector is not safe for concurrent use.
 type Vector struct {
-	spec    Spec
-	sizes   struct{ agents, obs, action int } // of one copy
-	copies  []Env
-	remotes []remote // the copies again, if they live in other processes
-	seed    uint64
-	tallies []tally
-	obs     []float32
+	spec      Spec
+	sizes     struct{ agents, obs, action int } // of one copy
+	copies    []Env
+	remotes   []remote // the copies again, if they live in other processes
+	processes int      // the most that they are dealt to
+	seed      uint64
+	tallies   []tally
+	obs       []float32
 
 	detailed    []Detailed // nil for a copy that has no details
 	states      []float32
 	masks       []bool
+	scoreMasks  []bool
 	active      []bool
 	episodeInfo []float64
 
@@ -90,9 +92,9 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 		return nil, fmt.Errorf("a vector needs at least 1 copy and at least 0 workers, not %d and %d", n, cfg.Workers)
 	}
 	workers := cmp.Or(cfg.Workers, runtime.GOMAXPROCS(0))
-	v := &Vector{}
+	v := &Vector{processes: min(workers, maxProcesses)}
 	for i := range n {
-		env, err := v.newCopy(newEnv, min(workers, maxProcesses))
+		env, err := v.newCopy(newEnv)
 		if err != nil {
 			return nil, errors.Join(err, v.Close())
 		}
@@ -127,6 +129,7 @@ func (v *Vector) allocate() {
 	agents, values, states, masks, info := n*spec.NumAgents(), n*spec.ObservationSize(), n*spec.State.Size(), n*spec.maskSize(), n*len(spec.Info)
 	v.tallies, v.obs, v.errs = make([]tally, n), make([]float32, values), make([]error, n)
 	v.states, v.masks, v.active, v.episodeInfo = make([]float32, states), make([]bool, masks), make([]bool, agents), make([]float64, info)
+	v.scoreMasks = make([]bool, n*spec.ScoreMaskSize())
 	v.last = Transitions{
 		Obs: make([]float32, values), Next: make([]float32, values),
 		Outcomes: make([]Outcome, n), Returns: make([]float64, n), Lengths: make([]int, n),
@@ -196,11 +199,11 @@ func (v *Vector) Step(actions []float32) (Transitions, error) {
 	copy(v.last.States, v.states)
 	copy(v.last.Masks, v.masks)
 	copy(v.last.Active, v.active)
-	for i, remote := range v.remotes {
-		remote.Announce(row(actions, size, i), EpisodeSeed(v.seed, i, v.tallies[i].Started))
+	if v.actions = actions; len(v.remotes) > 0 {
+		v.stepRemotes()
+	} else {
+		v.pool.run()
 	}
-	v.actions = actions
-	v.pool.run()
 	for i, err := range v.errs {
 		if err != nil {
 			return Transitions{}, inCopy(i, err)
@@ -244,6 +247,7 @@ func (v *Vector) readDetails(i int) (Details, error) {
 	}
 	copy(row(v.states, len(d.State), i), d.State)
 	copy(row(v.masks, len(d.Mask), i), d.Mask)
+	copy(row(v.scoreMasks, len(d.ScoreMask), i), d.ScoreMask)
 	return d, nil
 }
 
@@ -318,6 +322,9 @@ func (v *Vector) Close() error {
 	if v.pool != nil {
 		v.pool.close()
 		v.pool = nil
+	}
+	if len(v.remotes) > 0 {
+		return v.closeRemotes()
 	}
 	var errs []error
 	for _, env := range v.copies {

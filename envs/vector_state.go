@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// A vector's state is this header, the tallies, the observations, the critic's states, the masks,
+// A vector's state is this header, the tallies, the observations, the critic's states, both kinds of masks,
 // who is active, the episodes' info, the length of each copy's own state, and then those states,
 // all little-endian. The version also covers the state of a stack of frames.
 type vectorHeader struct {
@@ -36,7 +36,8 @@ func (v *Vector) SaveState() ([]byte, error) {
 		states[i], lengths[i] = state, uint64(len(state))
 	}
 	var out bytes.Buffer
-	for _, part := range []any{v.header(), v.tallies, v.obs, v.states, v.masks, v.active, v.episodeInfo, lengths, slices.Concat(states...)} {
+	masks := slices.Concat(v.masks, v.scoreMasks)
+	for _, part := range []any{v.header(), v.tallies, v.obs, v.states, masks, v.active, v.episodeInfo, lengths, slices.Concat(states...)} {
 		if err := binary.Write(&out, binary.LittleEndian, part); err != nil {
 			return nil, err
 		}
@@ -66,7 +67,8 @@ func (v *Vector) RestoreState(state []byte) error {
 			saved.Copies, saved.ObservationSize, ours.Copies, ours.ObservationSize)
 	}
 	tallies, obs, lengths := make([]tally, v.Len()), make([]float32, len(v.obs)), make([]uint64, v.Len())
-	criticStates, masks, active, info := slices.Clone(v.states), slices.Clone(v.masks), slices.Clone(v.active), slices.Clone(v.episodeInfo)
+	masks := slices.Concat(v.masks, v.scoreMasks)
+	criticStates, active, info := slices.Clone(v.states), slices.Clone(v.active), slices.Clone(v.episodeInfo)
 	if !read(tallies) || !read(obs) || !read(criticStates) || !read(masks) || !read(active) || !read(info) || !read(lengths) {
 		return damaged
 	}
@@ -94,6 +96,7 @@ func (v *Vector) RestoreState(state []byte) error {
 	copy(v.obs, obs)
 	copy(v.states, criticStates)
 	copy(v.masks, masks)
+	copy(v.scoreMasks, masks[len(v.masks):])
 	copy(v.active, active)
 	copy(v.episodeInfo, info)
 	return nil

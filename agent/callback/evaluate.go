@@ -2,18 +2,22 @@ package callback
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/internal/await"
 )
+
+// timeToFinish is how long an evaluation may hold up a run that is asked to stop.
+const timeToFinish = 10 * time.Second
 
 // Evaluate keeps the policy with the best mean return, and triggers other callbacks after evaluations.
 // It changes nothing in training. Reports still score the final policy: the best one's return is
@@ -27,6 +31,8 @@ type Evaluate struct {
 	// Episodes is 5 if 0. Every evaluation plays the same ones, which Seed decides.
 	Episodes int    `key:"episodes" min:"0"`
 	Seed     uint64 `key:"seed"`
+	// MaxSteps is as in [agent.EvalOptions].
+	MaxSteps int `key:"max_steps" min:"0"`
 	// Sample draws actions with the policy's own randomness.
 	Sample bool `key:"sample"`
 	// Env is an id, or NewEnv makes the environment. With neither, it is a copy of the run's.
@@ -103,12 +109,16 @@ func (c *Evaluate) play(e *agent.Event) (_ map[string]float64, err error) {
 		return nil, err
 	}
 	if c.env == nil {
-		if c.env, err = c.makeEnv(e.Agent, max(1, p.Observation.Frames)); err != nil {
+		newEnv := func() (envs.Env, error) { return c.makeEnv(e.Agent, max(1, p.Observation.Frames)) }
+		if c.env, err = await.Call(e.Context, newEnv); err != nil {
 			return nil, err
 		}
 	}
-	// A run that continued would not come back to this step, so a signal waits for the episodes.
-	played, err := agent.Evaluate(context.WithoutCancel(e.Context), p, c.env, agent.EvalOptions{Episodes: cmp.Or(c.Episodes, 5), Seed: c.Seed, Sample: c.Sample})
+	// A run that continued would not come back to this step, so a signal waits a while for the episodes.
+	ctx, release := await.Linger(e.Context, timeToFinish)
+	defer release()
+	options := agent.EvalOptions{Episodes: cmp.Or(c.Episodes, 5), MaxSteps: c.MaxSteps, Seed: c.Seed, Sample: c.Sample}
+	played, err := agent.Evaluate(ctx, p, c.env, options)
 	if err != nil {
 		return nil, err
 	}

@@ -20,6 +20,7 @@ func makeEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) 
 	if err != nil {
 		return nil, nil, err
 	}
+	defer exitOnSIGUSR1()()
 	env, err := registry.Make(id, options)
 	if err == nil && p != nil {
 		env, err = envs.StackFrames(env, max(1, p.Observation.Frames))

@@ -36,6 +36,9 @@ func evalCommand() *cobra.Command {
 			if options.Episodes < 1 {
 				return usagef("--episodes must be at least 1")
 			}
+			if options.MaxSteps < 0 {
+				return usagef("--max-steps must be at least 0")
+			}
 			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err
@@ -77,6 +80,7 @@ func evalCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&envID, "env", "", "play in the environment `ID` (default: the policy's)")
 	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
+	flags.Var(config.Var(&options.MaxSteps), "max-steps", "cut an episode short at step `N` (0: the task's time limit, or 50,000 without one)")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")
 	flags.Var(config.Var(&options.Discount), "discount", "also give the return discounted by `G`, as select estimates it")
 	flags.BoolVar(&options.Sample, "sample", false, "draw actions with the policy's own randomness")

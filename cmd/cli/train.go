@@ -107,6 +107,8 @@ func (r *trainRequest) configure(cmd *cobra.Command, args []string) (*agent.Conf
 
 func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 	c.Progress = cmd.ErrOrStderr()
+	started := exitOnSIGUSR1()
+	defer started()
 	a, err := agent.New(c)
 	if err != nil {
 		return err
@@ -118,6 +120,7 @@ func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 	collectGarbageEarly()
 	ctx, release := stopOnSignal(cmd.Context())
 	defer release()
+	started()
 	result, err := a.Train(ctx)
 	if err != nil {
 		return err

@@ -44,9 +44,13 @@ func (g *group) add() (envs.Env, error) {
 	e := &env{group: g, index: uint32(g.made), clock: episode.NewClock(spec)}
 	e.details.Info = make([]float64, len(spec.Info))
 	if spec.Masked {
-		e.details.Mask = make([]bool, spec.Action.N)
+		e.mask = make([]bool, spec.Action.N)
+		e.details.Mask = e.mask
+	} else if spec.MaskedScores {
+		e.mask = make([]bool, spec.ScoreMaskSize())
+		e.details.ScoreMask = e.mask
 	}
-	e.viewSize = 4*spec.Observation.Size() + len(e.details.Mask)
+	e.viewSize = 4*spec.Observation.Size() + len(e.mask)
 	g.made++
 	g.open++
 	return e, nil
@@ -92,6 +96,7 @@ type env struct {
 	index    uint32
 	clock    episode.Clock
 	details  envs.Details
+	mask     []bool // whichever the details have
 	viewSize int
 	closed   bool
 
@@ -147,8 +152,8 @@ func (e *env) readView(view []byte, obs []float32) error {
 	for i := range obs {
 		obs[i] = math.Float32frombits(le.Uint32(view[4*i:]))
 	}
-	for i := range e.details.Mask {
-		e.details.Mask[i] = view[4*len(obs)+i] != 0
+	for i := range e.mask {
+		e.mask[i] = view[4*len(obs)+i] != 0
 	}
 	if err := e.Spec().Observation.Check(obs); err != nil {
 		e.clock.Stop()

@@ -9,6 +9,7 @@
 package gym
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/space"
@@ -33,11 +35,16 @@ type Options struct {
 	InfoSums        []string `key:"info_sums" help:"keys of info to report as their sums over an episode"`
 	InfoFinals      []string `key:"info_finals" help:"keys of info to report as they are at an episode's end"`
 
+	// MasksFrom is "auto" if empty.
+	MasksFrom string `key:"masks_from" choices:"auto|info|method|observation|none" earlier:"info" help:"where the action masks are"`
+	// StuckAfter 0 means an hour until the first step, and then 10 minutes or 10 times the slowest answer.
+	StuckAfter time.Duration `key:"stuck_after" min:"0s" resume:"free" help:"the longest wait for Python (0s: by its pace, and at least 10m)"`
+
 	// Arguments go to the environment as JSON. A key with dots makes nested dictionaries.
 	Arguments map[string]any `key:"*" help:"any other key is a keyword argument of the environment"`
 }
 
-// New starts Python and makes the environment, which is also [envs.Detailed] and
+// New starts Python and makes the environment, which is also [envs.Detailed], [envs.Interruptible] and
 // [envs.Rendered]. Python is the program FORAGE_PYTHON, or else the python3 on the PATH if it has
 // gymnasium, or else the one that `forage setup` installed.
 func (o Options) New() (envs.Env, error) {
@@ -49,7 +56,7 @@ func (o Options) New() (envs.Env, error) {
 	if g.recipe, err = o.recipe(); err != nil {
 		return nil, g.fail(err)
 	}
-	if g.process, err = startProcess(); err != nil {
+	if g.process, err = startProcess(patience{name: Prefix + o.ID, stuckAfter: o.StuckAfter}); err != nil {
 		return nil, g.fail(err)
 	}
 	env, err := g.add()
@@ -78,13 +85,23 @@ func (o Options) recipe() ([]byte, error) {
 	if o.MaxEpisodeSteps > 0 {
 		arguments["max_episode_steps"] = o.MaxEpisodeSteps
 	}
-	return json.Marshal(map[string]any{"ID": o.ID, "Arguments": arguments, "Info": slices.Concat(o.InfoSums, o.InfoFinals)})
+	return json.Marshal(map[string]any{
+		"ID": o.ID, "Arguments": arguments, "Info": slices.Concat(o.InfoSums, o.InfoFinals), "MasksFrom": cmp.Or(o.MasksFrom, "auto"),
+	})
 }
 
-// flatSpace is how worker.py describes a space. The bounds are text, since JSON has no infinity.
+// flatSpace is how forage_spaces.py describes a space. The bounds are text, since JSON has no infinity.
 type flatSpace struct {
 	Low, High []string
 	Parts     space.Fields
+}
+
+// parts leaves out what the space's size says by itself.
+func (s flatSpace) parts() space.Fields {
+	for i := range s.Parts {
+		s.Parts[i].Shape = space.Axes(s.Parts[i].Shape)
+	}
+	return s.Parts.Trimmed()
 }
 
 func (s flatSpace) box() envs.Space {
@@ -110,12 +127,15 @@ func (o Options) parseSpec(reply []byte) (envs.Spec, error) {
 		return envs.Spec{}, err
 	}
 	spec := envs.Spec{
-		ID: Prefix + o.ID, MaxSteps: made.MaxSteps, Masked: made.Masked, Goals: made.Goals, Unsaved: true,
-		Observation: made.Observation.box(), ObservationParts: made.Observation.Parts,
-		Action: made.Action.box(), ActionParts: made.Action.Parts,
+		ID: Prefix + o.ID, MaxSteps: made.MaxSteps, Goals: made.Goals, Unsaved: true,
+		Observation: made.Observation.box(), ObservationParts: made.Observation.parts(),
+		Action: made.Action.box(), ActionParts: made.Action.parts(),
 	}
 	if made.Choices > 0 {
-		spec.Action = envs.Discrete(made.Choices)
+		spec.Action, spec.Masked = envs.Discrete(made.Choices), made.Masked
+		spec.ActionParts = space.Fields{{Size: 1, Encoding: space.Index, Choices: made.Action.Parts[0].Choices}}.Trimmed()
+	} else {
+		spec.MaskedScores = made.Masked
 	}
 	for i, name := range slices.Concat(o.InfoSums, o.InfoFinals) {
 		spec.Info = append(spec.Info, envs.InfoKey{Name: name, Summed: i < len(o.InfoSums)})

@@ -139,11 +139,16 @@ func TestAUsersEnvironment(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, envs.Spec{
 		ID: "gym:tasks:Echo-v0", Unsaved: true, Info: []envs.InfoKey{{Name: "cost", Summed: true}, {Name: "height"}},
-		Observation:      envs.Box([]float32{0, 0, 0, 0, -1, -1}, []float32{1, 1, 1, float32(math.Inf(1)), 9, 9}),
-		ObservationParts: space.Fields{{Name: "arm.0", Size: 3}, {Name: "arm.1", Size: 1}, {Name: "goal", Size: 2}},
-		Action:           envs.Symmetric(1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2),
+		Observation: envs.Box([]float32{0, 0, 0, 0, -1, -1}, []float32{1, 1, 1, float32(math.Inf(1)), 9, 9}),
+		ObservationParts: space.Fields{
+			{Name: "arm.0", Size: 3, Type: "int64", Encoding: space.OneHot, Choices: []space.Choice{{N: 3, Start: 1}}},
+			{Name: "arm.1", Size: 1}, {Name: "goal", Size: 2},
+		},
+		Action: envs.Symmetric(1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2),
 		ActionParts: space.Fields{
-			{Name: "grip", Size: 2}, {Name: "keys", Size: 5}, {Name: "lamps", Size: 2}, {Name: "move", Size: 2},
+			{Name: "grip", Size: 2, Type: "int64", Encoding: space.Scores, Choices: []space.Choice{{N: 2, Start: 5}}},
+			{Name: "keys", Size: 5, Type: "int64", Encoding: space.Scores, Choices: []space.Choice{{N: 2}, {N: 3}}},
+			{Name: "lamps", Size: 2, Type: "int8", Encoding: space.Signs}, {Name: "move", Size: 2},
 		},
 	}, env.Spec())
 
@@ -178,7 +183,7 @@ func TestAFaultInPythonIsAnErrorAndLeavesNoProcess(t *testing.T) {
 		"crash":  {`ended without an answer \(signal: segmentation fault`, "tasks.py"},
 		"nan":    {"bad observation: value 0 is NaN", ""},
 		"reward": {"the reward is NaN", ""},
-		"short":  {"an observation has 1 values, but observation_space has 2", ""},
+		"short":  {`an observation has the shape \(1,\), but observation_space declares \(2,\)`, ""},
 	} {
 		t.Run(fault, func(t *testing.T) {
 			printed := usePython(t)

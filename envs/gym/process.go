@@ -2,7 +2,6 @@ package gym
 
 import (
 	"bufio"
-	_ "embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -15,11 +14,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/native"
 )
-
-//go:embed worker.py
-var worker string
 
 // A message is one of these letters, a little-endian uint32 length, and that many bytes.
 const (
@@ -30,7 +27,7 @@ const (
 	headerSize = 5
 )
 
-// exitPatience is longer than the time that worker.py gives itself to close.
+// exitPatience is longer than the time that forage_supervisor.py gives the environments to close.
 const exitPatience = 5 * time.Second
 
 func findPython() (string, error) {
@@ -55,48 +52,60 @@ var usualPython = sync.OnceValues(func() (string, error) {
 	return "", errors.New("no Python with gymnasium was found; name one with FORAGE_PYTHON, or run `forage setup`")
 })
 
-// process is a Python that runs worker.py. After one failure, every call returns that error.
+// process is a Python that runs the script. After one failure, every call returns that error.
 type process struct {
-	cmd               *exec.Cmd
-	exited            chan struct{}
-	requests, replies *os.File
-	reader            *bufio.Reader
-	out, in           []byte
-	err               error
+	cmd                      *exec.Cmd
+	exited                   chan struct{}
+	requests, replies, stack *os.File
+	reader                   *bufio.Reader
+	patience                 patience
+	out, in                  []byte
+	err                      error
 }
 
-func startProcess() (*process, error) {
+func startProcess(w patience) (*process, error) {
 	python, err := findPython()
 	if err != nil {
 		return nil, err
 	}
-	theirRequests, requests, err := os.Pipe()
+	program, err := script()
 	if err != nil {
 		return nil, err
 	}
-	defer theirRequests.Close()
-	replies, theirReplies, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, requests.Close())
-	}
-	defer theirReplies.Close()
+	p := &process{exited: make(chan struct{}), patience: w}
+	p.reader = bufio.NewReader(patientReader{p})
+	theirs := make([]*os.File, 3)
+	var errRequests, errReplies, errStack error
+	theirs[0], p.requests, errRequests = os.Pipe()
+	p.replies, theirs[1], errReplies = os.Pipe()
+	p.stack, theirs[2], errStack = os.Pipe()
+	defer closeAll(theirs...)
 
 	// A script on standard input finds the user's modules in the working folder.
-	cmd := exec.Command(python, "-u", "-")
-	cmd.Stdin = strings.NewReader(worker)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr // our own standard output holds results alone
-	cmd.ExtraFiles = []*os.File{theirRequests, theirReplies}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of a terminal's Ctrl-C
-	if err := cmd.Start(); err != nil {
-		return nil, errors.Join(err, requests.Close(), replies.Close())
+	p.cmd = exec.Command(python, "-u", "-")
+	p.cmd.Stdin = strings.NewReader(program)
+	p.cmd.Stdout, p.cmd.Stderr = os.Stderr, os.Stderr // our own standard output holds results alone
+	p.cmd.ExtraFiles = theirs
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the reach of a terminal's Ctrl-C
+	if err = errors.Join(errRequests, errReplies, errStack); err == nil {
+		err = p.cmd.Start()
 	}
-	p := &process{cmd: cmd, exited: make(chan struct{}), requests: requests, replies: replies, reader: bufio.NewReader(replies)}
+	if err != nil {
+		closeAll(p.requests, p.replies, p.stack)
+		return nil, err
+	}
 	go func() {
-		_ = cmd.Wait() // ProcessState keeps the result.
-		p.killGroup()  // whatever the environment started and left
+		_ = p.cmd.Wait() // ProcessState keeps the result.
+		p.killGroup()    // what is left if the supervisor itself was killed
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+func closeAll(pipes ...*os.File) {
+	for _, pipe := range pipes {
+		_ = pipe.Close() // A pipe fails only when it is not open.
+	}
 }
 
 func (p *process) killGroup() { _ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) } // It may be empty.
@@ -106,6 +115,7 @@ func (p *process) send(letter byte, body []byte) {
 	if p.err != nil {
 		return
 	}
+	p.patience.begin(letter)
 	p.out = append(binary.LittleEndian.AppendUint32(append(p.out[:0], letter), uint32(len(body))), body...)
 	if _, err := p.requests.Write(p.out); err != nil {
 		p.err = p.died()
@@ -117,6 +127,7 @@ func (p *process) receive() ([]byte, error) {
 	if !p.read(headerSize) {
 		return nil, p.err
 	}
+	p.patience.answered()
 	letter := p.in[0]
 	if p.read(int(binary.LittleEndian.Uint32(p.in[1:]))) && letter == replyError {
 		p.err = errors.New(string(p.in))
@@ -129,7 +140,9 @@ func (p *process) read(size int) bool {
 		return false
 	}
 	p.in = slices.Grow(p.in[:0], size)[:size]
-	if _, err := io.ReadFull(p.reader, p.in); err != nil {
+	if _, err := io.ReadFull(p.reader, p.in); errors.Is(err, envs.ErrGivenUp) {
+		p.err = p.giveUp(err)
+	} else if err != nil {
 		p.err = p.died()
 	}
 	return p.err == nil
@@ -147,7 +160,7 @@ func (p *process) died() error {
 
 // stop hangs up, at which Python closes its environments and exits. Stopping twice is safe.
 func (p *process) stop() {
-	_, _ = p.requests.Close(), p.replies.Close() // A pipe fails only when it is closed already.
+	closeAll(p.stack, p.requests, p.replies) // the stack's first, or Python would be asked for it
 	select {
 	case <-p.exited:
 	case <-time.After(exitPatience):

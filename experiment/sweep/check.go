@@ -7,6 +7,7 @@ import (
 	"github.com/forage-rl/forage/agent"
 	_ "github.com/forage-rl/forage/agent/callback" // for the key "callbacks"
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/internal/await"
 	"github.com/forage-rl/forage/internal/config"
 )
 
@@ -52,7 +53,7 @@ func checkData(ctx context.Context, runs []*planned, warn func(string)) error {
 			return context.Cause(ctx)
 		}
 		if run.round == 0 {
-			inputs, err := run.config.Check(&cache)
+			inputs, err := await.Call(ctx, func() (*agent.Inputs, error) { return run.config.Check(&cache) })
 			// A run that continues no longer needs the files that it began from.
 			if err == nil && checkExist(run.inputs) == nil {
 				err = inputs.Try(run.config)
