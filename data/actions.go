@@ -2,8 +2,12 @@ package data
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
+
+	"github.com/forage-rl/forage/space"
 )
 
 const (
@@ -31,6 +35,9 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 			kind = continuous
 		}
 	}
+	if o.ActionType == continuous || o.Choices > 0 || len(o.ScaledActions) > 0 {
+		d.undeclareChoices()
+	}
 	if kind == continuous || kind != discrete && d.ActionSize > d.NumAgents() {
 		return nil
 	}
@@ -38,16 +45,10 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 		return about(plans[0].Path, refusal("actions", "have %d numbers a row, but a discrete action is one index; "+
 			"choose its column with data.actions, or set data.action_type=continuous", d.ActionSize))
 	}
-	low, high, whole := float32(maxChoices), float32(0), true
-	for _, x := range d.Actions {
-		if isIndex(x, maxChoices) {
-			low, high = min(low, x), max(high, x)
-		} else if isFinite(float64(x)) {
-			whole = false
-		}
-	}
+	logged, whole := d.wholeActions()
+	low, high := logged.Value(0), logged.Value(logged.N-1)
 	integers := !strings.HasPrefix(plans[0].actions[0].dtype, "float")
-	if kind != discrete && !(whole && (integers && low == 0 || high > 0 && high < guessedChoices)) {
+	if kind != discrete && !(whole && low >= 0 && (integers && low == 0 || high > 0 && high < guessedChoices)) {
 		return nil
 	}
 	for _, p := range plans {
@@ -55,10 +56,52 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 			choices = max(choices, p.choices)
 		}
 	}
-	if d.Choices, d.ActionLow, d.ActionHigh = choices, nil, nil; choices == 0 {
-		d.Choices = int(high) + 1
+	d.ActionLow, d.ActionHigh = nil, nil
+	switch {
+	case choices > 0:
+		d.Choices = choices
+	case d.declared.Choices() > 0: // from below 0
+	case low < 0 && o.ActionType != discrete: // the audit names them
+		d.Choices = max(0, high) + 1
+	default:
+		d.chooseAmong(logged)
 	}
 	return nil
+}
+
+// wholeActions returns the whole numbers among the actions, and whether every finite one is such.
+func (d *Dataset) wholeActions() (logged space.Choice, all bool) {
+	seen, all := map[int]bool{}, true
+	for _, x := range d.Actions {
+		if isIndex(abs(x), maxChoices) {
+			seen[int(x)] = true
+		} else if isFinite(float64(x)) {
+			all = false
+		}
+	}
+	if len(seen) == 0 {
+		return space.Choice{N: 1}, all
+	}
+	return space.Among(slices.Collect(maps.Keys(seen))), all
+}
+
+// chooseAmong makes the logged values the only choices: between two set-points there may be nothing that is safe.
+func (d *Dataset) chooseAmong(logged space.Choice) {
+	if logged.Value(0) >= 0 {
+		d.Choices = logged.Value(logged.N-1) + 1
+	}
+	if !logged.FromZero() {
+		name := d.ActionParts.Filled(1, 0)[0].Name
+		d.declared.Action = space.Fields{{Name: name, Size: 1, Encoding: space.Index, Choices: []space.Choice{logged}}}
+	}
+}
+
+// undeclareChoices takes the actions for bare numbers, whatever the file says that they stand for.
+func (d *Dataset) undeclareChoices() {
+	d.declared.Action = nil
+	if parts := d.ActionParts; len(parts) == 1 && parts[0].Encoding == space.Index {
+		d.ActionParts = space.Fields{{Name: parts[0].Name, Size: 1}}.Trimmed()
+	}
 }
 
 func isIndex(x float32, choices int) bool {

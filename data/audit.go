@@ -44,13 +44,12 @@ func (a *audit) run(task *envs.Spec) {
 
 	fits := task != nil && a.checkFit(task)
 	a.checkValues(bad)
-	if a.Choices > 0 {
-		a.checkChoices(task, fits)
-	} else if fits {
-		a.checkBounds(task)
-	}
 	if !fits {
 		task = nil
+	}
+	a.checkChoices(task)
+	if fits && a.Layout().Choices() == 0 {
+		a.checkBounds(task)
 	}
 	a.checkTerminals(task, m)
 	a.checkJoins(disagreeing, jumps, task, m)
@@ -77,36 +76,4 @@ func (a *audit) report(severity Severity, column string, rows []int, remedy, for
 	escape := strings.NewReplacer("%", "%%")
 	p.Message = fmt.Sprintf(strings.NewReplacer("{rows}", escape.Replace(named), "{remedy}", remedy).Replace(format), args...)
 	a.problems = append(a.problems, p)
-}
-
-// checkFit reports whether observations and actions are of the task's sizes and kind.
-func (a *audit) checkFit(task *envs.Spec) bool {
-	before, actions := len(a.problems), a.source.actions.name(actionsRole)
-	agents := a.NumAgents()
-	if agents > 1 && agents != task.NumAgents() {
-		a.report(Error, "", nil, "", "has %d agents, but %s has %s; name the task that the data is from", agents, task.ID, describeAgents(task.Agents))
-		return false
-	}
-	if a.Variant != "" && task.Variant != "" && a.Variant != task.Variant {
-		a.report(Error, "", nil, "", "was recorded with %s, but %s has %s, under which the same actions do something else; set %[1]s", a.Variant, task.ID, task.Variant)
-	}
-	if from := a.source.task; a.source.Layout == trialsLayout && from != "" && from != task.ID {
-		a.report(Warning, "", nil, "", "was played in %s, and not only in %s; name that task, or choose trials with data.mask", from, task.ID)
-	}
-	if size := task.Observation.Size(); a.ObservationSize != agents*size {
-		a.report(Error, a.source.observations.name(observationsRole), nil, "",
-			"have %d numbers, but those of %s have %d; name the task that the data is from, or choose columns with data.observations",
-			a.ObservationSize/agents, task.ID, size)
-	}
-	switch {
-	case a.ActionSize != agents*task.Action.Size():
-		a.report(Error, actions, nil, "", "have %d numbers, but %s takes %s; name the task that the data is from", a.ActionSize/agents, task.ID, task.Action)
-	case task.Action.IsDiscrete() && a.Choices == 0:
-		a.report(Error, actions, nil, "data.action_type=discrete",
-			"are continuous, but %s takes %s; name the task that the data is from, or if they are indices set {remedy}", task.ID, task.Action)
-	case !task.Action.IsDiscrete() && a.Choices > 0:
-		a.report(Error, actions, nil, "data.action_type=continuous",
-			"are discrete, but %s takes %s; name the task that the data is from, or if they are amounts set {remedy}", task.ID, task.Action)
-	}
-	return a.problems[before:].Err() == nil
 }

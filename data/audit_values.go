@@ -156,34 +156,10 @@ func (a *audit) checkValues(found []badValues) {
 	}
 }
 
-func (a *audit) checkChoices(task *envs.Spec, fits bool) {
-	choices, whose := a.Choices, "the"
-	if fits {
-		choices, whose = min(choices, task.Action.N), task.ID+"'s"
-	}
-	var rows []int
-	bad := func(x float32) bool { return !isIndex(x, choices) && isFinite(float64(x)) }
-	for row, action := range a.rowsOf(a.Actions, a.ActionSize) {
-		if slices.ContainsFunc(action, bad) {
-			rows = append(rows, row)
-		}
-	}
-	column := a.source.actions.name(actionsRole)
-	switch {
-	case rows != nil:
-		first := rowOf(a.Actions, rows[0], a.ActionSize)
-		a.report(Error, column, rows, "", "not one of %s choices 0 to %d in {rows}: %v; number the choices from 0, "+
-			"or set data.action_type=continuous if they are amounts", whose, choices-1, first[slices.IndexFunc(first, bad)])
-	case fits && a.Choices > task.Action.N:
-		a.report(Error, column, nil, fmt.Sprint("data.choices=", task.Action.N),
-			"are among %d choices, but %s has %d; name the task that the data is from, or set {remedy}", a.Choices, task.ID, task.Action.N)
-	}
-}
-
 // checkBounds lets rounding pass, clips noise that overshoots, and refuses other units.
 func (a *audit) checkBounds(task *envs.Spec) {
 	const rounding, overshoot = 1e-5, 0.1
-	space, column := envs.Box(slices.Repeat(task.Action.Low, a.NumAgents()), slices.Repeat(task.Action.High, a.NumAgents())), a.source.actions.name(actionsRole)
+	space, column := a.actionBounds(task), a.source.actions.name(actionsRole)
 	low, high := a.ActionRange()
 	widened := func(share float32) (l, h []float32) {
 		for j := range space.Low {

@@ -189,7 +189,7 @@ func (f *finder) parts(r role, home string, chosen []string) (arrays []*array) {
 	for _, a := range arrays {
 		if len(arrays) > 1 || isCSV || strings.Contains(a.name, "/") && inside != "" {
 			a.part = strings.TrimPrefix(a.name, inside)
-		} else if json.Unmarshal([]byte(f.text(a.name, partsAttribute)), &a.labels) != nil || a.labels.Size() != a.width() {
+		} else if json.Unmarshal([]byte(f.text(a.name, partsAttribute)), &a.labels) != nil || a.labels.Validate(a.width()) != nil || len(a.labels) == 0 {
 			a.labels = nil // there are none, or the array was changed since
 		}
 	}

@@ -27,7 +27,7 @@ import (
 type Columns struct {
 	ObservationSize int // O
 	ActionSize      int // A; a discrete action is one number
-	Choices         int // the number of discrete actions; 0 for continuous ones
+	Choices         int // above every discrete action; 0 for continuous ones. See also [Dataset.Layout].
 
 	Observations     []float32 // [N,O], before the action
 	Actions          []float32 // [N,A]; a discrete action is its index
@@ -61,7 +61,9 @@ type Dataset struct {
 	Sources  []Source  // in the order of their rows
 	Problems Problems  // what [Dataset.Audit] repaired and noticed; nil before it
 
-	repairs Problems
+	repairs  Problems
+	declared space.Layout // what the logged values stand for; either is nil where the parts say it all
+	inOrder  bool         // its names are not to be compared with others'
 }
 
 // An Episode is the rows from Start up to, but without, End.
@@ -174,7 +176,7 @@ func (c *Columns) validate() error {
 			return fmt.Errorf("%s has %d values where %d are needed, for %d rows", column.name, column.has, column.want, rows)
 		}
 	}
-	return nil
+	return cmp.Or(c.ObservationParts.Validate(c.ObservationSize), c.ActionParts.Validate(c.ActionSize))
 }
 
 // Len returns the number of rows in the episodes.

@@ -185,7 +185,7 @@ func TestWrittenFilesKeepNamesAndChoices(t *testing.T) {
 func TestFilesThatDisagreeAreRefused(t *testing.T) {
 	first := saveD4RL(t, twoEpisodes())
 	for want, change := range map[string]func(*data.Columns){
-		"observations: have size 3 (x: 3)": parts(part("x", 3)),
+		"have size 3 (x: 3); if they are the same things in the same order, set data.match=order": parts(part("x", 3)),
 		"actions: have size 1":             choices(3),
 		"data.rewards=none":                noRewards,
 	} {

@@ -45,6 +45,7 @@ type Info struct {
 	ActionSize       int          `json:"action_size"`
 	ActionParts      space.Fields `json:"action_parts"`
 	Choices          *int         `json:"choices"`
+	ChoiceValues     []int        `json:"choice_values,omitempty"` // what they stand for, unless they count from 0
 	RewardSum        *float64     `json:"reward_sum"`
 	StateShape       any          `json:"state_shape,omitempty"` // of a raw robosuite recording
 	StateSum         *float64     `json:"state_sum,omitempty"`
@@ -88,7 +89,7 @@ func (d *Dataset) Info() Info {
 		Sources: d.Sources, Agents: d.NumAgents(), Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
 		Layout:           d.across(func(s Source) string { return s.Layout }),
 		NextObservations: d.across(func(s Source) string { return s.successors }),
-		ObservationSize:  d.ObservationSize, ObservationParts: d.ObservationParts, ActionSize: d.ActionSize, ActionParts: d.ActionParts,
+		ObservationSize:  d.ObservationSize, ObservationParts: named(d.ObservationParts), ActionSize: d.ActionSize, ActionParts: named(d.ActionParts),
 		ObservationShape: first.observations.shape(), ObservationType: first.observations.dtype(),
 		ActionShape: first.actions.shape(), ActionType: first.actions.dtype(),
 	}
@@ -99,8 +100,11 @@ func (d *Dataset) Info() Info {
 	if task := d.across(func(s Source) string { return s.task }); task != "" {
 		info.Task = &task
 	}
-	if d.Choices > 0 {
-		info.Choices = new(d.Choices)
+	if layout := d.Layout(); layout.Choices() > 0 {
+		info.Choices = new(layout.Choices())
+		for i := 0; i < *info.Choices && !layout.Action[0].Choices[0].FromZero(); i++ {
+			info.ChoiceValues = append(info.ChoiceValues, layout.Action[0].Choices[0].Value(i))
+		}
 	}
 	if first.states != nil {
 		info.StateShape, info.StateSum = first.states[:1].shape(), info.finite("states", first.sums.states)
@@ -118,6 +122,13 @@ func (d *Dataset) Info() Info {
 	d.count(&info)
 	d.total(&info)
 	return info
+}
+
+func named(parts space.Fields) space.Fields {
+	if parts.Names() == nil {
+		return nil
+	}
+	return parts
 }
 
 // across joins the different answers of the sources.

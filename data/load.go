@@ -48,12 +48,13 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 		if !describing || len(paths) > 1 || p.observations == nil && p.states == nil {
 			err = p.requireSteps()
 		}
-		if plans = append(plans, p); err == nil {
-			err = p.agree(plans[0])
-		}
 		if err != nil {
 			return nil, about(path, err)
 		}
+		plans = append(plans, p)
+	}
+	if err := lineUp(plans, o); err != nil {
+		return nil, err
 	}
 	d, err := allocate(plans)
 	if err != nil {
@@ -61,11 +62,19 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 	}
 	r := reader{Dataset: d}
 	for _, p := range plans {
+		first := r.row
 		if err := r.read(p); err != nil {
+			return nil, about(p.Path, err)
+		}
+		if err := r.reorder(p, plans, first); err != nil {
 			return nil, about(p.Path, err)
 		}
 	}
 	r.trim()
+	d.inOrder = o.InOrder()
+	if err := d.declare(plans); err != nil {
+		return nil, err
+	}
 	if err := d.repair(plans, o); err != nil {
 		return nil, err
 	}
@@ -85,6 +94,7 @@ func open(path string, o *Options) (*plan, error) {
 		return nil, err
 	}
 	if err = p.recognize(o); err == nil {
+		p.readSpaces()
 		err = p.settle()
 	}
 	if err != nil {
@@ -108,31 +118,12 @@ func (p *plan) requireSteps() error {
 	return nil
 }
 
-// agree refuses a source that cannot share a table with the first.
-func (p *plan) agree(first *plan) error {
-	switch {
-	case max(1, p.agents) != max(1, first.agents):
-		return refusal("", "has %s, but %s has %s; merge only logs of one task", describeAgents(p.agents), first.Path, describeAgents(first.agents))
-	case p.variant != "" && first.variant != "" && p.variant != first.variant:
-		return refusal("", "was recorded with %s, but %s with %s; merge only logs of one task", p.variant, first.Path, first.variant)
-	case !p.observations.agrees(first.observations):
-		return refusal("observations", "have %s, but those of %s have %s; merge only logs of one task, or fix the parts and their order with data.observations", p.observations, first.Path, first.observations)
-	case !p.actions.agrees(first.actions):
-		return refusal("actions", "have %s, but those of %s have %s; merge only logs of one task", p.actions, first.Path, first.actions)
-	case (p.rewards == nil) != (first.rewards == nil):
-		problem := refusal("rewards", "are in only one of this file and %s; to use both without rewards, set data.rewards=none", first.Path)
-		problem.Remedy = "data.rewards=none"
-		return problem
-	}
-	return nil
-}
-
 // allocate makes the whole table, unless it would not fit.
 func allocate(plans []*plan) (*Dataset, error) {
 	first, rows, nextSize := plans[0], 0, 0
 	d := &Dataset{Columns: Columns{
-		ObservationSize: first.observations.width(), ObservationParts: first.observations.parts(),
-		ActionSize: first.actions.width(), ActionParts: first.actions.parts(),
+		ObservationSize: first.observations.width(), ObservationParts: leader(plans, observationsOf).fields(observationsOf),
+		ActionSize: first.actions.width(), ActionParts: leader(plans, actionsOf).fields(actionsOf),
 	}}
 	for _, p := range plans {
 		d.Variant = cmp.Or(d.Variant, p.variant)
@@ -160,7 +151,7 @@ func allocate(plans []*plan) (*Dataset, error) {
 		}
 	}
 	sameBounds := func(p *plan) bool {
-		return len(p.actionLow) == d.ActionSize && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)
+		return len(p.actionLow) == d.ActionSize && p.toTable.Action == nil && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)
 	}
 	if !slices.ContainsFunc(plans, func(p *plan) bool { return !sameBounds(p) }) {
 		d.ActionLow, d.ActionHigh = first.actionLow, first.actionHigh

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
 	"github.com/forage-rl/forage/internal/pyjson"
 	"github.com/forage-rl/forage/internal/textfile"
+	"github.com/forage-rl/forage/space"
 )
 
 const (
@@ -19,9 +19,10 @@ const (
 
 // minariDescription is what we use of a Minari dataset's metadata. Its strings hold more JSON.
 type minariDescription struct {
-	Episodes    *int   `json:"total_episodes"`
-	EnvSpec     string `json:"env_spec"`
-	ActionSpace string `json:"action_space"`
+	Episodes         *int   `json:"total_episodes"`
+	EnvSpec          string `json:"env_spec"`
+	ActionSpace      string `json:"action_space"`
+	ObservationSpace string `json:"observation_space"`
 }
 
 // minari plans a file with a group episode_i for each episode.
@@ -37,9 +38,6 @@ func (p *plan) minari(episodes []string, o *Options) error {
 	var spec struct{ ID string }
 	if pyjson.Unmarshal(description.EnvSpec, &spec) == nil {
 		p.task = spec.ID
-	}
-	if len(o.Actions) == 0 {
-		p.declareActions(description.ActionSpace)
 	}
 	for _, name := range episodes {
 		f := newFinder(p.store, name)
@@ -57,6 +55,7 @@ func (p *plan) minari(episodes []string, o *Options) error {
 			return err
 		}
 	}
+	p.declareSpaces(description, o)
 	return nil
 }
 
@@ -71,33 +70,32 @@ func (p *plan) describeMinari() (d minariDescription, err error) {
 			return d, err
 		}
 	}
-	d.EnvSpec, _ = p.store.Text("", "env_spec") // the task's name is only shown
+	d.EnvSpec, _ = p.store.Text("", "env_spec")                   // the task's name is only shown
+	d.ObservationSpace, _ = p.store.Text("", "observation_space") // it would fail as the next does
 	d.ActionSpace, err = p.store.Text("", "action_space")
 	return d, err
 }
 
-// declareActions takes what it can from a Gymnasium space. Of any other, the values decide.
-func (p *plan) declareActions(serialized string) {
-	var space struct {
-		Type      string
-		N, Start  int
-		Low, High []*float32
+// declareSpaces takes what it can from the Gymnasium spaces. Of any other, the values decide.
+func (p *plan) declareSpaces(description minariDescription, o *Options) {
+	observations, actions := parseSpace(description.ObservationSpace), parseSpace(description.ActionSpace)
+	p.declared = space.Layout{Observation: observations.fields(false), Action: actions.fields(true)}
+	if len(o.Actions) > 0 && actions.Subspaces == nil {
+		p.declared.Action = nil // another column was chosen
+		return
 	}
-	// A field of another shape, such as the bounds of a matrix, is left out and the rest still read.
-	err := pyjson.Unmarshal(serialized, &space)
-	switch space.Type {
-	case "Discrete":
-		if space.Start >= 0 && space.N > 0 && space.Start <= maxChoices && space.N <= maxChoices {
-			p.actionType, p.choices = discrete, space.Start+space.N
+	parts := column(p.segments[0].actions).parts()
+	p.actionLow, p.actionHigh = actions.bounds(parts.Filled(0, 0))
+	switch {
+	case p.declared.Choices() > 0:
+		choice := p.declared.Action[0].Choices[0]
+		if p.actionType = discrete; choice.Start >= 0 {
+			p.choices = choice.Start + choice.N
 		}
-	case "Box":
+		if choice.FromZero() {
+			p.declared.Action = nil
+		}
+	case actions.Type != "":
 		p.actionType = continuous
-		if err == nil && len(space.Low) == len(space.High) && !slices.Contains(slices.Concat(space.Low, space.High), nil) {
-			for j := range space.Low {
-				p.actionLow, p.actionHigh = append(p.actionLow, *space.Low[j]), append(p.actionHigh, *space.High[j])
-			}
-		}
-	case "MultiDiscrete", "MultiBinary":
-		p.note("actions", "are %s, and are read as continuous numbers; for a discrete policy, store one index a step", space.Type)
 	}
 }

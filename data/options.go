@@ -23,6 +23,7 @@ type Options struct {
 	RewardRow        string   `key:"reward_row" help:"whether a reward is on its action's row, or on the next" choices:"auto|same|next"`
 	Mask             string   `key:"mask" help:"take only this split of a robomimic file, or this split or layout of Overcooked trials"`
 	Agents           int      `key:"agents" help:"the arrays' second axis is this many agents (0: as the file says)" min:"0"`
+	Match            string   `key:"match" help:"how columns meet those of other files, the environment and a policy" choices:"names|order"`
 
 	EpisodeLength int    `key:"episode_length" help:"cut episodes after this many steps (0: never)" min:"0"`
 	TimeLimit     int    `key:"time_limit" help:"a terminal at this step of an episode is a timeout (0: none is)" min:"0"`
@@ -33,7 +34,7 @@ type Options struct {
 	Repair        string `key:"repair" help:"none takes the rows as they are stored, and only warns of what is doubtful" choices:"auto|none" earlier:"none"`
 
 	ActionType    string    `key:"action_type" help:"the kind of action" choices:"auto|discrete|continuous"`
-	Choices       int       `key:"choices" help:"the number of discrete actions (0: as the file says, or the largest plus one)" min:"0"`
+	Choices       int       `key:"choices" help:"the number of discrete actions (0: as the file says, or those that are logged)" min:"0"`
 	ScaledActions []float64 `key:"scaled_actions" help:"actions are stored in [-1,1] and stand for [low,high], or for one such pair each"`
 	ClipActions   []float64 `key:"clip_actions" help:"clip actions to [low,high], or to one such pair each"`
 
@@ -59,15 +60,20 @@ const (
 	asValues   = "values"
 	sameRow    = "same"
 	nextRow    = "next"
+	byNames    = "names"
+	byOrder    = "order"
 )
 
 // DefaultOptions returns the defaults, which mean the same as the zero value.
 func DefaultOptions() Options {
 	return Options{
 		SecondAxis: auto, RewardRow: auto, Jumps: auto, BadRows: auto, BadColumns: auto, Endings: auto, Repair: auto,
-		ActionType: auto, Delimiter: auto, Decimal: auto, Dynamics: auto,
+		Match: byNames, ActionType: auto, Delimiter: auto, Decimal: auto, Dynamics: auto,
 	}
 }
+
+// InOrder reports whether columns meet others in order, whatever their names.
+func (o *Options) InOrder() bool { return o.Match == byOrder }
 
 // repairs reports whether anything is read, repaired or refused on evidence alone.
 func (o *Options) repairs() bool { return o.Repair != none }
@@ -85,6 +91,7 @@ func (o *Options) validate() error {
 		{"repair", o.Repair, []string{auto, none}},
 		{"second_axis", o.SecondAxis, []string{auto, asSteps, asEnvs, asValues}},
 		{"reward_row", o.RewardRow, []string{auto, sameRow, nextRow}},
+		{"match", o.Match, []string{byNames, byOrder}},
 		{"action_type", o.ActionType, []string{auto, discrete, continuous}},
 		{"delimiter", o.Delimiter, []string{auto, "comma", "semicolon", "tab", "pipe"}},
 		{"dynamics", o.Dynamics, []string{auto, "old", "new"}},

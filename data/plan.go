@@ -33,6 +33,8 @@ type plan struct {
 	choices, agents       int
 	variant               string
 	actionLow, actionHigh []float32
+	declared              space.Layout // the fields whose values are choices, or whole
+	toTable               space.Link   // either is nil if the source has the table's order
 }
 
 // A segment is arrays with the same rows: a whole flat file, or one episode's group.
@@ -130,8 +132,9 @@ func (c column) name(r role) string {
 
 func (c column) parts() (parts space.Fields) {
 	for _, a := range c {
-		if parts = append(parts, a.labels...); a.part != "" {
-			parts = append(parts, space.Field{Name: a.part, Size: a.width()})
+		shape := space.Axes(a.shape[min(1, len(a.shape)):])
+		if parts = append(parts, a.labels...); a.labels == nil && (a.part != "" || shape != nil) {
+			parts = append(parts, space.Field{Name: a.part, Size: a.width(), Shape: shape})
 		}
 	}
 	return parts
@@ -141,7 +144,11 @@ func (c column) parts() (parts space.Fields) {
 func (c column) String() string {
 	var parts []string
 	for _, part := range c.parts() {
-		parts = append(parts, fmt.Sprintf("%s: %d", part.Name, part.Size))
+		size := fmt.Sprint(part.Size)
+		if part.Shape != nil {
+			size = fmt.Sprint(part.Shape)
+		}
+		parts = append(parts, strings.TrimPrefix(part.Name+": "+size, ": "))
 	}
 	if parts == nil {
 		return fmt.Sprintf("size %d", c.width())

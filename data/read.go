@@ -233,7 +233,7 @@ func (s *sheet) takeStatedEnds() error {
 			s.note(g.terminals.name, "is set before the end of %s, from step %d; each such step is a terminal", g.name, row).
 				repaired("data.terminals=timeouts")
 		}
-		if !end && s.Layout == "minari" && (terminated[row] || truncated[row]) {
+		if !end && s.plan.Layout == "minari" && (terminated[row] || truncated[row]) {
 			s.note(timeoutsRole.key, "%s has a flag at step %d, but goes on, so it is not used", g.name, row)
 		}
 		terminated[row], truncated[row] = end && terminated[row], end && (truncated[row] || !terminated[row])

@@ -116,7 +116,7 @@ func TestBadFoldersAreRefusedByName(t *testing.T) {
 	}
 	narrow, wide := ringFolder(t, 5, 1), ringFolder(t, 5, kitchen.FeatureSize)
 	_, err := Load([]string{narrow, wide}, Options{})
-	require.ErrorContains(t, err, wide+": observations: have size 192, but those of "+narrow)
+	require.ErrorContains(t, err, wide+": observations: have size 192 ([2 96]), but those of "+narrow)
 
 	saveRingArray(t, wide, "action", 5, 1, func(row, agent int) float32 { return float32(2 * row * agent) })
 	d, err := Load([]string{wide}, Options{})

@@ -21,6 +21,7 @@ const (
 	agentsAttribute    = "forage_agents_v1"         // of the root, in a team's log
 	variantAttribute   = "forage_variant_v1"        // of the root
 	terminalsAttribute = "forage_terminals_v1"      // of the root; the number of terminals, if they are known to be true endings
+	spacesAttribute    = "forage_spaces_v1"         // of the root; what logged values stand for, as JSON
 	partsAttribute     = "forage_parts_v1"          // of an array; its parts as JSON
 )
 
@@ -131,6 +132,12 @@ func (d *Dataset) writeHDF5(path string, fill func(w *writer)) error {
 	}
 	w := &writer{Dataset: d, file: file}
 	w.try(func() error { return file.SetText("", formatAttribute, fileFormat) })
+	if d.declared.Observation != nil || d.declared.Action != nil {
+		w.try(func() error {
+			text, err := json.Marshal(d.declared)
+			return cmp.Or(err, file.SetText("", spacesAttribute, string(text)))
+		})
+	}
 	fill(w)
 	return cmp.Or(w.err, file.Close())
 }

@@ -77,6 +77,11 @@ func (s ActionSpace) Fields() space.Fields {
 	return partsOrColumns(s.Parts, s.Columns).Filled(s.Size(), s.Choices)
 }
 
+// Layout describes the observation and the action of one seat.
+func (p *Policy) Layout() space.Layout {
+	return space.Layout{Owner: "the policy", Observation: p.Observation.Fields(), Action: p.Action.Fields()}
+}
+
 // Discrete reports whether an action is a choice.
 func (s ActionSpace) Discrete() bool { return s.Choices > 0 }
 

@@ -8,7 +8,12 @@ import (
 // A Conversion takes rows of one description to another. [Match] makes one.
 type Conversion struct {
 	from, to Fields
+	fromSize, toSize int
 	moves    []move // one for each slot of to
+}
+
+func newConversion(from, to Fields) *Conversion {
+	return &Conversion{from: from, to: to, fromSize: from.Size(), toSize: to.Size()}
 }
 
 type move struct {
@@ -35,6 +40,8 @@ func (m move) copies() bool {
 func (c *Conversion) Apply(dst, src []float32) error {
 	for _, m := range c.moves {
 		switch {
+		case m.from.encoding == Index && !m.from.holdsIndex(src):
+			return slot{name: m.from.name, choice: Choice{N: m.from.choice.N}}.refuse(src[m.from.at])
 		case m.copies():
 			copy(dst[m.to.at:][:m.to.size()], src[m.from.at:])
 		case m.byPosition && m.from.option(src) < m.to.choice.N:
@@ -50,9 +57,19 @@ func (c *Conversion) Apply(dst, src []float32) error {
 	return nil
 }
 
+// ApplyAll is [Conversion.Apply] for several rows, such as one for each agent.
+func (c *Conversion) ApplyAll(dst, src []float32) error {
+	for ; len(src) > 0; dst, src = dst[c.toSize:], src[c.fromSize:] {
+		if err := c.Apply(dst, src); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Identity reports whether every row stays as it is.
 func (c *Conversion) Identity() bool {
-	return c.from.Size() == c.to.Size() && !slices.ContainsFunc(c.moves, func(m move) bool { return !m.copies() || m.from.at != m.to.at })
+	return c.fromSize == c.toSize && !slices.ContainsFunc(c.moves, func(m move) bool { return !m.copies() || m.from.at != m.to.at })
 }
 
 // Unused returns the names of the fields of from that are not taken.
@@ -71,7 +88,7 @@ func (c *Conversion) Unused() (names []string) {
 
 // Reverse returns the way back, for a conversion from [MatchAll].
 func (c *Conversion) Reverse() *Conversion {
-	back := &Conversion{from: c.to, to: c.from}
+	back := newConversion(c.to, c.from)
 	for _, m := range c.moves {
 		back.moves = append(back.moves, move{m.to, m.from, m.byPosition})
 	}
@@ -81,6 +98,9 @@ func (c *Conversion) Reverse() *Conversion {
 // CheckChoices says which option of from has none in to. Apply would refuse a row that holds it.
 func (c *Conversion) CheckChoices() error {
 	for _, m := range c.moves {
+		if m.to.discrete() && !m.from.discrete() {
+			return fmt.Errorf("any number, in place of the choices %v", m.to.choice)
+		}
 		for i := 0; i < m.from.choice.N && m.to.discrete(); i++ {
 			if _, found := m.option(i); !found {
 				return m.to.refuse(float32(m.from.choice.Value(i)))
@@ -112,7 +132,7 @@ func (c *Conversion) Place(i int) (at int, kept bool) {
 
 // Bounds converts the bounds of a row. An encoding has its own, and a number that was a choice has its options'.
 func (c *Conversion) Bounds(low, high []float32) (newLow, newHigh []float32) {
-	newLow, newHigh = make([]float32, c.to.Size()), make([]float32, c.to.Size())
+	newLow, newHigh = make([]float32, c.toSize), make([]float32, c.toSize)
 	for _, m := range c.moves {
 		for i := range m.to.size() {
 			l, h := &newLow[m.to.at+i], &newHigh[m.to.at+i]

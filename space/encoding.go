@@ -48,6 +48,11 @@ func (s slot) size() int {
 
 func (s slot) discrete() bool { return s.choice.N > 0 }
 
+func (s slot) holdsIndex(row []float32) bool {
+	_, found := Choice{N: s.choice.N}.Index(row[s.at])
+	return found
+}
+
 // option returns the index of the option that a row holds.
 func (s slot) option(row []float32) int {
 	if s.encoding == Index {

@@ -48,6 +48,15 @@ type Choice struct {
 	Values []int `json:"values,omitempty"`
 }
 
+// Among returns the choice among some values, which may come in any order and more than once.
+func Among(values []int) Choice {
+	values = slices.Compact(slices.Sorted(slices.Values(values)))
+	if values[0] == 0 && values[len(values)-1] == len(values)-1 {
+		return Choice{N: len(values)}
+	}
+	return Choice{N: len(values), Values: values}
+}
+
 // Value returns what the option with that index stands for.
 func (c Choice) Value(index int) int {
 	if c.Values != nil {

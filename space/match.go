@@ -36,7 +36,7 @@ func Match(from, to Side) (*Conversion, error) {
 	}
 	given, wanted := from.Fields.pieces(looseKey), to.Fields.pieces(looseKey)
 	c, err = m.convert(bundled(given, wanted), bundled(wanted, given))
-	if err != nil && (from.Fields.nameless() || to.Fields.nameless()) && !shares(from.Fields, to.Fields, false) {
+	if err != nil && (from.Fields.nameless() || to.Fields.nameless()) && !shares(from.Fields, to.Fields) {
 		return inOrder()
 	}
 	return c, err
@@ -62,7 +62,7 @@ func (m matching) convert(given, wanted []piece) (*Conversion, error) {
 		}
 		byKey[p.key] = i
 	}
-	c := &Conversion{from: m.from.Fields, to: m.to.Fields}
+	c := newConversion(m.from.Fields, m.to.Fields)
 	for _, want := range wanted {
 		i, found := byKey[want.key]
 		if !found || i == twice {

@@ -134,17 +134,11 @@ func (fs Fields) Unnamed() Fields {
 	return fs
 }
 
-// Shares reports whether the two descriptions have a name in common, in any spelling.
-func Shares(a, b Fields) bool { return a.Names() != nil && b.Names() != nil && shares(a, b, true) }
-
-func shares(a, b Fields, orStem bool) bool {
+// shares reports whether the two descriptions have a name in common, in any spelling.
+func shares(a, b Fields) bool {
 	keys := map[string]bool{}
-	ours, theirs := a.pieces(looseKey), b.pieces(looseKey)
-	if orStem {
-		ours, theirs = bundled(ours, theirs), bundled(theirs, ours)
-	}
-	for _, p := range ours {
+	for _, p := range a.pieces(looseKey) {
 		keys[p.key] = true
 	}
-	return slices.ContainsFunc(theirs, func(p piece) bool { return keys[p.key] && p.key != "" })
+	return slices.ContainsFunc(b.pieces(looseKey), func(p piece) bool { return keys[p.key] && p.key != "" })
 }

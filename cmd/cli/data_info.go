@@ -58,7 +58,9 @@ func printDataInfo(w io.Writer, info data.Info) {
 		return
 	}
 	line("observations", "%s", describeValues(info.ObservationSize, info.ObservationType, info.ObservationParts))
-	if info.Choices != nil {
+	if info.ChoiceValues != nil {
+		line("actions", "one of %d choices: %v", *info.Choices, space.Among(info.ChoiceValues))
+	} else if info.Choices != nil {
 		line("actions", "one of %d choices", *info.Choices)
 	} else {
 		line("actions", "%s", describeValues(info.ActionSize, info.ActionType, info.ActionParts))

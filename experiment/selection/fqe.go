@@ -92,7 +92,7 @@ func (l *log) columns(s *torch.Scope, a answers, weights torch.Tensor) []torch.C
 }
 
 func (l *log) actionColumn(s *torch.Scope, actions []float32, through torch.Tensor) torch.Column {
-	if l.choices > 0 {
+	if l.Choices > 0 {
 		return torch.Column{Table: torch.Share(s, actions), Through: through}
 	}
 	return torch.Column{Table: torch.Share(s, actions, len(l.Terminated), l.ActionSize), Through: through, Shift: s.Floats(l.middle), Scale: s.Floats(l.half)}
@@ -102,11 +102,11 @@ func (l *log) actionColumn(s *torch.Scope, actions []float32, through torch.Tens
 func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step int64)) (values []float64, err error) {
 	v := l.valueScale(c.Discount)
 	shape := nn.MLPConfig{Inputs: l.ObservationSize + l.ActionSize, Hidden: c.Hidden, Members: c.Fits}
-	if l.choices > 0 {
-		shape.Inputs, shape.Outputs = l.ObservationSize, l.choices
+	if l.Choices > 0 {
+		shape.Inputs, shape.Outputs = l.ObservationSize, l.Choices
 	}
 	q := func(net *nn.MLP, obs, action torch.Tensor) torch.Tensor { // [E,B]
-		if l.choices > 0 {
+		if l.Choices > 0 {
 			return net.Forward(obs).Pick(action.To(torch.Int64).Expand(c.Fits, -1))
 		}
 		return net.Forward(obs, action)

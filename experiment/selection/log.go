@@ -13,21 +13,20 @@ import (
 // log is a dataset with the scales that the fits see it in.
 type log struct {
 	*data.Dataset
-	rows, next   []int32 // as [data.Dataset.Usable] gives them
-	choices      int
+	rows, next   []int32   // as [data.Dataset.Usable] gives them
 	shift, scale []float32 // of observations
 	middle, half []float32 // of continuous actions
 }
 
-func newLog(d *data.Dataset, choices int) (*log, error) {
-	l := &log{Dataset: d, choices: choices}
+func newLog(d *data.Dataset) (*log, error) {
+	l := &log{Dataset: d}
 	if l.rows, l.next = d.Usable(); len(l.rows) == 0 {
 		return nil, fmt.Errorf("%s has no transition with a known next observation", dataName(d))
 	}
 	columns, _ := replay.ObservationStatistics(d)
 	normalizer := replay.Standardize(columns)
 	l.shift, l.scale = normalizer.Shift, normalizer.Scale
-	if choices == 0 {
+	if d.Choices == 0 {
 		low, high := d.ActionRange()
 		l.middle, l.half = replay.Middle(policy.ActionSpace{Low: low, High: high})
 	}
@@ -49,17 +48,31 @@ func (l *log) answers(p *policy.Policy) (answers, error) {
 	if err != nil {
 		return a, err
 	}
-	var frames []float32
+	layout := frameLayout(p)
+	link, err := l.LinkTo(layout)
+	if err != nil {
+		return a, err
+	}
+	logged, frame := link.Action.Reverse(), layout.Observation.Size()
+	var frames []float32 // empty at an episode's start
+	seen := make([]float32, frame)
 	act := func(obs, into []float32) error {
-		copy(frames, frames[o:])
-		copy(frames[len(frames)-o:], obs)
-		action, err := actor.Act(frames)
-		copy(into[:size], action)
-		return err
+		if err := link.Observation.Apply(seen, obs); err != nil {
+			return err
+		}
+		if len(frames) == 0 {
+			frames = slices.Repeat(seen, max(1, p.Observation.Frames))
+		}
+		copy(frames, frames[frame:])
+		copy(frames[len(frames)-frame:], seen)
+		if _, err := actor.Act(frames); err != nil {
+			return err
+		}
+		return logged.Apply(into[:size], actor.Encoded())
 	}
 	for _, e := range l.Episodes {
 		actor.Reset()
-		frames = slices.Repeat(l.obs(e.Start), max(1, p.Observation.Frames))
+		frames = nil
 		for row := e.Start; row < e.End && err == nil; row++ {
 			err = act(l.obs(row), a.now[row*size:])
 		}

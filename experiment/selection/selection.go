@@ -97,29 +97,6 @@ func (r *Result) rivals() (n int) {
 	return n
 }
 
-// fits says why a policy cannot act on a dataset's observations, or returns nil.
-func fits(p *policy.Policy, d *data.Dataset) error {
-	if d.Agents > 1 || p.Teammates != nil {
-		return errors.New("only single agents can be ranked, on a log of one")
-	}
-	if p.Observation.Size != d.ObservationSize*max(1, p.Observation.Frames) || p.Action.Size() != d.ActionSize || p.Action.Discrete() != (d.Choices > 0) {
-		return fmt.Errorf("it has observations of %d numbers and actions of %d (%d choices), but %s has %d and %d (%d choices)",
-			p.Observation.Size, p.Action.Size(), p.Action.Choices, dataName(d), d.ObservationSize, d.ActionSize, d.Choices)
-	}
-	ours := slices.Clone(p.Observation.Columns)
-	for _, part := range p.Observation.Parts {
-		ours = append(ours, part.Name)
-	}
-	var theirs []string
-	for _, part := range d.ObservationParts {
-		theirs = append(theirs, part.Name)
-	}
-	if ours != nil && theirs != nil && !slices.Equal(ours, theirs) {
-		return fmt.Errorf("it observes %q, but %s has %q; order them with data.observations", ours, dataName(d), theirs)
-	}
-	return nil
-}
-
 // Rank estimates what each policy's deterministic actions would earn on the task that a dataset comes from.
 func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config) (*Result, error) {
 	if len(candidates) == 0 {
@@ -132,14 +109,14 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 	if d.Rewards == nil {
 		return nil, fmt.Errorf("%s: there are no rewards to estimate returns from; name their column with data.rewards", dataName(d))
 	}
-	choices := d.Choices
-	for _, candidate := range candidates {
-		if err := fits(candidate.Policy, d); err != nil {
-			return nil, fmt.Errorf("%s: %w", candidate.Name, err)
-		}
-		choices = max(choices, candidate.Policy.Action.Choices)
+	layout, err := sharedLayout(d, candidates)
+	if err != nil {
+		return nil, err
 	}
-	l, err := newLog(d, choices)
+	if d, err = d.Conform(layout); err != nil {
+		return nil, err
+	}
+	l, err := newLog(d)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func newSupport(l *log) *support {
 		s.probes, s.near, own = append(s.probes, probe), append(s.near, near), append(own, s.gap(l.Actions, probe, near))
 	}
 	slices.Sort(own)
-	if s.reach = minReach; l.choices == 0 {
+	if s.reach = minReach; l.Choices == 0 {
 		s.reach = max(minReach, own[int(usualShare*float64(len(own)-1))])
 	}
 	return s
@@ -74,7 +74,7 @@ func (s *support) gap(actions []float32, row int, rows []int) float64 {
 		squares := 0.0
 		for i, a := range actions[row*size:][:size] {
 			d := float64(a - s.Actions[other*size+i])
-			if s.choices > 0 {
+			if s.Choices > 0 {
 				d = min(math.Abs(d), 1)
 			} else {
 				d /= float64(s.half[i])
