@@ -12,6 +12,7 @@ import (
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/policy/importer"
+	"github.com/forage-rl/forage/space"
 )
 
 func init() { commands = append(commands, importCommand) }
@@ -140,9 +141,11 @@ func printImported(w io.Writer, p *policy.Policy) {
 			stages = append(stages, string(l.Kind))
 		}
 	}
-	action := fmt.Sprintf("within %v to %v", p.Action.Low, p.Action.High)
+	action := fmt.Sprintf("%s within %v to %v", p.Head.Output, p.Action.Low, p.Action.High)
 	if p.Action.Discrete() {
-		action = fmt.Sprintf("among %d choices", p.Action.Choices)
+		action = fmt.Sprintf("%s among %d choices", p.Head.Output, p.Action.Choices)
+	} else if parts := p.Action.Parts; len(parts) == 1 && parts[0].Encoding != space.Numbers {
+		action = fmt.Sprintf("%d choices at once", parts.Count())
 	}
-	fmt.Fprintf(w, "  from    %s\n  network %s\n  action  %s %s\n", quoteIfOdd(p.Origin), strings.Join(stages, " -> "), p.Head.Output, action)
+	fmt.Fprintf(w, "  from    %s\n  network %s\n  action  %s\n", quoteIfOdd(p.Origin), strings.Join(stages, " -> "), action)
 }

@@ -19,13 +19,14 @@ import (
 // steps are harmless, so that each tool's recipe reads straight down.
 type builder struct {
 	*Checkpoint
-	options Options
-	tensors map[string]tensorfile.Tensor
-	layers  []string // the names that have a weight, in the order saved
-	used    map[string]bool
-	derived int     // weights made for what the file has no matrix for
-	choices float64 // options in the spaces read so far
-	visits  int     // to pickled modules, which a file can share without limit
+	options      Options
+	tensors      map[string]tensorfile.Tensor
+	layers       []string // the names that have a weight, in the order saved
+	used         map[string]bool
+	derived      int     // weights made for what the file has no matrix for
+	choices      float64 // options in the spaces read so far
+	softmaxAfter int     // the number of layers before a pickled softmax, which is left to the head
+	visits       int     // to pickled modules, which a file can share without limit
 
 	p        policy.Policy
 	applied  []string // the layers in p, by name

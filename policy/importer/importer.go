@@ -119,6 +119,9 @@ func (b *builder) finish() {
 	}
 	b.p.Observation.Size = b.inputSize()
 	b.overrideOutput()
+	if b.softmaxAfter > 0 && (b.softmaxAfter < len(b.p.Layers) || !isDiscrete(b.p.Head.Output)) {
+		b.failf("it has a softmax, which is supported only as the last step before a choice")
+	}
 	b.setActionSpace()
 	b.setNormalizer()
 	b.setMasking()

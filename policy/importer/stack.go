@@ -144,6 +144,8 @@ func (b *builder) module(name string, module tensorfile.Value) {
 				b.module(join(name, child), value)
 			}
 		}
+	case (class == "Softmax" || class == "LogSoftmax") && len(b.p.Layers) > 0:
+		b.softmaxAfter = cmp.Or(b.softmaxAfter, len(b.p.Layers))
 	case class == "Linear":
 		b.linear(name)
 	case class == "LayerNorm", class == "BatchNorm1d" && b.has(join(name, "running_mean")):
@@ -153,7 +155,8 @@ func (b *builder) module(name string, module tensorfile.Value) {
 	case class == "" && b.options.Activation != "" && !b.hasTensorsUnder(name): // the user's own class of activation
 		b.activate(b.activation(""))
 	case !isActivation:
-		b.failf("%s is a %s, which is not supported", cmp.Or(name, "the module"), module.Class())
+		b.failf("%s is a %s, which is not supported; if it equals an activation or does nothing, spell out the layers and activations in --layers",
+			cmp.Or(name, "the module"), module.Class())
 	case number("alpha", 1) != 1 || number("beta", 1) != 1 || approximation == "tanh":
 		b.failf("%s is a %s with other settings than the defaults, which is not supported", name, class)
 	default:

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,7 +16,10 @@ func isTorchScript(b *builder) bool { return b.Format == "torchscript" }
 func fromTorchScript(b *builder) {
 	chain, err := torchscript.Follow(b.File)
 	if err != nil {
-		b.failf("its code cannot be reproduced: %w; if the layers alone act as it does, name them with --layers", err)
+		if len(b.layers) > 0 { // a frozen module has none
+			err = fmt.Errorf("%w; if the layers alone act as it does, name them with --layers", err)
+		}
+		b.failf("its code cannot be reproduced: %w", err)
 		return
 	}
 	if chain.Results > 1 {

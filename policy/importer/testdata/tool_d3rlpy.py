@@ -1,7 +1,7 @@
 """Files from the real d3rlpy."""
 
 import torch
-from common import HIGH, LOW, OBSERVATIONS, case, refused, shake
+from common import BOUNDS, HIGH, LOW, OBSERVATIONS, case, refused, shake
 from d3rlpy import algos, preprocessing
 from d3rlpy.models import QRQFunctionFactory, SimBaEncoderFactory, VectorEncoderFactory
 
@@ -30,7 +30,7 @@ def save_all():
     ranged = preprocessing.MinMaxObservationScaler(minimum=OBSERVATIONS.min(0), maximum=OBSERVATIONS.max(0))
     bounds = preprocessing.MinMaxActionScaler(minimum=LOW, maximum=HIGH)
 
-    check("iql", algos.IQLConfig(**both, observation_scaler=standard, action_scaler=bounds), noisy=True)
+    iql = check("iql", algos.IQLConfig(**both, observation_scaler=standard, action_scaler=bounds), noisy=True)
     check("awac", algos.AWACConfig(**both), noisy=True)
     check("cql", algos.CQLConfig(**both, observation_scaler=ranged), noisy=True)
     check("td3bc", algos.TD3PlusBCConfig(actor_encoder_factory=normed))
@@ -47,6 +47,10 @@ def save_all():
     for config in (algos.DoubleDQNConfig, algos.NFQConfig):
         check(config.get_type(), config(encoder_factory=small), 3)
     dqn = check("dqn", algos.DQNConfig(), 3)
+
+    for file, algo in {"iql_traced.pt": iql, "dqn_traced.pt": dqn}.items():
+        algo.save_policy(file)
+        case(file, algo.predict, **(BOUNDS if algo is iql else {}))
 
     dqn.save_model("dqn.pt")
     case(

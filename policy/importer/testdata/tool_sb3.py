@@ -2,7 +2,8 @@
 
 import gymnasium as gym
 import numpy as np
-from common import BOX, CHOICE, OBSERVATIONS, OBSERVED, case, cases, refused, shake
+import torch
+from common import BOUNDS, BOX, CHOICE, OBSERVATIONS, OBSERVED, case, cases, refused, shake
 from sb3_contrib import ARS, QRDQN, TQC, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DDPG, DQN, PPO, SAC, TD3
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -114,6 +115,24 @@ def save_all():
     save("custom", PPO, Task(BOX), policy={"features_extractor_class": Doubled})
     refused("custom.zip", "Doubled")
     spaces()
+    check_traced("ppo_traced", PPO, BOX, "the first is taken", Output="clip", **BOUNDS)
+    check_traced("a2c_traced", A2C, CHOICE, "the first is taken")
+    check_traced("sac_traced", SAC, BOX, Output="tanh", **BOUNDS)
+
+
+class Greedy(nn.Module):
+    def __init__(self, policy):
+        super().__init__()
+        self.policy = policy
+
+    def forward(self, x):
+        return self.policy(x, deterministic=True)
+
+
+def check_traced(name, algorithm, actions, warning="", **options):
+    model = save(name, algorithm, Task(actions))
+    torch.jit.trace(Greedy(model.policy), torch.zeros(1, 5), check_trace=False).save(name + ".pt")
+    case(name + ".pt", lambda x: model.predict(x, deterministic=True)[0], warning=warning, **options)
 
 
 def spaces():

@@ -7,6 +7,7 @@ var reshapings = map[string]operation{
 	"contiguous": same, "detach": same, "cpu": same, "to": convert, "dropout": dropout, "clone": clone,
 	"view": reshape, "reshape": reshape, "flatten": flatten, "unflatten": unflatten, "squeeze": squeeze, "unsqueeze": unsqueeze,
 	"select": selectIndex, "slice": slice, "chunk": chunk, "split": splitEvenly, "unbind": unbind,
+	"lift_fresh": same, "cat": concatenateOne, "mean": reduceOnes, "sum": reduceOnes,
 	"t": transpose, "numpy_T": transpose,
 }
 
@@ -21,12 +22,13 @@ func clone(c *call) value {
 }
 
 // PyTorch's codes of element types.
-const float32Code, float64Code = 6, 7
+const int64Code, float32Code, float64Code = 4, 6, 7
 
-// convert takes a change of device, or one to a type that holds a float32.
+// convert takes a change of device, or one to a type that holds a float32 or a choice.
 func convert(c *call) value {
 	if i := slices.IndexFunc(c.args, is[float64]); i >= 0 {
-		c.require(c.number(i, 0) == float32Code || c.number(i, 0) == float64Code)
+		code, isChoice := c.number(i, 0), c.isSignal(0) && c.tensor(0).last.Kind == Argmax
+		c.require(code == float32Code || code == float64Code || code == int64Code && isChoice)
 	}
 	c.require(!is[*tensor](c.arg(1)))
 	return c.tensor(0)
@@ -37,6 +39,45 @@ func dropout(c *call) value {
 		return unknown("it applies dropout as in training")
 	}
 	return c.tensor(0)
+}
+
+// concatenateOne takes a list of one tensor, as from an ensemble of one.
+func concatenateOne(c *call) value {
+	items := c.list(0).args
+	if !c.require(len(items) == 1) {
+		return nil
+	}
+	return clone(c.with(items[0]))
+}
+
+// reduceOnes takes a mean or a sum over a dimension of size 1.
+func reduceOnes(c *call) value {
+	x, dimensions := c.tensor(0), c.integers(1)
+	if !c.require(len(dimensions) == 1 && c.number(2, 0) == 0) {
+		return nil
+	}
+	if d, ok := place(dimensions[0], len(x.shape)); !c.require(ok && x.shape[d] == 1) {
+		return nil
+	}
+	return clone(c.with(squeeze(c.with(x, float64(dimensions[0])))))
+}
+
+// broadcast is torch.broadcast_tensors, which distributions apply to their mean and deviation. As it only repeats
+// values, it leaves the widest known tensors as they are, even beside unknown ones.
+func broadcast(items []value) []value {
+	var shape []int
+	for _, item := range items {
+		if t, ok := item.(*tensor); ok && (t.len() > product(shape) || t.len() == product(shape) && len(t.shape) > len(shape)) {
+			shape = t.shape
+		}
+	}
+	results := slices.Clone(items)
+	for i, item := range items {
+		if t, ok := item.(*tensor); ok && !slices.Equal(t.shape, shape) {
+			results[i] = unknown("it uses torch.broadcast_tensors")
+		}
+	}
+	return results
 }
 
 // fit gives x a shape in which one size may be -1.

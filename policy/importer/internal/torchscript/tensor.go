@@ -190,12 +190,16 @@ func (m *machine) operate(name string, args []value) value {
 	if name == "ops.prim.RaiseException" {
 		m.failf("it raises an error for a batch of one observation")
 	}
+	c := &call{machine: m, args: args}
+	if items, ok := c.arg(0).([]value); ok && name == "torch.broadcast_tensors" {
+		m.spend(len(items))
+		return broadcast(items)
+	}
 	plain := strings.TrimPrefix(name, "torch.")
 	changes := strings.HasSuffix(plain, "_") && !strings.HasSuffix(plain, "__")
 	if changes {
 		plain = strings.TrimSuffix(plain, "_")
 	}
-	c := &call{machine: m, args: args}
 	result := c.perform(name, findOperation(plain))
 	target, isTensor := c.arg(0).(*tensor)
 	switch {
