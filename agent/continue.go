@@ -91,14 +91,14 @@ func (c *Config) continueRun(run *rundir.Info) error {
 	}
 	c.Learner, c.EnvOptions = cloneStruct(c.Learner), cloneStruct(c.EnvOptions)
 	schema, given, before := c.schema(), c.givenKeys(), c.settingsOf(run)
-	taken := c.movedPaths(before)
+	taken, chosen := c.movedPaths(before), chosenIn(run, schema.Earlier())
 	c.implied, c.knownFiles = config.Values{}, c.recordedHashes(before, run.Files)
 	for key, value := range schema.Values() {
 		if slices.Contains(given, key) {
 			continue
 		}
 		// Another environment is another run, and its keys may mean other things.
-		if old, had := before[key]; had && run.Env == c.Env && !schema.Free(key) && !slices.Contains(run.Given, key) {
+		if old, had := before[key]; had && run.Env == c.Env && !schema.Free(key) && !slices.Contains(chosen, key) {
 			taken[key], value = old, old
 		}
 		c.implied[key] = value
@@ -107,6 +107,19 @@ func (c *Config) continueRun(run *rundir.Info) error {
 		taken["schedule_steps"] = before["schedule_steps"]
 	}
 	return schema.Apply(taken.Settings(cmp.Or(c.Out, "the recorded run")))
+}
+
+// chosenIn returns the keys that a run was given, without those that an earlier version was given at its own default.
+func chosenIn(run *rundir.Info, earlier config.Values) []string {
+	for added := range earlier {
+		if _, has := run.Settings[added]; !has {
+			return slices.DeleteFunc(slices.Clone(run.Given), func(key string) bool {
+				old, changed := earlier[key]
+				return changed && config.Format(old) == config.Format(run.Settings[key])
+			})
+		}
+	}
+	return run.Given
 }
 
 // cloneStruct returns a pointer to a copy of the struct that an interface holds or points to, if there is one.

@@ -27,8 +27,8 @@ type Options struct {
 
 	EpisodeLength int    `key:"episode_length" help:"cut episodes after this many steps (0: never)" min:"0"`
 	TimeLimit     int    `key:"time_limit" help:"a terminal at this step of an episode is a timeout (0: none is)" min:"0"`
-	Jumps         string `key:"jumps" help:"whether to end an episode where the next row does not follow from it" choices:"auto|keep|cut"`
-	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values; keep says that finite ones are real" choices:"auto|keep|cut"`
+	Jumps         string `key:"jumps" help:"whether to end an episode where the next row does not follow from it" choices:"auto|keep|cut" earlier:"keep"`
+	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values; keep says that finite ones are real" choices:"auto|keep|cut" earlier:"keep"`
 	BadColumns    string `key:"bad_columns" help:"keep takes observations that are also actions or rewards, or that float32 blurs" choices:"auto|keep"`
 	Endings       string `key:"endings" help:"keep says that the terminals and timeouts are right as they are stored" choices:"auto|keep"`
 	Repair        string `key:"repair" help:"none takes the rows as they are stored, and only warns of what is doubtful" choices:"auto|none" earlier:"none"`

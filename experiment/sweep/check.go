@@ -18,6 +18,7 @@ type planned struct {
 	round    int    // The position of its seed.
 	config   *agent.Config
 	values   config.Values
+	given    config.Values // What the sweep file sets.
 	files    []rundir.DataFile
 	pathKeys map[string]string // The keys that name files.
 	inputs   config.Settings   // Those that are set, one for each path.
@@ -39,6 +40,7 @@ func (r *planned) configure(algorithm agent.Algorithm, settings config.Settings,
 	for _, setting := range settings {
 		given[setting.Key] = r.values[setting.Key]
 	}
+	r.given = given
 	r.Algo, r.Seed, r.Steps = c.Algorithm.Name, uint64(c.Seed), c.Steps
 	r.Config, r.Threads, r.Device = string(given.YAML()), c.Threads, c.Device
 	return nil

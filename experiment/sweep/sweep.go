@@ -89,6 +89,7 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	if err := checkExist(file.data); err != nil {
 		return nil, err
 	}
+	readDataAsBegun(options.Out, planner.runs)
 	if err := checkData(ctx, planner.runs, warn); err != nil {
 		return nil, err
 	}
