@@ -130,8 +130,8 @@ func (a *Agent) Close() error {
 
 func (p *parts) closeParts() error {
 	var errs []error
-	if p.setup != nil && p.setup.Close != nil {
-		errs = append(errs, p.setup.Close())
+	if p.setup != nil {
+		errs = append(errs, p.setup.closeHooks())
 	}
 	if p.session != nil {
 		errs = append(errs, p.session.Close())

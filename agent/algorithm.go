@@ -43,9 +43,6 @@ type Algorithm struct {
 	Follows *Algorithm
 	// Goals says that it needs a task with [envs.Goals].
 	Goals bool
-	// Small holds any settings, such as "members=3", that it needs to pass package suite's quick checks.
-	// SmallLearning follows them, in the check that it learns; it may raise "steps".
-	Small, SmallLearning []string
 }
 
 // LearnerConfig is an algorithm's own settings.
@@ -81,7 +78,7 @@ type Learner interface {
 	Actor() Actor
 }
 
-// State is a learner's values by name.
+// State is what a learner hands the run to look after. Each of its parts adds its own.
 type State struct {
 	// Networks are the weights, target networks included. The names of the actor's start with
 	// "actor": with init=, those come from a policy, and the others from a run that has them.
@@ -92,6 +89,8 @@ type State struct {
 	// its length, or a pointer: to a slice whose length varies, to an int, or to anything else of a fixed
 	// size for encoding/binary. Restoring writes through them, and saving copies none of them whole.
 	Host map[string]any
+	// Hooks has an entry for each part that needs the run to call it. The run takes them once, from the new learner.
+	Hooks []Hooks
 }
 
 // Actor is the live form of a policy.

@@ -98,27 +98,34 @@ func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
 }
 
 // update makes one, after whatever the learner must prepare for it, and brings the run to a step.
-func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) (err error) {
+func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) error {
 	run := a.setup
 	for _, buffer := range run.growingBuffers {
 		s.With(func(*torch.Scope) { buffer.Flush() })
 	}
-	for more := run.Prepare != nil; more; {
-		s.With(func(*torch.Scope) { more, err = run.Prepare(a.updates) })
-		switch {
-		case err != nil:
-		case more && ctx.Err() != nil:
-			err = context.Cause(ctx)
-		case more && a.overdue():
-			err = a.save(s)
-		}
-		if err != nil {
+	for _, h := range run.hooks {
+		if err := a.prepare(ctx, s, h); err != nil {
 			return err
 		}
 	}
 	s.With(func(*torch.Scope) { a.learner.Update(a.updates) })
 	a.step, a.updates = step, a.updates+1
 	return run.stats.afterUpdate(a.step)
+}
+
+// prepare lets one part of the learner do its long work, which may be stopped or saved between its pieces.
+func (a *Agent) prepare(ctx context.Context, s *torch.Scope, h Hooks) (err error) {
+	for more := h.Prepare != nil; more && err == nil; {
+		s.With(func(*torch.Scope) { more, err = h.Prepare(a.updates) })
+		switch {
+		case err != nil || !more:
+		case ctx.Err() != nil:
+			err = context.Cause(ctx)
+		case a.overdue():
+			err = a.save(s)
+		}
+	}
+	return err
 }
 
 // stop saves a run that was asked to stop, or that failed for no fault of its weights.

@@ -168,7 +168,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	case c.separate() && !c.Algorithm.Team:
 		a.learner, err = newIndependents(s, run, c.Learner)
 	default:
-		a.learner, err = c.Learner.NewLearner(s, run)
+		a.learner, err = run.newLearner(s, c.Learner)
 	}
 	if err != nil {
 		return err

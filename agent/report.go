@@ -34,8 +34,10 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	if err != nil {
 		return err
 	}
-	if a.setup.Figures != nil {
-		maps.Copy(values, a.setup.Figures())
+	for _, h := range a.setup.hooks {
+		if h.Figures != nil {
+			maps.Copy(values, h.Figures())
+		}
 	}
 	figures, err := a.playEvaluation(ctx, s)
 	if err != nil {

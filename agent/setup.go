@@ -11,7 +11,7 @@ import (
 	"github.com/forage-rl/forage/torch"
 )
 
-// Setup is what a run gives its learner.
+// Setup is what a run gives its learner, which must not change it. What a learner gives back is in its [State].
 type Setup struct {
 	// ObsSize is the length of an observation.
 	ObsSize int
@@ -47,18 +47,6 @@ type Setup struct {
 	// Continues says that the new learner's state is about to be replaced by a checkpoint's.
 	Continues bool
 
-	// A learner may set the following while it is made.
-
-	// Prepare does long work that must come before the update with this number, such as fitting a model.
-	// It is called until there is no more. The run may be saved between calls, so each should be short.
-	Prepare func(number int64) (more bool, err error)
-	// Draw replaces the draw of [Setup.Sample], to mix in rows of the learner's own.
-	Draw func(g *torch.Generator, n int) replay.Batch
-	// Figures adds finite values to each evaluation, under their names in the log.
-	Figures func() map[string]float64
-	// Close frees whatever is not a tensor. It may be called twice.
-	Close func() error
-
 	began      *policy.Policy // Init, as it was given
 	team       *Setup         // of a player
 	prefix     string         // of a player's statistics
@@ -75,6 +63,8 @@ type Setup struct {
 	generators map[string]*torch.Generator
 	steps      []*torch.Step
 	stats      *statLog
+	hooks      []Hooks                                      // the players' too
+	draw       func(g *torch.Generator, n int) replay.Batch // that of a hook
 }
 
 func newSetup(s *torch.Scope, seed int64, seedFor func(string) int64) *Setup {
@@ -150,8 +140,8 @@ func (run *Setup) Log(name string, value float64) { run.means.add("train/"+run.p
 
 // Sample draws a batch of the training data. Call it inside a step.
 func (run *Setup) Sample(n int) replay.Batch {
-	if run.Draw != nil {
-		return run.Draw(run.batches, n)
+	if run.draw != nil {
+		return run.draw(run.batches, n)
 	}
 	return run.buffer.Sample(run.batches, n)
 }

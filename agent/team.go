@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -128,12 +127,9 @@ type independents []Learner
 func newIndependents(s *torch.Scope, run *Setup, config LearnerConfig) (Learner, error) {
 	var learners independents
 	for _, player := range run.Players {
-		l, err := config.NewLearner(s, player)
+		l, err := player.newLearner(s, config)
 		if err != nil {
 			return nil, err
-		}
-		if player.Prepare != nil {
-			return nil, errors.New("team.shared=false is not supported for algorithms that fit a model")
 		}
 		learners = append(learners, l)
 	}
@@ -176,6 +172,9 @@ func JoinStates(members []State) State {
 		}
 		for name, value := range state.Host {
 			all.Host[name+suffix] = value
+		}
+		for _, h := range state.Hooks {
+			all.Hooks = append(all.Hooks, h.ofPlayer(fmt.Sprintf("player%d/", i)))
 		}
 	}
 	return all

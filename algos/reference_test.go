@@ -72,10 +72,12 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 
 	require.NoError(t, a.Do(func(s *torch.Scope, learner agent.Learner, run *agent.Setup) {
 		start, batches := nn.Group{"networks": learner.State().Networks}, run.Generator("batches")
-		for more := run.Prepare != nil; more; {
-			more, err = run.Prepare(0)
-			require.NoError(t, err)
-			start["model"] = learner.State().Rest["model"]
+		for _, hooks := range learner.State().Hooks {
+			for more := hooks.Prepare != nil; more; {
+				more, err = hooks.Prepare(0)
+				require.NoError(t, err)
+				start["model"] = learner.State().Rest["model"]
+			}
 		}
 		before := batches.State()
 		for i := range referenceUpdates {

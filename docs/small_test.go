@@ -12,6 +12,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/cmd/cli"
 	"github.com/forage-rl/forage/internal/config"
 )
@@ -78,7 +79,8 @@ func smallerRun(args []string) (pairs []string) {
 			pairs = append(pairs, key+"="+config.Argument(value))
 		}
 	}
-	return append(pairs, algorithm.Small...)
+	own, _ := suite.Small(algorithm.Name)
+	return append(pairs, own...)
 }
 
 // smallSweep cuts down a sweep file, and gives a part of one the tasks and algorithms that it lacks.

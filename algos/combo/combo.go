@@ -10,7 +10,6 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/cql"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/mopo"
 	"github.com/forage-rl/forage/algos/soft"
@@ -25,7 +24,6 @@ var Algorithm = agent.Algorithm{
 		c.Hidden, c.RealShare = []int{256, 256, 256}, 0.5
 		return c
 	},
-	Small: small.Model("samples=2", "weight=0.1"), SmallLearning: small.ModelLearning(),
 }
 
 // Config holds COMBO's settings.

@@ -20,7 +20,6 @@ var Algorithm = agent.Algorithm{
 			Samples: 10, Softness: 1, BestOf: 1, Entropy: soft.DefaultEntropy(),
 		}
 	},
-	Small: []string{"samples=2", "weight=0.3", "actor_learning_rate=3e-3", "entropy.temperature=0.02"},
 }
 
 // Config holds CQL's settings. Those after Weight are for continuous actions alone.

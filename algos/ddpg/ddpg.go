@@ -19,8 +19,7 @@ var Algorithm = agent.Algorithm{
 		rule.TargetNoise, rule.PolicyDelay = 0, 1
 		return &Config{Rule: rule, ExplorationNoise: 0.1, Settings: offpolicy.DefaultSettings()}
 	},
-	Tuned:         td3.Algorithm.Tuned,
-	SmallLearning: []string{"learning_starts=600", "learning_rate=1e-3", "exploration_noise=0.3", "steps=1400"},
+	Tuned: td3.Algorithm.Tuned,
 }
 
 // Config holds DDPG's settings, which are TD3's.

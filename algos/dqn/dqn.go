@@ -33,7 +33,6 @@ var Algorithm = agent.Algorithm{
 		"CartPole-v1": {"steps=100_000", "huber_delta=0", "hidden=[64,64]", "batch_size=128", "learning_rate=2e-3", "rate_decay=true", "target_every=50", "updates_per_step=0.5", "epsilon.share=0.15"},
 		"Acrobot-v1":  {"steps=100_000", "hidden=[64,64]", "batch_size=128", "learning_rate=1e-3", "rate_decay=true", "target_every=100", "updates_per_step=0.5"},
 	},
-	Small: []string{"target_every=2", "train_every=1", "updates_per_step=1", "epsilon.end=0.3"},
 }
 
 // Config holds DQN's settings.

@@ -43,16 +43,25 @@ func walk(t *testing.T) *data.Dataset {
 // idler has a world and a policy, and learns nothing.
 type idler struct {
 	*World
-	policy *actor.Actor
+	policy    *actor.Actor
+	preparing func(*World)
 }
 
 func (idler) Update(int64)         {}
 func (l idler) Actor() agent.Actor { return l.policy }
 func (l idler) State() agent.State {
-	return l.AddState(agent.State{Networks: nn.Group{"actor": l.policy}, Rest: nn.Group{}})
+	state := l.AddState(agent.State{Networks: nn.Group{"actor": l.policy}, Rest: nn.Group{}})
+	state.Hooks[0].Prepare = func(number int64) (bool, error) {
+		l.preparing(l.World)
+		return l.prepare(number)
+	}
+	return state
 }
 
-type idlerConfig struct{ world Config }
+type idlerConfig struct {
+	world     Config
+	preparing func(*World) // is called before each piece of the world's work
+}
 
 func (c *idlerConfig) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
 	policy, err := actor.New(s, run, actor.Config{Hidden: []int{4}, Head: actor.Squashed(-5, 2), Rate: 1e-3})
@@ -60,12 +69,12 @@ func (c *idlerConfig) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learne
 		return nil, err
 	}
 	w, err := NewWorld(s, run, c.world, policy)
-	return idler{w, policy}, err
+	return idler{w, policy, c.preparing}, err
 }
 
 func idle(t *testing.T, adjust func(*agent.Config, *Config)) (*agent.Agent, error) {
 	t.Helper()
-	own := &idlerConfig{Config{Model: DefaultModel(), Ending: EndingConfig{Ending: "auto"}, Rollouts: Rollouts{Every: 100, Count: 500, Length: 20, Keep: 1}}}
+	own := &idlerConfig{Config{Model: DefaultModel(), Ending: EndingConfig{Ending: "auto"}, Rollouts: Rollouts{Every: 100, Count: 500, Length: 20, Keep: 1}}, func(*World) {}}
 	m := &own.world.Model
 	m.Members, m.Elites, m.Hidden, m.BatchSize, m.LearningRate, m.MaxEpochs = 4, 2, []int{24, 24}, 64, 1e-2, 2
 	c := agent.NewConfig(agent.Algorithm{Name: "idle", Continuous: true, Defaults: func(*agent.Config) agent.LearnerConfig { return own }})
@@ -202,17 +211,16 @@ func TestAModelIsFittedOnceAndReused(t *testing.T) {
 func TestAFitThatIsStoppedGoesOnBitForBit(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "run")
 	adjust := func(run *agent.Config, c *Config) { run.Out, c.Model.MaxEpochs = out, 4 }
-	a, err := idle(t, adjust)
-	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
-	inspect(t, a, func(_ *torch.Scope, w *World) {
-		w.run.Prepare = func(number int64) (bool, error) {
+	a, err := idle(t, func(run *agent.Config, c *Config) {
+		adjust(run, c)
+		run.Learner.(*idlerConfig).preparing = func(w *World) {
 			if w.Model.progress.Epoch == 1 {
 				stop()
 			}
-			return w.prepare(number)
 		}
 	})
+	require.NoError(t, err)
 	_, err = a.Train(ctx)
 	require.ErrorIs(t, err, context.Canceled)
 	require.NoError(t, a.Close())

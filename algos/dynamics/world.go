@@ -58,8 +58,8 @@ type World struct {
 // pieceRows bounds the memory and the time of one piece of a round.
 const pieceRows = 5000
 
-// NewWorld returns a world, owned by s, that rolls out the policy. From then on the run's batches
-// have their real rows first, and imagined ones after. The learner must call [World.AddState].
+// NewWorld returns a world, owned by s, that rolls out the policy. The learner must call [World.AddState].
+// The run's batches then have their real rows first, and imagined ones after.
 func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_ *World, err error) {
 	if c.Reuse.From != "" && c.Reuse.Cache != "" {
 		return nil, errors.New("give model.from or model.cache, not both")
@@ -100,7 +100,6 @@ func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_
 		w.alive.Fill(1)
 	})
 	w.advance = s.Step("rollout", func(s *torch.Scope) { s.NoGrad(func() { w.imagine(s) }) })
-	run.Prepare, run.Draw, run.Figures, run.Close = w.prepare, w.draw, w.Model.Figures, w.source.close
 	return w, nil
 }
 
@@ -191,5 +190,6 @@ func (w *World) draw(g *torch.Generator, n int) replay.Batch {
 func (w *World) AddState(state agent.State) agent.State {
 	w.Model.AddState(&state)
 	state.Rest["imagined"], state.Host["rollouts"] = w.imagined, &w.progress
+	state.Hooks = append(state.Hooks, agent.Hooks{Prepare: w.prepare, Draw: w.draw, Figures: w.Model.Figures, Close: w.source.close})
 	return state
 }

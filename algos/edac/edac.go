@@ -19,7 +19,6 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		return &Config{Config: *sacn.Algorithm.Defaults(run).(*sacn.Config), Eta: 1}
 	},
-	Small: []string{"critics=4", "entropy.temperature=0.02", "eta=0.1"},
 }
 
 // Config holds EDAC's settings.

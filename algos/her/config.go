@@ -37,11 +37,6 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1",
 			"umpo.branches=10000", "umpo.episodes=120000",
 		}, published)},
-		Small: []string{
-			"num_envs=1", "round=step", "updates=2", "episodes=2", "hgg=true", "hgg.pool=5", "fgi.length=2", "umpo.branches=20", "umpo.episodes=50", "umpo.length=2",
-			"model.members=3", "model.elites=2", "model.hidden=[16]", "model.batch_size=16", "model.max_epochs=1", "model.every=2",
-		},
-		SmallLearning: []string{"steps=1200", "learning_starts=300", "hgg=false", "action_penalty=0.1", "model.max_epochs=10", "model.every=50", "umpo.episodes=2000"},
 	}
 }
 

@@ -60,14 +60,11 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	} else if run.NormalizeObservations {
 		l.moments.Clip = 5
 	}
-	// Goals are compared in the environment's units, so the buffers keep to those.
-	run.Transform.Observations = policy.Normalizer{}
 	if err := l.makeBuffers(s); err != nil {
 		return nil, err
 	}
 	l.makeExplorer()
 	l.learn = run.Step("her", l.update)
-	run.Prepare, run.Figures, run.Close = l.prepare, l.figures, l.closeSpare
 	return l, nil
 }
 
@@ -125,6 +122,7 @@ func (l *learner) State() agent.State {
 	l.real.AddState(state.Host, "replay.real")
 	l.imagined.AddState(state.Host, "replay.imagined")
 	l.addState(state.Host)
+	state.Hooks = []agent.Hooks{{Prepare: l.prepare, Figures: l.figures, Close: l.closeSpare}}
 	if l.model != nil {
 		l.model.AddState(&state)
 	}

@@ -16,7 +16,6 @@ var Online = agent.Algorithm{
 		c.CosineDecay = false
 		return c
 	},
-	SmallLearning: []string{"steps=1500"},
 }
 
 // OnlineConfig holds the settings of [Online].

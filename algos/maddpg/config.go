@@ -24,7 +24,6 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 			run.Steps, run.Eval.Every, c.Hidden = 40_000, 1000, []int{64, 64}
 			return &c
 		},
-		Small: []string{"actor_rate_share=1"}, SmallLearning: []string{"steps=1500", "output_penalty=0.01", "discount=0.3"},
 	}
 	online := offline
 	online.Name, online.Summary, online.Online, online.Replays = name+"-online", "the same, by playing", true, true
@@ -33,7 +32,6 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 		run.Steps, run.Eval.Every, c.LearningStarts, c.BufferSize = 500_000, 10_000, 10_000, 200_000
 		return c
 	}
-	online.SmallLearning = []string{"steps=3500", "learning_starts=3000", "updates_per_step=4", "output_penalty=0.03", "discount=0.3", "hidden=[64,64]", "learning_rate=1e-3"}
 	online.Tuned = map[string][]string{
 		"MPE/simple_spread": {"num_envs=10", "updates_per_step=0.02", "batch_size=512", "learning_rate=5e-3", "actor_rate_share=1", "common_reward=false", "eval.every=50_000"},
 	}

@@ -30,11 +30,6 @@ var Algorithm = agent.Algorithm{
 			"rollout.every=100", "rollout.count=5000", "rollout.length=5",
 		},
 	},
-	Small: []string{
-		"model.members=3", "model.elites=2", "model.hidden=[16]", "model.batch_size=16", "model.learning_rate=5e-3", "model.max_epochs=1",
-		"rollout.every=8", "rollout.count=50", "rollout.keep=2", "updates_per_step=1", "entropy.temperature=0.1",
-	},
-	SmallLearning: []string{"learning_starts=200", "updates_per_step=2", "model.hidden=[32,32]", "model.batch_size=64", "model.max_epochs=6", "rollout.every=100", "rollout.count=2000"},
 }
 
 // Config holds MBPO's settings.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/mopo"
 	"github.com/forage-rl/forage/algos/soft"
@@ -28,7 +27,6 @@ var Algorithm = agent.Algorithm{
 		c.Model.MaxEpochs = 30
 		return c
 	},
-	Small: small.Model("samples=2", "penalty=0.5"), SmallLearning: small.ModelLearning(),
 }
 
 // Config holds MOBILE's settings.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/internal/small"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/soft"
 	"github.com/forage-rl/forage/data/replay"
@@ -24,7 +23,6 @@ var Algorithm = agent.Algorithm{
 		run.Steps = 3_000_000
 		return &Config{Settings: DefaultSettings(), Penalty: 2.5, PenaltyUnits: "standard"}
 	},
-	Small: small.Model("penalty=0.5"), SmallLearning: small.ModelLearning(),
 }
 
 // Config holds MOPO's settings.

@@ -18,7 +18,7 @@ var Algorithm = agent.Algorithm{
 		"steps=2_621_440_000", "num_envs=8192", "batch_size=16384", "epochs=6", "hidden=[1024,1024,512]", "learning_rate=2e-5", "rate_schedule=constant",
 		"head_gain=0.32", "env.max_distance=0",
 	})},
-	Tuned: tuned, Small: small, SmallLearning: smallLearning, Parallel: true,
+	Tuned: tuned, Parallel: true,
 }
 
 // MultiAgent is "mappo" (Yu et al., arXiv:2103.01955): the same learner with a critic that sees the
@@ -32,13 +32,8 @@ var MultiAgent = agent.Algorithm{
 		c.EntropyWeight, c.ValueClip, c.HuberDelta, c.MaxGradientNorm, c.JointClip = 0.01, 0.2, 10, 10, false
 		return c
 	},
-	Tuned: tuned, Small: small, SmallLearning: smallLearning, Parallel: true,
+	Tuned: tuned, Parallel: true,
 }
-
-var (
-	small         = []string{"rollout_steps=2", "epochs=2", "batch_size=2", "sequence_length=2", "recurrent_size=8"}
-	smallLearning = []string{"steps=6000", "num_envs=8", "rollout_steps=32", "epochs=6", "batch_size=128"}
-)
 
 // Config holds PPO's settings.
 type Config struct {

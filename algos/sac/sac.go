@@ -25,7 +25,6 @@ var Algorithm = agent.Algorithm{
 		"Pendulum-v1":              {"steps=20000", "hidden=[64,64]", "learning_rate=1e-3"},
 		"HalfCheetah-v5":           {"hidden=[128,128]", "learning_rate=1e-3", "discount=0.98", "learning_starts=5000"},
 	},
-	Small: []string{"entropy.temperature=0.1"},
 }
 
 // Config holds SAC's settings.

@@ -24,7 +24,6 @@ var Algorithm = agent.Algorithm{
 			Critics: 10, Entropy: soft.DefaultEntropy(),
 		}
 	},
-	Small: []string{"critics=4", "entropy.temperature=0.02"},
 }
 
 // Config holds SAC-N's settings.

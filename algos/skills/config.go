@@ -19,7 +19,6 @@ var Algorithm = agent.Algorithm{
 		return c
 	},
 	Presets: map[string][]string{"published": {"steps=1000000", "hidden=[128,128,128,128]", "latent_size=128", "skill_size=10", "window=10", "batch_size=512"}},
-	Small:   []string{"latent_size=8", "skill_size=2", "skill_horizon=2", "window=2"}, SmallLearning: []string{"regularization=0.1"},
 }
 
 // Config holds the settings of pre-training.

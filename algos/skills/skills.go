@@ -64,7 +64,6 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 		l.optimizer.Minimize(losses["prior_loss"].AddScaled(2, losses["cloning_loss"]).AddScaled(c.Regularization, losses["kl"]).AddScaled(1/float64(c.Window), model))
 		return losses
 	})
-	run.Figures = l.validate
 	return l, nil
 }
 
@@ -131,5 +130,5 @@ func (l *learner) Actor() agent.Actor { return l.policy }
 func (l *learner) State() agent.State {
 	networks := l.others()
 	networks["actor"], networks["encoder_target"] = l.policy.Parts(), l.encoderTarget
-	return agent.State{Networks: networks, Rest: nn.Group{"optimizer": l.optimizer}}
+	return agent.State{Networks: networks, Rest: nn.Group{"optimizer": l.optimizer}, Hooks: []agent.Hooks{{Figures: l.validate}}}
 }

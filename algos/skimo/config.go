@@ -1,15 +1,9 @@
 package skimo
 
 import (
-	"slices"
-
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/skills"
 )
-
-var small = []string{
-	"latent_size=8", "window=2", "every_steps=2", "updates=2", "plan.iterations=2", "plan.samples=16", "plan.guided=4", "plan.elites=4", "plan.schedule=16",
-}
 
 // Algorithm is "skimo". Flat is "tdmpc": the same with single actions as its skills, and N(0, I) as their prior.
 var (
@@ -25,7 +19,6 @@ var (
 			"steps=2000000", "eval.every=5000", "eval.episodes=1", "window=10", "learning_starts=50000", "every_steps=500", "updates=10",
 			"plan.iterations=6", "plan.samples=512", "plan.guided=25", "plan.elites=64", "plan.schedule=1000000",
 		}},
-		Small: small, SmallLearning: []string{"learning_starts=200"},
 	}
 	Flat = agent.Algorithm{
 		Name: "tdmpc", Summary: "planning over actions, with a learned model and a critic", Continuous: true, Online: true,
@@ -33,7 +26,6 @@ var (
 		Tuned: map[string][]string{
 			"Pendulum-v1": {"steps=5000", "eval.every=1000", "discount=0.95", "learning_starts=1000", "every_steps=10", "updates=10", "plan.schedule=4000", "reward.scale=0.1", "prior.weight=0.01", "prior.target=0"},
 		},
-		Small: slices.Concat(small, []string{"prior.weight=0.01"}), SmallLearning: []string{"learning_starts=200", "updates=3"},
 	}
 )
 

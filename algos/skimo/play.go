@@ -70,7 +70,6 @@ func (l *learner) startPlaying(s *torch.Scope) (err error) {
 		l.memories = make([]float32, run.NumEnvs*l.planner.memorySize())
 	}
 	l.visits.Stride = 1
-	run.Prepare, run.Figures = func(int64) (bool, error) { return false, l.episodes.Check() }, l.drawVisits
 	return nil
 }
 

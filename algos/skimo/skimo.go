@@ -160,6 +160,7 @@ func (l *learner) State() agent.State {
 	networks["actor"], networks["encoder_target"], networks["critic_target"] = l.Parts(), l.encoderTarget, l.criticTarget.parts()
 	return agent.State{
 		Networks: networks, Host: l.hostState(),
-		Rest: nn.Group{"model_optimizer": l.modelOptimizer, "actor_optimizer": l.actorOptimizer, "prior_weight": l.logWeight, "weight_optimizer": l.weightOptimizer},
+		Rest:  nn.Group{"model_optimizer": l.modelOptimizer, "actor_optimizer": l.actorOptimizer, "prior_weight": l.logWeight, "weight_optimizer": l.weightOptimizer},
+		Hooks: []agent.Hooks{{Prepare: func(int64) (bool, error) { return false, l.episodes.Check() }, Figures: l.drawVisits}},
 	}
 }

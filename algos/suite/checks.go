@@ -164,7 +164,7 @@ func checkRefusal(c Case) error {
 
 func checkLearning(c Case) error {
 	const needed = 0.8
-	_, err := c.run(trial{steps: longRun, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) error {
+	_, err := c.run(c.learning(func(a *agent.Agent) error {
 		p, err := savedPolicy(a)
 		if err != nil {
 			return err
@@ -178,6 +178,6 @@ func checkLearning(c Case) error {
 			err = fmt.Errorf("after %d steps it scores %.2f, where chance is 0, the controller is 1, and %g is needed", a.Step(), score, needed)
 		}
 		return err
-	}})
+	}))
 	return err
 }

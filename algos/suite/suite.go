@@ -36,6 +36,8 @@ type Case struct {
 	WithData bool
 	// Settings, as on the command line, follow the suite's own.
 	Settings []string
+	// Learning follows them in the check that it learns, and may raise "steps".
+	Learning []string
 }
 
 // Cases returns a case on the CPU for each kind of action that the algorithm learns.
@@ -78,25 +80,23 @@ func Checks() []Check {
 	}, DeviceChecks()...)
 }
 
-// small holds settings for whichever of these keys an algorithm has. Its own [agent.Algorithm].Small follow.
-var small = []string{"hidden=[32,32]", "batch_size=64", "learning_rate=3e-3", "discount=0.8", "target_rate=0.05", "num_envs=2", "learning_starts=4"}
-
 // shortRun is enough steps for each of a learner's to be captured and replayed several times.
-// An online algorithm's Small must make it update within a third of them.
+// An online algorithm's settings must make it update within a third of them.
 const shortRun = 24
 
-// longRun is enough to learn the task, unless SmallLearning says otherwise.
+// longRun is enough to learn the task, unless [Case].Learning says otherwise.
 const longRun = 600
 
 // Config returns a run of the case on the tiny task, with further settings applied last.
 func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 	keys := agent.NewConfig(c.Algorithm).Values()
-	pairs := slices.DeleteFunc(slices.Clone(small), func(pair string) bool {
+	pairs := slices.DeleteFunc(slices.Clone(common), func(pair string) bool {
 		key, _, _ := strings.Cut(pair, "=")
 		_, has := keys[key]
 		return !has
 	})
-	settings, err := agent.ParseSettings(slices.Concat([]string{fmt.Sprint("steps=", steps)}, pairs, c.Algorithm.Small, c.Settings, more)...)
+	own, _ := Small(c.Algorithm.Name)
+	settings, err := agent.ParseSettings(slices.Concat([]string{fmt.Sprint("steps=", steps)}, pairs, own, c.Settings, more)...)
 	if err != nil {
 		return nil, err
 	}
@@ -127,10 +127,10 @@ var learnedPolicies sync.Map // by the case's name
 // learned returns the policy of a run that is long enough to learn the task. It trains only once.
 func (c Case) learned() (*policy.Policy, error) {
 	train, _ := learnedPolicies.LoadOrStore(c.String(), sync.OnceValues(func() (p *policy.Policy, err error) {
-		_, err = c.run(trial{steps: longRun, settings: c.Algorithm.SmallLearning, after: func(a *agent.Agent) (err error) {
+		_, err = c.run(c.learning(func(a *agent.Agent) (err error) {
 			p, err = a.Policy()
 			return err
-		}})
+		}))
 		return p, err
 	}))
 	return train.(func() (*policy.Policy, error))()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs/registry"
 )
@@ -47,10 +48,11 @@ type Run struct {
 	Logged map[string]float64
 }
 
-// Train runs an algorithm with small networks on a log, if it is not nil. The settings follow its Small.
+// Train runs an algorithm with small networks on a log, if it is not nil. The settings follow those of [suite.Small].
 func Train(algorithm agent.Algorithm, log *data.Dataset, settings string) Run {
 	usual := strings.Fields("steps=300 hidden=[16,16] batch_size=64 learning_rate=0.01 eval.episodes=1 threads=1 device=cpu action.low=-1 action.high=1")
-	c := must(agent.Configure(algorithm, must(agent.ParseSettings(slices.Concat(usual, algorithm.Small, strings.Fields(settings))...))))
+	small, _ := suite.Small(algorithm.Name)
+	c := must(agent.Configure(algorithm, must(agent.ParseSettings(slices.Concat(usual, small, strings.Fields(settings))...))))
 	c.Dataset = log
 	run := Run{must(agent.New(c)), map[string]float64{}}
 	result := must(run.Train(context.Background(), agent.CallbackFunc(func(e *agent.Event) error {
