@@ -19,7 +19,7 @@ type ActOptions struct {
 }
 
 // Act returns the deterministic actions for rows of observations, one for each agent of each copy of
-// an environment. Both are in the environment's own units, and frames are the caller's to stack.
+// an environment. Both are as [Agent.NewEnv] has them, or without one as the log does, and frames are the caller's to stack.
 // A recurrent policy keeps a memory for each row until [Agent.Reset], or until the weights change.
 func (a *Agent) Act(observations []float32) ([]float32, error) {
 	return a.ActWith(observations, ActOptions{})
@@ -50,6 +50,9 @@ func (a *Agent) ActWith(observations []float32, options ActOptions) (actions []f
 		if err != nil {
 			return nil, fmt.Errorf("observation %d: %w", row, err)
 		}
+		if a.inputs.task != nil {
+			action = actor.Encoded()
+		}
 		actions = append(actions, action...)
 	}
 	return actions, nil
@@ -61,9 +64,11 @@ func (a *Agent) actorsFor(rows int) ([]*policy.Actor, error) {
 		if err != nil {
 			return nil, err
 		}
-		actors, err := lineUp(p, p.Seats())
-		if err != nil {
-			return nil, err
+		actors := make([]*policy.Actor, p.Seats())
+		for seat := range actors {
+			if actors[seat], err = p.Seat(seat).NewActor(); err != nil {
+				return nil, err
+			}
 		}
 		a.actors, a.seats, a.actorsAt = actors, p.Seats(), a.updates
 	}

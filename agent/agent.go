@@ -93,11 +93,11 @@ func (a *Agent) Target() int64 { return a.config.Steps }
 // Folder returns the run folder, or "".
 func (a *Agent) Folder() string { return a.config.Out }
 
-// Task describes the run's environment, frames stacked. It is zero if there is none.
+// Task describes the run's environment as the learner sees it: in the data's order, frames stacked. It is zero if there is none.
 func (a *Agent) Task() envs.Spec { return a.setup.Task }
 
 // NewEnv makes another copy of that environment, which the caller must Close.
-func (a *Agent) NewEnv() (envs.Env, error) { return a.config.makeEnv() }
+func (a *Agent) NewEnv() (envs.Env, error) { return a.inputs.makeEnv(&a.config) }
 
 // Updates returns the number of updates made. Offline, that is the steps.
 func (a *Agent) Updates() int64 { return a.updates }

@@ -181,11 +181,11 @@ func TestARefusedLoadChangesNothing(t *testing.T) {
 	a := open(t, configure(t, tinyPPO))
 	trainFor(t, a, 12)
 	for name, want := range map[string]string{
-		"wide": `"networks.actor.0.bias" has the shape [9]`, "sac": "trained by sac, not ppo", "acrobot": "observations of 6", "cut": "damaged", "none": "no such file",
+		"wide": `"networks.actor.0.bias" has the shape [9]`, "sac": "trained by sac, not ppo", "acrobot": "has 6 numbers, but this agent has 4", "cut": "damaged", "none": "no such file",
 	} {
 		assert.ErrorContains(t, a.Load(filepath.Join(dir, name)), want)
 	}
-	assert.ErrorContains(t, a.SetEnv(maker("Acrobot-v1"), 2), "Acrobot-v1 has observations of 6")
+	assert.ErrorContains(t, a.SetEnv(maker("Acrobot-v1"), 2), "has 4 numbers, but Acrobot-v1 has 6")
 	assert.Equal(t, trainFor(t, open(t, configure(t, tinyPPO)), 40).WeightsSHA256, trainFor(t, a, 28).WeightsSHA256)
 
 	c := configure(t, tinyPPO)

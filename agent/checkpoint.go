@@ -13,6 +13,7 @@ import (
 	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 	"github.com/forage-rl/forage/torch/tensorfile"
@@ -50,9 +51,15 @@ type loopState struct {
 	// What a run folder knows by its record, for an agent that is loaded without one.
 	Algo    string           `json:"algo"`
 	ObsSize int              `json:"observation_size"`
+	Parts   space.Fields     `json:"observation_parts,omitempty"`
 	Units   replay.Transform `json:"units"`
 	Horizon int64            `json:"horizon"`
 	Copies  string           `json:"copies,omitempty"`
+}
+
+// layout describes what the saved networks take and give.
+func (s loopState) layout(owner string) space.Layout {
+	return space.Layout{Owner: owner, Observation: s.Parts.Filled(s.ObsSize, 0), Action: s.Units.Actions.Fields()}
 }
 
 func loopStateOf(from *folder.Checkpoint) (state loopState, err error) {
@@ -166,7 +173,8 @@ func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
 		RandomDevice: a.randomDevice(), Stats: run.stats.tally, Reported: a.reported, Means: run.means,
 		Updates: a.updates, Episodes: a.episodes, Owed: a.owed,
 		Callbacks: memories, StoppedBy: a.stoppedBy, Goal: a.goal(), ID: a.id,
-		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Units: run.Transform, Horizon: run.Horizon, Copies: a.copies(),
+		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Parts: a.inputs.observations.Fields().Trimmed(),
+		Units: run.Transform, Horizon: run.Horizon, Copies: a.copies(),
 	}}, errors.Join(err, failed)
 }
 

@@ -126,6 +126,7 @@ type Config struct {
 
 	implied    config.Values     // the keys that Configure was not given, as it left them
 	knownFiles map[string]string // the hashes in the record of the run that this continues
+	continues  bool
 }
 
 // NewConfig returns an algorithm's defaults.
@@ -157,27 +158,33 @@ func (c *Config) wholeSteps(steps int64) int64 {
 
 func (c *Config) hasEnv() bool { return c.Env != "" || c.NewEnv != nil }
 
-func (c *Config) makeEnv() (envs.Env, error) {
+// frames is how many observations the learner sees at once.
+func (c *Config) frames() int {
+	if c.Algorithm.Online {
+		return c.Online.FrameStack
+	}
+	return 1
+}
+
+// seatedEnv makes the environment as the allies have it.
+func (c *Config) seatedEnv() (envs.Env, error) {
 	newEnv := c.NewEnv
 	if newEnv == nil {
 		newEnv = func() (envs.Env, error) { return registry.Make(c.Env, c.EnvOptions) }
 	}
 	env, err := newEnv()
-	if err == nil {
-		env, err = c.seat(env)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || !c.Algorithm.Online {
-		return env, err
-	}
-	return envs.StackFrames(env, c.Online.FrameStack)
+	return c.seat(env)
 }
 
-// envSpec describes the environment as the learner sees it.
+// envSpec describes that environment.
 func (c *Config) envSpec() (envs.Spec, error) {
-	if c.NewEnv == nil && c.Online.FrameStack == 1 && len(c.Team.Allies)+len(c.Team.Partners) == 0 {
+	if c.NewEnv == nil && len(c.Team.Allies)+len(c.Team.Partners) == 0 {
 		return registry.Spec(c.Env, c.EnvOptions)
 	}
-	env, err := c.makeEnv()
+	env, err := c.seatedEnv()
 	if err != nil {
 		return envs.Spec{}, err
 	}

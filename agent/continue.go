@@ -92,7 +92,7 @@ func (c *Config) continueRun(run *rundir.Info) error {
 	c.Learner, c.EnvOptions = cloneStruct(c.Learner), cloneStruct(c.EnvOptions)
 	schema, given, before := c.schema(), c.givenKeys(), c.settingsOf(run)
 	taken, chosen := c.movedPaths(before), chosenIn(run, schema.Earlier())
-	c.implied, c.knownFiles = config.Values{}, c.recordedHashes(before, run.Files)
+	c.implied, c.knownFiles, c.continues = config.Values{}, c.recordedHashes(before, run.Files), true
 	for key, value := range schema.Values() {
 		if slices.Contains(given, key) {
 			continue

@@ -160,7 +160,7 @@ func TestAFileIsKnownByItsContent(t *testing.T) {
 	mustRun(t, maze("env.layout=m.txt steps=20"), dir)
 	p, err := policy.Load(dir)
 	require.NoError(t, err)
-	assert.Equal(t, filepath.Join(home, "m.txt"), p.EnvOptions["layout"])
+	assert.Equal(t, "m.txt", p.EnvOptions["layout"], "a policy holds no absolute path")
 
 	t.Chdir(away)
 	assert.EqualValues(t, 20, mustRun(t, maze("env.layout=m.txt steps=22"), dir).ResumedFrom)

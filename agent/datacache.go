@@ -12,11 +12,10 @@ import (
 type DataCache struct{ recent []*audited }
 
 type audited struct {
-	key       string
-	dataset   *data.Dataset
-	warnings  []string
-	low, high []float32 // of the logged actions
-	returns   data.Summary
+	key      string
+	dataset  *data.Dataset
+	warnings []string
+	returns  data.Summary
 }
 
 func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
@@ -24,15 +23,13 @@ func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
 	if err := d.Problems.Err(); err != nil {
 		return nil, err
 	}
-	a := &audited{dataset: d, warnings: d.Problems.Warnings(), returns: d.Returns()}
-	a.low, a.high = d.ActionRange()
-	return a, nil
+	return &audited{dataset: d, warnings: d.Problems.Warnings(), returns: d.Returns()}, nil
 }
 
 func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
 	key := fmt.Sprintf("%q %#v", paths, options)
 	if task != nil {
-		key += fmt.Sprintf(" %s %s %d %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.MaxSteps)
+		key += fmt.Sprintf(" %s %s %d %#v %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.Layout(), task.MaxSteps)
 	}
 	if at := slices.IndexFunc(cache.recent, func(a *audited) bool { return a.key == key }); at >= 0 {
 		return cache.recent[at], nil

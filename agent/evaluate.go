@@ -31,6 +31,8 @@ type EvalOptions struct {
 	Sample bool
 	// Noise is as in [RecordOptions]. A little frees deterministic agents that block each other.
 	Noise float64
+	// ByOrder is as in [RecordOptions].
+	ByOrder bool
 	// Discount, unless 0, adds the mean discounted return to the result.
 	Discount float64
 	// Video, if set, is an .mp4 or .gif file to film the episodes to. It replaces one that is there.
@@ -101,7 +103,7 @@ func (e Evaluation) Warning() string {
 
 // Evaluate plays episodes with a policy: a team's, or one that every agent follows. It needs no libtorch.
 func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalOptions) (Evaluation, error) {
-	player, err := newPlayer(env, RecordOptions{Policy: p, Sample: options.Sample, Noise: options.Noise}, rand.New(rand.NewPCG(options.Seed, 0)))
+	player, err := newPlayer(env, RecordOptions{Policy: p, Sample: options.Sample, Noise: options.Noise, ByOrder: options.ByOrder}, rand.New(rand.NewPCG(options.Seed, 0)))
 	if err != nil {
 		return Evaluation{}, err
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
@@ -32,33 +30,27 @@ func (in *Inputs) holdOut(c *Config, cache *DataCache, task *envs.Spec) (err err
 		if err != nil {
 			return err
 		}
-		in.heldOut, in.Warnings = other.dataset, append(in.Warnings, other.warnings...)
-		for _, source := range in.heldOut.Sources {
+		in.Warnings = append(in.Warnings, other.warnings...)
+		for _, source := range other.dataset.Sources {
 			in.heldOutHash += source.Hash
 		}
-		if err := c.checkSuits(in.heldOut); err != nil {
-			return err
-		}
-		return in.checkHeldOut()
+		return in.takeHeldOut(c, other.dataset)
 	}
 	return nil
 }
 
-func (in *Inputs) checkHeldOut() error {
-	d, v := in.train, in.heldOut
-	own, trained := sizesOfData(v), sizesOfData(d)
-	if trained.choices = in.actions.Choices; v.NumAgents() != d.NumAgents() || !own.within(trained) {
-		return mismatch(v.Sources[0].Path, own, "the training data", trained)
+func (in *Inputs) takeHeldOut(c *Config, d *data.Dataset) (err error) {
+	if err := c.checkSuits(d); err != nil {
+		return err
 	}
-	if !reflect.DeepEqual(v.ObservationParts, d.ObservationParts) || !reflect.DeepEqual(v.ActionParts, d.ActionParts) {
-		names := func(d *data.Dataset) (all []string) {
-			for _, part := range slices.Concat(d.ObservationParts, d.ActionParts) {
-				all = append(all, part.Name)
-			}
-			return all
-		}
-		return fmt.Errorf("%s has the columns %q, but the training data has %q; order them with data.observations and data.actions",
-			v.Sources[0].Path, names(v), names(d))
+	if d.NumAgents() != in.train.NumAgents() {
+		return fmt.Errorf("%s has %d agents, but the training data has %d", d.Sources[0].Path, d.NumAgents(), in.train.NumAgents())
 	}
-	return nil
+	trained := in.layout
+	trained.Owner = "the training data"
+	if _, err := d.LinkTo(trained); err != nil {
+		return fmt.Errorf("validation: %w", err)
+	}
+	in.heldOut, err = d.Conform(trained)
+	return err
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -70,33 +69,14 @@ func (in *Inputs) loadInit(c *Config) (*policy.Policy, error) {
 	if !c.hasInit() {
 		return nil, nil
 	}
-	path := cmp.Or(c.Init, "the policy")
 	p, err := c.readInit()
 	if err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
-	ours, source, needed := in.observations, "the data", sizesOf(in.observations.Size, in.actions)
-	if in.train == nil {
-		source = in.task.ID
-	} else {
-		needed.choices = in.train.Choices
-	}
-	if given := sizesOf(p.Observation.Size, p.Action); !needed.within(given) {
-		return nil, mismatch("init: "+path, given, source, needed)
-	}
-	for _, names := range [][2][]string{{p.Observation.Columns, ours.Columns}, {partNames(p.Observation), partNames(ours)}, {p.Action.Columns, in.actions.Columns}} {
-		if names[0] != nil && names[1] != nil && !slices.Equal(names[0], names[1]) {
-			return nil, fmt.Errorf("init: %s has the columns %q, but the data has %q; order them with data.observations and data.actions", path, names[0], names[1])
-		}
+	if err := checkSameLayout(p.Layout().Unnamed(), in.networks()); err != nil {
+		return nil, fmt.Errorf("init: %w", err)
 	}
 	return p, nil
-}
-
-func partNames(space policy.ObservationSpace) (names []string) {
-	for _, part := range space.Parts {
-		names = append(names, part.Name)
-	}
-	return names
 }
 
 // finishInit checks that the learner did start as the policy, and takes what else fits from its run.
@@ -199,11 +179,12 @@ func (a *Agent) checkActsAlike(ours, init *policy.Policy) error {
 	_, half := replay.Middle(ours.Action)
 	for i := range probes {
 		obs := a.inputs.probe(i, probes)
-		got, errNow := now.Act(obs)
-		want, errBefore := before.Act(obs)
+		_, errNow := now.Act(obs)
+		_, errBefore := before.Act(obs)
 		if err := errors.Join(errNow, errBefore); err != nil {
 			return err
 		}
+		got, want := now.Encoded(), before.Encoded()
 		for j := range want {
 			limit := tolerance
 			if half != nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -25,6 +27,8 @@ type Inputs struct {
 	// chosen and heldOut again, for each ally. In a team's run the others hold all allies' own episodes.
 	eachChosen, eachHeldOut []*data.Dataset
 	task                    *envs.Spec // nil without an environment
+	masked                  bool       // the task forbids some choices at times
+	layout                  space.Layout
 	observations            policy.ObservationSpace
 	actions                 policy.ActionSpace
 	rewardScale             float64
@@ -51,12 +55,13 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if in.callbacks, err = parseCallbacks(config.New("callbacks", c.Callbacks, "the config")); err != nil {
 		return nil, err
 	}
+	var task *envs.Spec
 	if c.hasEnv() {
 		spec, err := c.envSpec()
 		if err != nil {
 			return nil, err
 		}
-		in.task = &spec
+		task = &spec
 	}
 	if first := c.Algorithm.Follows; first != nil && !c.hasInit() {
 		return nil, fmt.Errorf("%s builds on a run of `forage train %s`; name it with %[2]s=RUN", c.Algorithm.Name, first.Name)
@@ -65,16 +70,16 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 		return nil, fmt.Errorf("%s has networks for each ally, and cannot take team.shared=true", c.Algorithm.Name)
 	}
 	if c.Algorithm.Online {
-		if err := c.checkOnline(in.task); err != nil {
+		if err := c.checkOnline(task); err != nil {
 			return nil, err
 		}
 		if !c.hasData() {
-			return in, in.fromTask(c)
+			return in, in.fromTask(c, task)
 		}
 	}
 
 	// A team's log has the partners' seats too.
-	logged := in.task
+	logged := task
 	if len(c.Team.Partners) > 0 && logged != nil {
 		logged = new(*logged)
 		logged.Agents += len(c.Team.Partners)
@@ -94,17 +99,23 @@ func (c *Config) Check(cache *DataCache) (*Inputs, error) {
 	if all.dataset.Rewards != nil && all.dataset.Agents <= 1 {
 		in.dataReturn = &all.returns.Mean
 	}
-	in.train, in.observations, in.Warnings = all.dataset, observationSpace(all.oneAgent().dataset), slices.Clone(all.warnings)
-	for _, source := range in.train.Sources {
+	in.Warnings = slices.Clone(all.warnings)
+	for _, source := range all.dataset.Sources {
 		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash, ReadHash: source.ReadHash})
 	}
-	if err := c.checkSuits(in.train); err != nil {
+	if err := c.checkSuits(all.dataset); err != nil {
 		return nil, err
 	}
 	if in.rewardScale, err = c.rewardScale(all.returns); err != nil {
 		return nil, err
 	}
-	if err := in.chooseActions(c, all.oneAgent()); err != nil {
+	if err := in.chooseLayout(c, all.dataset, task); err != nil {
+		return nil, err
+	}
+	if in.train, err = all.dataset.Conform(in.layout); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(in.checkTask(c), in.chooseBounds(c)); err != nil {
 		return nil, err
 	}
 	if err := in.holdOut(c, cache, logged); err != nil {
@@ -144,9 +155,6 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
 	case c.Algorithm.Goals && c.Online.FrameStack > 1:
 		return fmt.Errorf("%s replaces the goal in an observation, so frame_stack must be 1", name)
-	case c.Algorithm.Goals && task.Goals == nil:
-		return fmt.Errorf("%s needs a task with goals, and %s has none; `forage list` shows those under Goal/. One from Gymnasium needs achieved_goal and "+
-			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance", name, task.ID)
 	case c.hasData() && !c.Algorithm.Replays:
 		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
 	case c.hasData() && c.Online.FrameStack > 1:
@@ -158,12 +166,29 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 	case !c.hasData() && c.Reward.ReturnRange > 0:
 		return errors.New("reward.return_range needs the returns of a dataset; give --data, or use reward.scale")
 	}
-	if checker, checks := c.Learner.(TaskChecker); checks {
-		if err := checker.CheckTask(*task); err != nil {
-			return err
-		}
-	}
 	return c.Algorithm.checkActions(task.ID, task.Action.IsDiscrete())
+}
+
+// checkTask asks whether an online learner suits the task as it will see it.
+func (in *Inputs) checkTask(c *Config) error {
+	switch checker, checks := c.Learner.(TaskChecker); {
+	case !c.Algorithm.Online:
+	case c.Algorithm.Goals && in.task.Goals == nil:
+		return fmt.Errorf("%s needs a task with goals, and %s has none; `forage list` shows those under Goal/. One from Gymnasium needs achieved_goal and "+
+			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance", c.Algorithm.Name, in.task.ID)
+	case checks:
+		return checker.CheckTask(*in.task)
+	}
+	return nil
+}
+
+// fromTask completes the inputs of an online run that has no data.
+func (in *Inputs) fromTask(c *Config, task *envs.Spec) error {
+	in.rewardScale = c.Reward.Scale
+	if err := in.chooseLayout(c, nil, task); err != nil {
+		return err
+	}
+	return cmp.Or(in.checkTask(c), in.chooseBounds(c))
 }
 
 func (a Algorithm) checkActions(name string, discrete bool) error {
@@ -178,7 +203,9 @@ func (a Algorithm) checkActions(name string, discrete bool) error {
 
 func (c *Config) checkSuits(d *data.Dataset) error {
 	a, name := c.Algorithm, d.Sources[0].Path
-	if err := a.checkActions(name, d.Choices > 0); err != nil {
+	if err := a.checkActions(name, d.Choices > 0); err != nil && d.Choices > 0 && !c.hasEnv() {
+		return fmt.Errorf("%w; if the actions are amounts, such as set-points, set data.action_type=continuous", err)
+	} else if err != nil {
 		return err
 	}
 	if d.Rewards == nil && !a.Imitates {

@@ -9,7 +9,7 @@ import (
 
 // ownEnv makes an environment for the run's own use. If it hangs, the context of any call of Train can interrupt it.
 func (a *Agent) ownEnv() (envs.Env, error) {
-	env, err := await.Call(a.context(), a.config.makeEnv)
+	env, err := await.Call(a.context(), a.NewEnv)
 	if waits, is := envs.As[envs.Interruptible](env); is && err == nil {
 		waits.InterruptWhen(func() error { return context.Cause(a.context()) })
 	}

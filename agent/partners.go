@@ -36,7 +36,7 @@ func Seat(env envs.Env, seating Seating) (envs.Env, error) {
 		return env, nil
 	}
 	t := &table{
-		Env: env, Seating: seating, inner: inner, spec: inner, partners: make([]*policy.Actor, agents),
+		Env: env, Seating: seating, inner: inner, spec: inner, partners: make([]*driver, agents),
 		obs: make([]float32, inner.ObservationSize()), action: make([]float32, inner.ActionSize()), mask: make([]bool, agents*inner.Action.N),
 		out: make([]bool, len(seating.Allies)),
 	}
@@ -69,14 +69,11 @@ func (t scriptedTable) ScriptedAction(action []float32) {
 	ofAllies(t.table, action[:0], t.action)
 }
 
-func partnerFor(partners []*policy.Policy, seat int, spec envs.Spec) (*policy.Actor, error) {
+func partnerFor(partners []*policy.Policy, seat int, spec envs.Spec) (*driver, error) {
 	if len(partners) == 0 || partners[0].Teammates != nil && seat >= partners[0].Seats() {
 		return nil, errors.New("there is no network for it")
 	}
-	if err := Fits(partners[0].Seat(seat), spec); err != nil {
-		return nil, err
-	}
-	return partners[0].Seat(seat).NewActor()
+	return newDriver(partners[0].Seat(seat), spec, false)
 }
 
 // table is a task with some of its seats taken.
@@ -84,7 +81,7 @@ type table struct {
 	envs.Env
 	Seating
 	inner, spec envs.Spec
-	partners    []*policy.Actor // by seat; nil for an ally
+	partners    []*driver // by seat; nil for an ally
 	source      rand.PCG
 	rng         *rand.Rand
 
@@ -100,9 +97,8 @@ func (t *table) Details() envs.Details { return t.details }
 
 // ofAllies appends the allies' rows of values that have one for each seat.
 func ofAllies[T any](t *table, into, values []T) []T {
-	size := len(values) / len(t.partners)
 	for _, seat := range t.Allies {
-		into = append(into, values[seat*size:][:size]...)
+		into = append(into, share(values, seat, len(t.partners))...)
 	}
 	return into
 }
@@ -112,7 +108,7 @@ func (t *table) show(obs []float32) {
 	ofAllies(t, obs[:0], t.obs)
 	copy(t.mask, all.Mask)
 	d.Rewards, d.Done, d.Mask = ofAllies(t, d.Rewards[:0], all.Rewards), ofAllies(t, d.Done[:0], all.Done), ofAllies(t, d.Mask[:0], all.Mask)
-	d.State, d.Info = all.State, all.Info
+	d.ScoreMask, d.State, d.Info = ofAllies(t, d.ScoreMask[:0], all.ScoreMask), all.State, all.Info
 	total := 0.0
 	for i, reward := range d.Rewards {
 		if !t.out[i] {
@@ -147,26 +143,37 @@ func (t *table) Reset(seed uint64, obs []float32) error {
 	return nil
 }
 
+// chooseAll puts the partners' actions among the allies'.
+func (t *table) chooseAll(allies []float32) error {
+	var mask []bool
+	if t.inner.Masked {
+		mask = t.mask
+	}
+	var rng *rand.Rand
+	if t.Sample {
+		rng = t.rng
+	}
+	n, scoreMask := len(t.partners), envs.DetailsOf(t.Env).ScoreMask
+	for seat, partner := range t.partners {
+		own := share(t.action, seat, n)
+		if partner == nil {
+			allies = allies[copy(own, allies):]
+			continue
+		}
+		if err := partner.act(own, share(t.obs, seat, n), share(mask, seat, n), rng); err != nil {
+			return fmt.Errorf("the partner in seat %d: %w", seat, err)
+		}
+		partner.forbid(t.inner, own, share(scoreMask, seat, n))
+	}
+	return nil
+}
+
 func (t *table) Step(action, obs []float32) (envs.Outcome, error) {
 	if err := errors.Join(t.checkRoom(obs), t.spec.CheckAction(action)); err != nil {
 		return envs.Outcome{}, err
 	}
-	observed, size, choices, rng := t.inner.Observation.Size(), t.inner.Action.Size(), 0, t.rng
-	if t.inner.Masked {
-		choices = t.inner.Action.N
-	}
-	if !t.Sample {
-		rng = nil
-	}
-	for seat, partner := range t.partners {
-		var chosen []float32
-		var err error
-		if partner == nil {
-			chosen, action = action[:size], action[size:]
-		} else if chosen, err = partner.SampleMasked(t.obs[seat*observed:][:observed], t.mask[seat*choices:][:choices], rng); err != nil {
-			return envs.Outcome{}, fmt.Errorf("the partner in seat %d: %w", seat, err)
-		}
-		copy(t.action[seat*size:], chosen)
+	if err := t.chooseAll(action); err != nil {
+		return envs.Outcome{}, err
 	}
 	outcome, err := t.Env.Step(t.action, t.obs)
 	if err != nil {

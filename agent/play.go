@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,7 +17,7 @@ import (
 type player struct {
 	env          envs.Env
 	spec         envs.Spec
-	actors       []*policy.Actor
+	actors       []*driver
 	controller   envs.Scripted
 	policy       *policy.Policy
 	planner      Planner    // overrules the policy's upper level
@@ -49,12 +48,7 @@ func newPlayer(env envs.Env, o RecordOptions, rng *rand.Rand) (_ *player, err er
 	}
 	switch controller, hasController := envs.As[envs.Scripted](env); {
 	case o.Policy != nil:
-		for seat := range o.Policy.Seats() {
-			err = cmp.Or(err, Fits(o.Policy.Seat(seat), spec))
-		}
-		if err == nil {
-			p.actors, err = lineUp(o.Policy, spec.NumAgents())
-		}
+		p.actors, err = lineUp(o.Policy, spec, o.ByOrder)
 	case o.Scripted && !hasController:
 		err = fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
 	case o.Scripted:
@@ -97,7 +91,7 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 		if ctx.Err() != nil {
 			return e, context.Cause(ctx)
 		}
-		if err := p.act(details.Mask); err != nil {
+		if err := p.act(details); err != nil {
 			return e, err
 		}
 		if e.last, err = p.env.Step(p.action, p.obs); err != nil {
@@ -109,42 +103,49 @@ func (p *player) play(ctx context.Context, seed uint64, number int, watch func(p
 }
 
 // plan consults the planner where a choice is due, and reports whether that settles the action.
-func (p *player) plan() bool {
-	skills := p.policy.Skills
+func (p *player) plan() (settled bool, err error) {
+	actor, skills := p.actors[0], p.policy.Skills
+	obs, err := actor.observe(p.obs)
+	if err != nil {
+		return false, err
+	}
 	if p.steps++; skills != nil {
 		if (p.steps-1)%skills.Steps == 0 {
-			p.actors[0].Follow(p.planner.Plan(p.obs))
+			actor.Follow(p.planner.Plan(obs))
 		}
-		return false
+		return false, nil
 	}
 	middle, half := replay.Middle(p.policy.Action)
-	for i, x := range p.planner.Plan(p.obs) {
-		p.action[i] = middle[i] + half[i]*x
+	planned := make([]float32, len(middle))
+	for i, x := range p.planner.Plan(obs) {
+		planned[i] = middle[i] + half[i]*x
 	}
-	return true
+	return true, actor.do.Apply(p.action, planned)
 }
 
-func (p *player) act(mask []bool) error {
-	if p.planner != nil && p.plan() {
-		p.perturb(p.action, nil)
-		return nil
-	}
-	observed, size, choices := p.spec.Observation.Size(), p.spec.Action.Size(), len(mask)/p.spec.NumAgents()
-	if p.controller != nil {
+func (p *player) act(details envs.Details) (err error) {
+	settled := false
+	switch {
+	case p.planner != nil:
+		if settled, err = p.plan(); err != nil {
+			return err
+		}
+	case p.controller != nil:
 		p.controller.ScriptedAction(p.action)
-	} else if p.actors == nil {
-		p.spec.SampleAction(p.rng, mask, p.action)
+	case p.actors == nil:
+		p.spec.SampleAction(p.rng, details.Mask, p.action)
 	}
-	for i := range p.spec.NumAgents() {
-		own, allowed := p.action[i*size:][:size], mask[i*choices:][:choices]
-		if p.actors != nil {
-			action, err := p.actors[i].SampleMasked(p.obs[i*observed:][:observed], allowed, p.sampler)
-			if err != nil {
+	for i, n := 0, p.spec.NumAgents(); i < n; i++ {
+		own, allowed := share(p.action, i, n), share(details.Mask, i, n)
+		var actor *driver
+		if p.actors != nil && !settled {
+			actor = p.actors[i]
+			if err := actor.act(own, share(p.obs, i, n), allowed, p.sampler); err != nil {
 				return err
 			}
-			copy(own, action)
 		}
 		p.perturb(own, allowed)
+		actor.forbid(p.spec, own, share(details.ScoreMask, i, n))
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 func (a *Agent) Policy() (*policy.Policy, error) {
 	c, t := &a.config, a.setup.Transform
 	p := &policy.Policy{
-		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations,
+		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations, Masked: a.inputs.masked,
 		Env: c.Env, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
 	_, p.WithoutPlanner = c.planning()

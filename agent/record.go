@@ -23,6 +23,8 @@ type RecordOptions struct {
 	// Noise is the deviation of Gaussian noise on each action, in half-widths of its bounds, to which
 	// it is then clipped. For discrete actions it is the chance of a random one.
 	Noise float64
+	// ByOrder lines the policy's parts and columns up with the environment's in order, whatever their names.
+	ByOrder bool
 	// Progress, if set, hears the number of steps so far.
 	Progress func(steps int64)
 }
@@ -36,6 +38,9 @@ func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dat
 	defer envs.Watch(ctx, env)()
 	spec := p.spec
 	c := data.Columns{ObservationSize: spec.ObservationSize(), ActionSize: spec.ActionSize(), Choices: spec.Action.N, Agents: spec.Agents, Variant: spec.Variant}
+	if spec.NumAgents() == 1 {
+		c.ObservationParts, c.ActionParts = spec.ObservationParts, spec.ActionParts
+	}
 	for step, episodes, first := 0, 0, true; step < options.Steps; step++ {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -50,7 +55,7 @@ func Record(ctx context.Context, env envs.Env, options RecordOptions) (*data.Dat
 		if !first && slices.Contains(details.Done, true) {
 			return nil, fmt.Errorf("an agent of %s leaves before the others, and a dataset holds only steps of the whole team", spec.ID)
 		}
-		if err := p.act(details.Mask); err != nil {
+		if err := p.act(details); err != nil {
 			return nil, err
 		}
 		c.Observations, c.Actions = append(c.Observations, p.obs...), append(c.Actions, p.action...)

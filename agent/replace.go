@@ -71,8 +71,8 @@ func (a *Agent) load(from *folder.Checkpoint) error {
 	if state.Algo != c.Algorithm.Name {
 		return fmt.Errorf("%s was trained by %s, not %s; LoadPolicy and init= take just its policy", from.Path, state.Algo, c.Algorithm.Name)
 	}
-	if saved, own := sizesOf(state.ObsSize, state.Units.Actions), sizesOf(a.setup.ObsSize, a.setup.Transform.Actions); saved != own {
-		return mismatch(from.Path, saved, "this agent", own)
+	if err := checkSameLayout(state.layout(from.Path), a.inputs.networks()); err != nil {
+		return err
 	}
 	init, err := savedInit(from)
 	if err != nil {
@@ -97,7 +97,7 @@ func (a *Agent) LoadPolicy(p *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.Validate(), ours.LoadStateDict(p.StateDict())); err != nil {
+	if err := cmp.Or(p.Validate(), ours.LoadStateDict(p.StateDict()), checkSameLayout(p.Layout(), a.inputs.networks())); err != nil {
 		return fmt.Errorf("the policy does not fit the actor: %w", err)
 	}
 	units := a.setup.Transform
@@ -133,11 +133,11 @@ func (a *Agent) SetEnv(newEnv func() (envs.Env, error), copies int) error {
 		if err != nil {
 			return err
 		}
-		if task, own := sizesOfTask(spec), sizesOf(a.inputs.observations.Size, a.inputs.actions); task != own {
-			return mismatch(spec.ID, task, "the agent", own)
+		a.inputs = new(*a.inputs)
+		if err := a.inputs.takeTask(c, spec); err != nil {
+			return err
 		}
-		in := *a.inputs
-		if in.task, a.inputs = &spec, &in; a.dir == nil && spec.ID != c.Env {
+		if a.dir == nil && spec.ID != c.Env {
 			c.Env, c.EnvOptions = spec.ID, nil
 		}
 		return nil

@@ -75,8 +75,8 @@ func (in *Inputs) savedUnits(from *folder.Checkpoint, actions policy.ActionSpace
 		return replay.Transform{}, err
 	}
 	t := state.Units
-	if saved, own := sizesOf(state.ObsSize, t.Actions), sizesOf(in.observations.Size, actions); saved != own {
-		return t, mismatch(from.Path, saved, "this run", own)
+	if err := checkSameLayout(state.layout(from.Path), in.networks()); err != nil {
+		return t, err
 	}
 	actions.Low, actions.High = t.Actions.Low, t.Actions.High
 	t.Actions = actions
@@ -96,7 +96,7 @@ func (in *Inputs) terminates(c *Config) bool {
 func (in *Inputs) givenUnits(c *Config, init *policy.Policy) replay.Transform {
 	t := replay.Transform{Actions: in.actions, RewardScale: in.rewardScale, RewardShift: c.Reward.Shift}
 	if init != nil {
-		t.Observations, t.Actions.Choices = init.Normalizer, init.Action.Choices
+		t.Observations = init.Normalizer
 		if allFinite(init.Action.Low) && allFinite(init.Action.High) {
 			t.Actions.Low, t.Actions.High = init.Action.Low, init.Action.High
 		}

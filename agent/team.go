@@ -1,12 +1,12 @@
 package agent
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -66,23 +66,6 @@ func (in *Inputs) seatData(c *Config) error {
 		in.heldOut, in.eachHeldOut = in.heldOut.Seats(seats, c.CommonReward)
 	}
 	return nil
-}
-
-// oneAgent describes a team's log by the sizes and the range of actions of any one agent.
-func (a *audited) oneAgent() *audited {
-	d, n := a.dataset, a.dataset.NumAgents()
-	if n == 1 {
-		return a
-	}
-	size := d.ActionSize / n
-	one := &audited{
-		dataset: &data.Dataset{Columns: data.Columns{ObservationSize: d.ObservationSize / n, ActionSize: size, Choices: d.Choices}},
-		low:     slices.Clone(a.low[:size]), high: slices.Clone(a.high[:size]),
-	}
-	for i := range a.low {
-		one.low[i%size], one.high[i%size] = min(one.low[i%size], a.low[i]), max(one.high[i%size], a.high[i])
-	}
-	return one
 }
 
 // addPlayers gives the run a setup for each ally.
@@ -180,14 +163,17 @@ func JoinStates(members []State) State {
 	return all
 }
 
-// lineUp returns an actor for each of so many agents, from a team's policy or one that plays every seat.
-func lineUp(p *policy.Policy, agents int) (actors []*policy.Actor, err error) {
-	if p.Teammates != nil && p.Seats() != agents {
-		return nil, fmt.Errorf("the policy has %d seats, but the task has %d to fill; name one, as in POLICY#0", p.Seats(), agents)
+// lineUp returns a driver for each agent of a task, from a team's policy or one that plays every seat.
+func lineUp(p *policy.Policy, spec envs.Spec, byOrder bool) ([]*driver, error) {
+	drivers := make([]*driver, spec.NumAgents())
+	if p.Teammates != nil && p.Seats() != len(drivers) {
+		return nil, fmt.Errorf("the policy has %d seats, but the task has %d to fill; name one, as in POLICY#0", p.Seats(), len(drivers))
 	}
-	for seat := range agents {
-		actor, failed := p.Seat(seat).NewActor()
-		actors, err = append(actors, actor), cmp.Or(err, failed)
+	for seat := range drivers {
+		var err error
+		if drivers[seat], err = newDriver(p.Seat(seat), spec, byOrder); err != nil {
+			return nil, err
+		}
 	}
-	return actors, err
+	return drivers, nil
 }

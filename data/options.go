@@ -23,7 +23,7 @@ type Options struct {
 	RewardRow        string   `key:"reward_row" help:"whether a reward is on its action's row, or on the next" choices:"auto|same|next"`
 	Mask             string   `key:"mask" help:"take only this split of a robomimic file, or this split or layout of Overcooked trials"`
 	Agents           int      `key:"agents" help:"the arrays' second axis is this many agents (0: as the file says)" min:"0"`
-	Match            string   `key:"match" help:"how columns meet those of other files, the environment and a policy" choices:"names|order"`
+	Match            string   `key:"match" help:"how columns meet those of other files, the environment and a policy" choices:"names|order" earlier:"order"`
 
 	EpisodeLength int    `key:"episode_length" help:"cut episodes after this many steps (0: never)" min:"0"`
 	TimeLimit     int    `key:"time_limit" help:"a terminal at this step of an episode is a timeout (0: none is)" min:"0"`

@@ -3,6 +3,7 @@ package envs
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/forage-rl/forage/space"
 )
@@ -18,6 +19,10 @@ func (s Spec) Layout() space.Layout {
 
 // Converted describes the environment as [Convert] shows it. The link leads from its layout to the other.
 func (s Spec) Converted(to space.Layout, link space.Link) Spec {
+	if s.servesAs(to, link) {
+		return s
+	}
+	s.MaskedScores = false // the wrapper applies them
 	s.ObservationParts, s.ActionParts = to.Observation.Trimmed(), to.Action.Trimmed()
 	if !link.Observation.Identity() {
 		low, high := s.Observation.Low, s.Observation.High
@@ -33,6 +38,14 @@ func (s Spec) Converted(to space.Layout, link space.Link) Spec {
 		s.Action = Box(link.Action.Bounds(s.Action.Low, s.Action.High))
 	}
 	return s
+}
+
+// servesAs reports whether the environment has that layout already, under no other names.
+func (s Spec) servesAs(to space.Layout, link space.Link) bool {
+	agree := func(own, other space.Fields) bool {
+		return own.Names() == nil || other.Names() == nil || slices.Equal(own.Names(), other.Names())
+	}
+	return link.Identity() && agree(s.ObservationParts, to.Observation) && agree(s.ActionParts, to.Action)
 }
 
 // moved returns the rule for converted observations, or nil if they lack what it looks at.
@@ -72,10 +85,10 @@ func (g *Goals) moved(c *space.Conversion) *Goals {
 // Convert shows an environment in another layout, such as that of a dataset or a policy. The link leads from its
 // own layout to that one. The result owns env, and is env itself if nothing needs converting.
 func Convert(env Env, to space.Layout, link space.Link) Env {
-	if link.Identity() {
+	inner := env.Spec()
+	if inner.servesAs(to, link) {
 		return env
 	}
-	inner := env.Spec()
 	return &converted{
 		Env: env, inner: inner, spec: inner.Converted(to, link), see: link.Observation, do: link.Action.Reverse(),
 		obs: make([]float32, inner.ObservationSize()), action: make([]float32, inner.ActionSize()),
@@ -95,6 +108,7 @@ func (c *converted) Unwrap() Env { return c.Env }
 
 func (c *converted) Details() Details {
 	d := DetailsOf(c.Env)
+	d.ScoreMask = nil
 	if len(d.Mask) == 0 {
 		return d
 	}
@@ -122,6 +136,7 @@ func (c *converted) Step(action, obs []float32) (Outcome, error) {
 	if err := c.do.ApplyAll(c.action, action); err != nil {
 		return Outcome{}, fmt.Errorf("%s: bad action: %w", c.spec.ID, err)
 	}
+	c.inner.Forbid(c.action, DetailsOf(c.Env).ScoreMask)
 	outcome, err := c.Env.Step(c.action, c.obs)
 	if err != nil {
 		return outcome, err

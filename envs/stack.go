@@ -11,37 +11,49 @@ import (
 // its first observation in every place, as in Gymnasium. The result owns env, and closes it on an
 // error. With one frame it is env itself.
 func StackFrames(env Env, frames int) (Env, error) {
+	if frames == 1 {
+		return env, nil
+	}
 	inner := env.Spec()
+	spec, err := inner.Stacked(frames)
+	if err != nil {
+		return nil, errors.Join(err, env.Close())
+	}
+	return &stack{
+		Env: env, spec: spec, frames: frames,
+		newest: make([]float32, inner.ObservationSize()), stacked: make([]float32, spec.ObservationSize()),
+	}, nil
+}
+
+// Stacked describes the environment as [StackFrames] shows it.
+func (s Spec) Stacked(frames int) (Spec, error) {
 	switch {
 	case frames == 1:
-		return env, nil
+		return s, nil
 	case frames < 1:
-		return nil, errors.Join(fmt.Errorf("%s: a stack needs at least 1 frame, not %d", inner.ID, frames), env.Close())
-	case inner.Observation.IsDiscrete():
-		return nil, errors.Join(fmt.Errorf("%s: only a box of numbers can be stacked, not %v", inner.ID, inner.Observation), env.Close())
+		return s, fmt.Errorf("%s: a stack needs at least 1 frame, not %d", s.ID, frames)
+	case s.Observation.IsDiscrete():
+		return s, fmt.Errorf("%s: only a box of numbers can be stacked, not %v", s.ID, s.Observation)
 	}
-	spec := inner
+	spec := s
 	spec.Goals = nil // a stack holds the goal several times
-	spec.Observation = Box(slices.Repeat(inner.Observation.Low, frames), slices.Repeat(inner.Observation.High, frames))
-	if inner.Ending != nil {
-		spec.Ending = &Ending{Limits: slices.Clone(inner.Ending.Limits), Goal: inner.Ending.Goal}
+	spec.Observation = Box(slices.Repeat(s.Observation.Low, frames), slices.Repeat(s.Observation.High, frames))
+	if s.Ending != nil {
+		spec.Ending = &Ending{Limits: slices.Clone(s.Ending.Limits), Goal: s.Ending.Goal}
 		for i := range spec.Ending.Limits {
-			spec.Ending.Limits[i].Index += (frames - 1) * inner.Observation.Size()
+			spec.Ending.Limits[i].Index += (frames - 1) * s.Observation.Size()
 		}
 	}
 	spec.ObservationParts = nil
 	for frame := range frames {
-		for _, part := range inner.ObservationParts {
+		for _, part := range s.ObservationParts {
 			if part.Name != "" {
 				part.Name = fmt.Sprintf("frame%d/%s", frame, part.Name)
 			}
 			spec.ObservationParts = append(spec.ObservationParts, part)
 		}
 	}
-	return &stack{
-		Env: env, spec: spec, frames: frames,
-		newest: make([]float32, inner.ObservationSize()), stacked: make([]float32, spec.ObservationSize()),
-	}, nil
+	return spec, nil
 }
 
 type stack struct {

@@ -61,6 +61,7 @@ POLICY is a run folder, a policy file, "random", or "scripted" for the environme
 		},
 	}
 	flags := cmd.Flags()
+	flags.BoolVar(&options.ByOrder, "by-order", false, "line the policy's columns up with the environment's in order, whatever their names")
 	flags.StringVar(&envID, "env", "", "play in the environment `ID` (default: the policy's)")
 	flags.Var(config.Var(&options.Steps), "steps", "record `N` steps")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes and the noise")

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
+)
+
+// Fits says why one network cannot act in an environment, or returns nil. Parts and columns meet by name.
+func Fits(p *policy.Policy, spec envs.Spec) error {
+	_, err := linkTo(p, spec, false)
+	return err
+}
+
+// linkTo returns the conversion from a task's layout to a policy's.
+func linkTo(p *policy.Policy, spec envs.Spec, byOrder bool) (space.Link, error) {
+	task, join := spec.Layout(), space.Join
+	if byOrder {
+		task = task.Unnamed()
+	} else if p.Env == spec.ID {
+		join = space.JoinTrained
+	}
+	link, err := join(task, p.Layout())
+	if errors.Is(err, space.ErrNames) {
+		return link, fmt.Errorf("%w; if they are the same things in the same order, eval and collect take --by-order", err)
+	} else if err != nil {
+		return link, err
+	}
+	return link, checkActsWithin(link, spec)
+}
+
+// driver lets one network act for one agent of a task, each in its own layout.
+type driver struct {
+	*policy.Actor
+	see, do      *space.Conversion
+	seesAsIs     bool
+	obs          []float32
+	mask         []bool
+	ignoresMasks bool
+}
+
+func newDriver(p *policy.Policy, spec envs.Spec, byOrder bool) (*driver, error) {
+	actor, err := p.NewActor()
+	if err != nil {
+		return nil, err
+	}
+	link, err := linkTo(p, spec, byOrder)
+	if err != nil {
+		return nil, err
+	}
+	return &driver{
+		Actor: actor, see: link.Observation, do: link.Action.Reverse(), seesAsIs: link.Observation.Identity(),
+		obs: make([]float32, p.Observation.Size), mask: make([]bool, p.Action.Choices), ignoresMasks: p.IgnoresMasks,
+	}, nil
+}
+
+// observe returns the task's observation as the policy takes it. The next call overwrites it.
+func (d *driver) observe(obs []float32) ([]float32, error) {
+	if d.seesAsIs {
+		return obs, nil
+	}
+	return d.obs, d.see.Apply(d.obs, obs)
+}
+
+// act writes the task's action. The mask is the agent's row of [envs.Details].Mask, and rng is nil for a deterministic action.
+func (d *driver) act(action, obs []float32, mask []bool, rng *rand.Rand) error {
+	obs, err := d.observe(obs)
+	if err != nil {
+		return err
+	}
+	if len(mask) > 0 {
+		d.do.MaskFrom(d.mask, mask)
+		mask = d.mask
+	}
+	if _, err := d.SampleMasked(obs, mask, rng); err != nil {
+		return err
+	}
+	return d.do.Apply(action, d.Encoded())
+}
+
+// forbid holds one agent's action to its row of [envs.Details].ScoreMask. The driver is nil where no policy acts.
+func (d *driver) forbid(spec envs.Spec, action []float32, scoreMask []bool) {
+	if d == nil || !d.ignoresMasks {
+		spec.Agents = 1
+		spec.Forbid(action, scoreMask)
+	}
+}
+
+// share returns the part of some values that belongs to agent i of n.
+func share[T any](values []T, i, n int) []T {
+	size := len(values) / n
+	return values[i*size:][:size]
+}
