@@ -94,7 +94,7 @@ func (m *Manifest) nameTasks(infos []*rundir.Info) {
 		if names[id] == "" {
 			base := TaskName(paths, info.Env)
 			name := base
-			for n := 2; slices.Contains(m.Tasks, Task{Name: name}); n++ {
+			for n := 2; slices.ContainsFunc(m.Tasks, func(t Task) bool { return t.Name == name }); n++ {
 				name = fmt.Sprintf("%s (%d)", base, n)
 			}
 			names[id] = name

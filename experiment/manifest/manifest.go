@@ -42,8 +42,17 @@ type Manifest struct {
 
 // Task is a problem on which groups are compared.
 type Task struct {
-	Name  string `json:"name"`
-	Score *Range `json:"score,omitempty"`
+	Name      string      `json:"name"`
+	Score     *Range      `json:"score,omitempty"`
+	Published []Published `json:"published,omitempty"`
+}
+
+// Published is a score from elsewhere, which a report shows beside those of the runs.
+type Published struct {
+	Name    string  `json:"name"`
+	Measure string  `json:"measure"` // normalized_score, return_mean or success_rate.
+	Value   float64 `json:"value"`
+	Source  string  `json:"source,omitempty"`
 }
 
 // Range holds the returns that count as normalised scores of 0 and 100.

@@ -115,7 +115,7 @@ func (r *report) chart(t *task, name, title, label string) *chart {
 	var values []float64
 	x := axis{high: 1, start: plotLeft, end: plotRight}
 	for i, runs := range t.byGroup {
-		bands[i] = band(runs, name)
+		bands[i] = band(r.drawn(runs), name)
 		for _, p := range bands[i] {
 			values, x.high = append(values, p.low, p.high), max(x.high, p.step)
 		}

@@ -16,21 +16,29 @@ type series struct {
 	values []float64
 }
 
-func readCurves(dir string, names ...string) (map[string]series, error) {
-	metrics, err := rundir.ReadMetrics(dir, names...)
+func readCurves(dir string) (map[string]series, error) {
+	metrics, err := rundir.ReadMetrics(dir)
 	if err != nil {
 		return nil, err
 	}
 	curves := map[string]series{}
-	for _, row := range metrics.Rows {
-		for name, value := range row.Values {
-			if finite(value) {
-				s := curves[name]
-				curves[name] = series{append(s.steps, row.Step), append(s.values, value)}
+	for _, name := range metrics.Names {
+		var s series
+		for _, row := range metrics.Rows {
+			if value, has := row.Values[name]; has && finite(value) {
+				s.steps, s.values = append(s.steps, row.Step), append(s.values, value)
 			}
+		}
+		if s.steps != nil {
+			curves[name] = s
 		}
 	}
 	return curves, nil
+}
+
+// drawn leaves out failed runs, whose numbers would swamp their group's, unless there is no other run.
+func (r *report) drawn(runs []*run) []*run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *run) bool { return run.Status == rundir.Failed && r.Runs > 1 })
 }
 
 // at interpolates the series, and reports false outside the steps that it covers.

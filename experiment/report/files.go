@@ -15,15 +15,27 @@ import (
 const writtenBy = "Written by forage report, which replaces this file."
 
 var files = []struct {
-	name   string
-	mark   string // Near the start of a file that a report wrote.
-	render func(*report) ([]byte, error)
+	name  string
+	mark  string // Near the start of a file that a report wrote.
+	write func(*report, io.Writer) error
 }{
-	{"report.html", `<meta name="generator" content="forage report">`, (*report).page},
-	{"report.md", writtenBy, (*report).markdown},
-	{"report.tex", writtenBy, (*report).latex},
-	{"report.csv", scoresHeader, (*report).scoresCSV},
-	{"report-runs.csv", runsHeader, (*report).runsCSV},
+	{"report.html", `<meta name="generator" content="forage report">`, whole((*report).page)},
+	{"report.md", writtenBy, whole((*report).markdown)},
+	{"report.tex", writtenBy, whole((*report).latex)},
+	{"report.csv", scoresHeader, whole((*report).scoresCSV)},
+	{"report-runs.csv", runsHeader, whole((*report).runsCSV)},
+	{"report-curves.csv", curvesHeader, (*report).curvesCSV},
+}
+
+// whole writes a file that is made in memory.
+func whole(render func(*report) ([]byte, error)) func(*report, io.Writer) error {
+	return func(r *report, w io.Writer) error {
+		content, err := render(r)
+		if err == nil {
+			_, err = w.Write(content)
+		}
+		return err
+	}
 }
 
 // sidePrefix starts the name of a file whose usual name is taken.
@@ -64,13 +76,10 @@ func startsWithMark(path, mark string) bool {
 
 func (r *report) writeFiles(paths []string) error {
 	for i, f := range files {
-		content, err := f.render(r)
-		if err != nil {
-			return err
-		}
 		path := paths[i]
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-			err = atomicfile.WriteFile(path, content)
+		err := os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
+			err = atomicfile.Write(path, func(w io.Writer) error { return f.write(r, w) })
 		}
 		if cause := new(fs.PathError); errors.As(err, &cause) {
 			err = fmt.Errorf("cannot write %s: %w", path, cause.Err)

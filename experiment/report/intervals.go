@@ -64,14 +64,12 @@ func (r *report) improvementPlot() *intervalPlot {
 			return slices.IndexFunc(r.Groups, func(g Group) bool { return g.Name == name })
 		}
 		row := intervalRow{
-			Group: index(p.Group), Leader: true, Name: p.Group, Over: p.Over, Value: fmt.Sprintf("%.2f", p.Probability), Interval: none,
-			At: x.at(float64(p.Probability)), Low: x.at(float64(p.Low)), High: x.at(float64(p.High)),
+			Group: index(p.Group), Leader: true, Name: p.Group, Over: p.Over, Value: fmt.Sprintf("%.2f", p.Probability),
+			Interval: fmt.Sprintf("[%.2f, %.2f]", p.Low, p.High),
+			At:       x.at(float64(p.Probability)), Low: x.at(float64(p.Low)), High: x.at(float64(p.High)),
 		}
 		if p.Tasks < len(r.tasksWith(rawReturn)) {
 			row.Over += " (on " + count(p.Tasks, "task") + ")"
-		}
-		if r.Groups[row.Group].hasInterval() || r.Groups[index(p.Over)].hasInterval() {
-			row.Interval = fmt.Sprintf("[%.2f, %.2f]", p.Low, p.High)
 		}
 		plot.Rows = append(plot.Rows, row)
 	}

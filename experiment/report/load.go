@@ -14,7 +14,7 @@ import (
 	"github.com/forage-rl/forage/internal/cores"
 )
 
-// measure is a final figure that gets a table.
+// measure is a figure that gets a table.
 type measure struct {
 	key    string // In run.json.
 	logged string // In metrics.csv, if it gets a curve.
@@ -50,9 +50,13 @@ type report struct {
 type run struct {
 	manifest.Run
 	manifest.State
-	figures map[string]float64 // Empty unless it is done.
-	curves  map[string]series
-	logErr  error
+	// These hold figures by key, and are empty unless the run is done.
+	final, late map[string]float64
+	figures     map[string]float64 // The one of those two that the report's rule names.
+	evaluations int                // In the late mean.
+
+	curves map[string]series
+	logErr error
 }
 
 type task struct {
@@ -61,19 +65,21 @@ type task struct {
 	byGroup    [][]*run // In the order of Summary.Groups.
 	scale      envs.ScoreRange
 	dataReturn float64 // NaN if unknown.
+	quoted     []manifest.Published
 }
 
 func newTask(name string, groups int) *task {
 	return &task{name: name, byGroup: make([][]*run, groups), dataReturn: math.NaN()}
 }
 
-func load(m *manifest.Manifest) *report {
+func load(m *manifest.Manifest, rule Rule) *report {
 	r := &report{manifest: m, runs: make([]*run, len(m.Runs))}
+	r.Rule, r.Published = rule, []Published{}
 	var readers errgroup.Group
 	readers.SetLimit(max(4, cores.Available())) // On a shared file system, most of the time is waiting.
 	for i, planned := range m.Runs {
 		readers.Go(func() error {
-			r.runs[i] = loadRun(m, planned)
+			r.runs[i] = loadRun(m, planned, rule)
 			return nil
 		})
 	}
@@ -113,33 +119,34 @@ func load(m *manifest.Manifest) *report {
 		t.scale = t.environmentScale()
 	}
 	for _, planned := range m.Tasks {
-		if t := tasks[planned.Name]; t != nil && planned.Score != nil {
+		t := tasks[planned.Name]
+		if t == nil {
+			continue
+		}
+		if planned.Score != nil {
 			t.rescale(envs.ScoreRange(*planned.Score))
+		}
+		t.quoted = planned.Published
+		for _, p := range t.quoted {
+			r.Published = append(r.Published, Published{t.name, p})
 		}
 	}
 	return r
 }
 
-func loadRun(m *manifest.Manifest, planned manifest.Run) *run {
-	r := &run{Run: planned, State: m.State(planned), figures: map[string]float64{}}
-	if r.Info == nil || (r.Status == rundir.Failed && len(m.Runs) > 1) {
+func loadRun(m *manifest.Manifest, planned manifest.Run, rule Rule) *run {
+	r := &run{Run: planned, State: m.State(planned)}
+	if r.Info == nil {
 		return r
 	}
-	if r.Status == rundir.Done {
-		maps.Copy(r.figures, r.Info.Figures)
+	r.curves, r.logErr = readCurves(m.Path(planned))
+	if r.Status != rundir.Done {
+		return r
 	}
-	var names []string
-	for _, measure := range measures {
-		if measure.logged != "" {
-			names = append(names, measure.logged)
-		}
-	}
-	if len(m.Runs) > 1 {
-		r.curves, r.logErr = readCurves(m.Path(planned), names...)
-	}
-	// Training losses are drawn for a single run, and where there will be nothing else to draw.
-	if len(m.Runs) == 1 || (len(r.curves) == 0 && r.Info.Env == "") {
-		r.curves, r.logErr = readCurves(m.Path(planned))
+	r.final = maps.Clone(r.Info.Figures)
+	r.averageLate()
+	if r.figures = r.late; rule == Final {
+		r.figures = r.final
 	}
 	return r
 }
@@ -148,9 +155,11 @@ func loadRun(m *manifest.Manifest, planned manifest.Run) *run {
 func (t *task) rescale(scale envs.ScoreRange) {
 	t.scale = scale
 	for _, run := range t.runs {
-		raw, played := run.figures[rawReturn.key]
-		if score, ok := scale.Normalize(raw); played && ok && finite(score) {
-			run.figures[normalized.key] = score
+		for _, figures := range []map[string]float64{run.final, run.late} {
+			raw, played := figures[rawReturn.key]
+			if score, ok := scale.Normalize(raw); played && ok && finite(score) {
+				figures[normalized.key] = score
+			}
 		}
 	}
 }
@@ -159,12 +168,12 @@ func (t *task) rescale(scale envs.ScoreRange) {
 // They do not record it, so the environment's default is trusted only if it gives a run's own score.
 func (t *task) environmentScale() envs.ScoreRange {
 	for _, run := range t.runs {
-		want, ok := run.figures[normalized.key]
+		want, ok := run.final[normalized.key]
 		if !ok || !slices.Contains(registry.Names(), run.Info.Env) {
 			continue
 		}
 		spec, err := registry.Spec(run.Info.Env, nil)
-		if got, ok := spec.Reference.Normalize(run.figures[rawReturn.key]); err == nil && ok && math.Abs(got-want) < 1e-6 {
+		if got, ok := spec.Reference.Normalize(run.final[rawReturn.key]); err == nil && ok && math.Abs(got-want) < 1e-6 {
 			return spec.Reference
 		}
 		break
@@ -182,8 +191,8 @@ func (t *task) reference(m measure) float64 {
 	return math.NaN()
 }
 
-// finals returns the figures of those runs that finished and have the measure.
-func finals(runs []*run, m measure) []float64 {
+// scoresOf returns the figures of those runs that finished and have the measure.
+func scoresOf(runs []*run, m measure) []float64 {
 	var values []float64
 	for _, run := range runs {
 		if value, ok := run.figures[m.key]; ok {
@@ -193,7 +202,7 @@ func finals(runs []*run, m measure) []float64 {
 	return values
 }
 
-func (t *task) has(m measure) bool { return len(finals(t.runs, m)) > 0 }
+func (t *task) has(m measure) bool { return len(scoresOf(t.runs, m)) > 0 }
 
 // tasksWith returns the tasks on which some run finished with the measure.
 func (r *report) tasksWith(m measure) []*task {

@@ -75,7 +75,7 @@ func (r *report) scaleNotes() (n notes) {
 			"Compare row by row or by probability of improvement, or set score: {min, max} in a sweep file for: %s.")
 	}
 	n.about(taskNames(r.tasks, func(t *task) bool { return !t.has(r.measure) }),
-		"Mean and IQM leave out tasks that have no final "+strings.ToLower(r.measure.title)+": %s.")
+		"Mean and IQM leave out tasks that have no "+strings.ToLower(r.measure.title)+": %s.")
 
 	var partial []string
 	fewest := r.Runs
@@ -84,7 +84,7 @@ func (r *report) scaleNotes() (n notes) {
 			partial = append(partial, g.Name)
 		}
 		for _, t := range scored {
-			if runs := len(finals(t.byGroup[i], r.measure)); runs > 0 {
+			if runs := len(scoresOf(t.byGroup[i], r.measure)); runs > 0 {
 				fewest = min(fewest, runs)
 			}
 		}
@@ -93,7 +93,7 @@ func (r *report) scaleNotes() (n notes) {
 	switch {
 	case r.Runs == 1:
 	case fewest == 1:
-		n = append(n, "Some results rest on one run, whose variation between seeds no interval can show.")
+		n = append(n, "Some results rest on one run, whose variation between seeds no interval can show. They give no probability of improvement.")
 	case fewest < fewRuns:
 		n = append(n, fmt.Sprintf("With as few as %d runs on a task, expect the intervals to be too narrow.", fewest))
 	}
@@ -122,7 +122,7 @@ func (r *report) runNotes() (n notes) {
 			damaged = append(damaged, run.logErr.Error())
 		}
 	}
-	n.about(damaged, "Curves leave out logs that cannot be read: %s.")
+	n.about(damaged, "Curves and late means leave out logs that cannot be read: %s.")
 	return n
 }
 

@@ -35,12 +35,13 @@ type page struct {
 	Title, Progress  string
 	Style            template.CSS
 	Notes            []string
-	Measure          string
+	Measure, When    string
 	IQM, Improvement *intervalPlot
 	Legend           []line
 	Others           []line // The groups that start grey.
 	Curves           []*chart
 	MoreCurves       []*chart
+	Training         []taskCharts // Losses, Q values and whatever else was logged beside evaluations.
 	Tables           []table
 	Problems, Runs   []runRow
 	Data             []dataRow
@@ -48,6 +49,11 @@ type page struct {
 	Single           bool   // The folder holds one run.
 	Settings         string // Of that run.
 	Machines         []string
+}
+
+type taskCharts struct {
+	Task   string
+	Charts []*chart
 }
 
 type runRow struct{ Folder, Status, Steps, Figure, Error, Command string }
@@ -60,7 +66,7 @@ func (r *report) page() ([]byte, error) {
 		return nil, err
 	}
 	p := page{
-		Title: filepath.Base(dir), Progress: r.progress(), Notes: r.Notes, Measure: r.measure.title,
+		Title: filepath.Base(dir), Progress: r.progress(), Notes: r.Notes, Measure: r.measure.title, When: r.when(r.measure),
 		IQM: r.iqmPlot(), Improvement: r.improvementPlot(), Tables: r.tables(), Command: commandLine(r.manifest.Command),
 		Single: r.Runs == 1,
 	}
@@ -94,11 +100,11 @@ func (r *report) addLegend(p *page) {
 	p.Style = template.CSS(style) // No user's text is in it.
 }
 
-// addCharts shows the task's most telling curve, and puts the others among the further ones.
+// addCharts shows the task's most telling curve, and puts the others among the further ones or those of training.
 func (r *report) addCharts(p *page, t *task) {
 	var charts []*chart
 	logged := map[string]series{}
-	for _, run := range t.runs {
+	for _, run := range r.drawn(t.runs) {
 		maps.Copy(logged, run.curves)
 	}
 	for _, m := range measures {
@@ -107,8 +113,17 @@ func (r *report) addCharts(p *page, t *task) {
 			delete(logged, m.logged)
 		}
 	}
+	var training []*chart
 	for _, name := range slices.Sorted(maps.Keys(logged)) {
-		charts = append(charts, r.chart(t, name, t.name, name))
+		switch {
+		case p.Single:
+			charts = append(charts, r.chart(t, name, t.name, name))
+		case !strings.HasPrefix(name, "eval/"):
+			training = append(training, r.chart(t, name, t.name, name))
+		}
+	}
+	if training != nil {
+		p.Training = append(p.Training, taskCharts{t.name, training})
 	}
 	shown := min(1, len(charts))
 	if len(r.tasks) == 1 {

@@ -3,14 +3,15 @@
 // The folder may be a sweep's, finished or not, one run's, or any folder with runs below it. Tables
 // have a row per task and a column per group, which is an algorithm at one grid point.
 //
-// Only the final figures of finished runs are scored: to take each run's best checkpoint would be
-// to tune it on the environment. Whatever else weakens a comparison, such as failed runs or tasks
-// with no common scale, is stated in notes that go with every table.
+// Only finished runs are scored, by the mean of their late evaluations or by the last: to take each
+// run's best checkpoint would be to tune it on the environment. Whatever else weakens a comparison,
+// such as failed runs or tasks with no common scale, is stated in notes that go with every table.
 package report
 
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -19,8 +20,10 @@ import (
 	"github.com/forage-rl/forage/internal/keypath"
 )
 
-// Options says where a report goes.
+// Options says how runs are scored, and where the report goes.
 type Options struct {
+	// Rule is [Late] by default.
+	Rule Rule
 	// Table receives the table as plain text. It may be nil.
 	Table io.Writer
 	// Out is the folder for the files. The default is the folder of the runs.
@@ -34,9 +37,11 @@ type Summary struct {
 	// Measure names the figure that Groups summarises: normalized_score if every task with returns
 	// has a score range, else return_mean, else validation/action_error. It is empty if there is none.
 	Measure string  `json:"measure"`
+	Rule    Rule    `json:"rule"`
 	Groups  []Group `json:"groups"`
 	// Improvements compares leading groups in pairs, the likelier winner first.
 	Improvements []Improvement `json:"improvements"`
+	Published    []Published   `json:"published"`
 
 	Runs       int `json:"runs"`
 	Done       int `json:"done"`
@@ -61,7 +66,7 @@ type Group struct {
 }
 
 // Improvement is the probability, with its 95% interval, that a run of Group has a higher return
-// than a run of Over on a task that they share.
+// than a run of Over on a task. It covers the tasks on which both have several runs.
 type Improvement struct {
 	Group       string `json:"group"`
 	Over        string `json:"over"`
@@ -83,9 +88,13 @@ func (n Number) MarshalJSON() ([]byte, error) {
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-// Make reports on the runs in dir. It writes report.html, report.md, report.tex, report.csv and
-// report-runs.csv, and then prints the table. It changes no run, and does not hold up live ones.
+// Make reports on the runs in dir. It writes report.html, report.md, report.tex, report.csv,
+// report-runs.csv and report-curves.csv, and then prints the table. It changes no run, and does not hold up live ones.
 func Make(dir string, options Options) (*Summary, error) {
+	rule := cmp.Or(options.Rule, Late)
+	if rule != Late && rule != Final {
+		return nil, fmt.Errorf("runs are scored by the rule %s or %s, not %q", Late, Final, rule)
+	}
 	m, err := manifest.List(dir)
 	if err != nil {
 		return nil, err
@@ -95,10 +104,10 @@ func Make(dir string, options Options) (*Summary, error) {
 		return nil, err
 	}
 	shortenNames(m)
-	r := load(m)
+	r := load(m, rule)
 	r.summarize()
 	r.compare()
-	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.dataNotes())
+	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.publishedNotes(), r.dataNotes())
 	r.loadSelections()
 	for i, note := range r.Notes {
 		r.Notes[i] = keypath.ShortenAll(note)

@@ -24,7 +24,7 @@ func scaled(name string, low, high float64) manifest.Task {
 	return manifest.Task{Name: name, Score: &manifest.Range{Min: low, Max: high}}
 }
 
-func TestScoresAreFinalAndNormalisedByTask(t *testing.T) {
+func TestScoresAreNormalisedByTask(t *testing.T) {
 	s := newSweep(t, scaled("small", 0, 10), scaled("large", -1000, 1000))
 	s.returns("small", "bc", 1, 2)
 	s.returns("small", "iql beta=3", 2, 10)
@@ -56,9 +56,9 @@ Runs                      4              4
 	assert.Equal(t, []string{"With as few as 2 runs on a task, expect the intervals to be too narrow."}, r.Notes)
 	assert.Contains(t, r.file("report.md"), "| large | **200.0 ± 848.5** | 100.0 ± 141.4 |")
 	assert.Contains(t, r.file("report.tex"), `small & 15.0 $\pm$ 7.1 & \textbf{60.0 $\pm$ 56.6} \\`)
-	assert.Contains(t, r.file("report.csv"), "\n,bc,bc,normalized_score,4,4,37.5,,25,20,55,\n")
-	assert.Contains(t, r.file("report.csv"), "\nsmall,bc,bc,return_mean,2,2,1.5,0.7071067811865476,,,,\n")
-	assert.Equal(t, []string{"100", "10"}, r.csv("report-runs.csv")[4][11:])
+	assert.Contains(t, r.file("report.csv"), "\n,bc,bc,normalized_score,4,4,37.5,,25,20,55,,late\n")
+	assert.Contains(t, r.file("report.csv"), "\nsmall,bc,bc,return_mean,2,2,1.5,0.7071067811865476,,,,,late\n")
+	assert.Equal(t, []string{"100", "10", "100", "10"}, r.csv("report-runs.csv")[4][11:])
 	assert.Contains(t, r.file("report.html"), "forage sweep &#39;my sweep.yaml&#39;")
 }
 
@@ -150,7 +150,7 @@ func TestRunsWithoutAnEnvironment(t *testing.T) {
 	s.returns("played", "bc", 5)
 	r = s.report()
 	assert.Equal(t, "return_mean", r.Measure)
-	assert.Contains(t, r.notes(), "no final return: logs.")
+	assert.Contains(t, r.notes(), "no return: logs.")
 	assert.Contains(t, r.text, "0.0125", "every task is in some printed table")
 }
 
@@ -192,9 +192,9 @@ func TestDamagedRunsDoNotStopTheReport(t *testing.T) {
 func TestLargeGridKeepsItsBaseline(t *testing.T) {
 	s := newSweep(t)
 	for i := range 12 {
-		s.returns("a", fmt.Sprint("iql learning_rate=", i), float64(10+i))
+		s.returns("a", fmt.Sprint("iql learning_rate=", i), float64(10+i), float64(10+i))
 	}
-	s.returns("a", "bc", 0)
+	s.returns("a", "bc", 0, 0)
 	r := s.report()
 	require.Len(t, r.Improvements, 7*6/2)
 	assert.Equal(t, []string{"iql learning_rate=11", "bc"}, []string{r.Improvements[5].Group, r.Improvements[5].Over})

@@ -17,7 +17,7 @@ const (
 
 func (r *report) scores(group int, m measure) (scores stats.Scores, runs, tasks int) {
 	for _, t := range r.tasks {
-		values := finals(t.byGroup[group], m)
+		values := scoresOf(t.byGroup[group], m)
 		scores, runs, tasks = append(scores, values), runs+len(values), tasks+min(1, len(values))
 	}
 	return scores, runs, tasks
@@ -26,7 +26,7 @@ func (r *report) scores(group int, m measure) (scores stats.Scores, runs, tasks 
 // unscaled returns the tasks that have returns which cannot all be normalised.
 func (r *report) unscaled() []*task {
 	return slices.DeleteFunc(r.tasksWith(rawReturn), func(t *task) bool {
-		return len(finals(t.runs, normalized)) == len(finals(t.runs, rawReturn))
+		return len(scoresOf(t.runs, normalized)) == len(scoresOf(t.runs, rawReturn))
 	})
 }
 
@@ -84,12 +84,23 @@ func (r *report) pickLeaders() []int {
 	return slices.DeleteFunc(ranking, func(i int) bool { return !slices.Contains(chosen, i) })
 }
 
+// repeatedReturns leaves out the tasks with one run. Two single runs would give a probability of 0 or 1, however close they are.
+func (r *report) repeatedReturns(group int) stats.Scores {
+	returns, _, _ := r.scores(group, rawReturn)
+	for task, runs := range returns {
+		if len(runs) == 1 {
+			returns[task] = nil
+		}
+	}
+	return returns
+}
+
 func (r *report) compare() {
 	r.leaders, r.Improvements = r.pickLeaders(), []Improvement{}
 	for n, i := range r.leaders {
-		x, _, _ := r.scores(i, rawReturn)
+		x := r.repeatedReturns(i)
 		for _, j := range r.leaders[n+1:] {
-			y, _, _ := r.scores(j, rawReturn)
+			y := r.repeatedReturns(j)
 			pair := Improvement{Group: r.Groups[i].Name, Over: r.Groups[j].Name}
 			for task := range x {
 				pair.Tasks += min(1, len(x[task]), len(y[task]))

@@ -14,7 +14,7 @@ import (
 // none stands where there is no figure.
 const none = "-"
 
-// table is the final figures of one measure, ready for any format.
+// table is the figures of one measure, ready for any format.
 type table struct {
 	Title, Caption string
 	// Rows holds the header, a row per task and, for the summary's measure, the rows over all tasks.
@@ -30,7 +30,7 @@ type cell struct {
 }
 
 func (r *report) tables() (tables []table) {
-	if r.Runs == 1 {
+	if r.Runs == 1 && len(r.Published) == 0 {
 		return append(r.runTable(), r.selections...)
 	}
 	shown := map[*task]bool{}
@@ -40,6 +40,7 @@ func (r *report) tables() (tables []table) {
 			continue
 		}
 		tab := r.table(m, tasks)
+		r.addPublished(&tab, m, tasks)
 		for _, t := range tasks {
 			tab.main, shown[t] = tab.main || !shown[t] || m == r.measure || m == successRate, true
 		}
@@ -65,11 +66,15 @@ func (r *report) runTable() []table {
 			rows[i] = rows[i][:2]
 		}
 	}
-	return []table{{Title: "Figures", Caption: "at the end of training", Rows: rows, Tasks: len(rows) - 1, main: true}}
+	caption := r.when(rawReturn)
+	if r.Rule == Late && t.has(rawReturn) && t.has(actionError) {
+		caption += "; held-out figures at its end"
+	}
+	return []table{{Title: "Figures", Caption: caption, Rows: rows, Tasks: len(rows) - 1, main: true}}
 }
 
 func (r *report) table(m measure, tasks []*task) table {
-	tab := table{Title: m.title, Caption: "at the end of training", Tasks: len(tasks)}
+	tab := table{Title: m.title, Caption: r.when(m), Tasks: len(tasks)}
 	withData := slices.ContainsFunc(tasks, func(t *task) bool { return finite(t.reference(m)) })
 	addRow := func(label, data string, of func(group int) cell) {
 		row := []cell{{Text: label}}
@@ -92,7 +97,7 @@ func (r *report) table(m measure, tasks []*task) table {
 	for _, t := range tasks {
 		means, stds := make([]float64, len(r.Groups)), make([]float64, len(r.Groups))
 		for i, runs := range t.byGroup {
-			means[i], stds[i] = stats.MeanStd(finals(runs, m))
+			means[i], stds[i] = stats.MeanStd(scoresOf(runs, m))
 		}
 		addRow(t.name, m.format(t.reference(m), t.reference(m)), func(i int) cell {
 			c := cell{m.format(means[i], means[i]), m.ranked && isBest(means, i)}
@@ -100,7 +105,7 @@ func (r *report) table(m measure, tasks []*task) table {
 				c.Text, spread = c.Text+" ± "+m.format(stds[i], means[i]), true
 			}
 			runs := t.byGroup[i]
-			if n := len(finals(runs, m)); n < len(runs) && (n > 0 || slices.ContainsFunc(runs, notDone)) {
+			if n := len(scoresOf(runs, m)); n < len(runs) && (n > 0 || slices.ContainsFunc(runs, notDone)) {
 				c.Text, partial = c.Text+fmt.Sprintf(" (%d/%d)", n, len(runs)), true
 			}
 			return c

@@ -213,6 +213,10 @@ func (f *sweepFile) readTask(node *yaml.Node) (taskEntry, error) {
 		t.Score = &manifest.Range{Min: *low, Max: *high}
 		return nil
 	}
+	known["published"] = func(_, value *yaml.Node) (err error) {
+		t.Published, err = f.readPublished(value)
+		return err
+	}
 	if err := f.readFields(node, "a task", known); err != nil {
 		return t, err
 	}
@@ -223,4 +227,24 @@ func (f *sweepFile) readTask(node *yaml.Node) (taskEntry, error) {
 		t.Name = manifest.TaskName(paths, env)
 	}
 	return t, nil
+}
+
+func (f *sweepFile) readPublished(node *yaml.Node) (scores []manifest.Published, err error) {
+	var source string
+	known := fields{"source": f.into(&source)}
+	for _, measure := range []string{"normalized_score", "return_mean", "success_rate"} {
+		known[measure] = func(_, byName *yaml.Node) error {
+			return f.each(byName, measure, func(name, value *yaml.Node) error {
+				score := manifest.Published{Name: name.Value, Measure: measure}
+				err := f.into(&score.Value)(name, value)
+				scores = append(scores, score)
+				return err
+			})
+		}
+	}
+	err = f.readFields(node, "published", known)
+	for i := range scores {
+		scores[i].Source = source
+	}
+	return scores, err
 }

@@ -261,3 +261,11 @@ func TestAFolderStandsForTheFileInItsOwnProject(t *testing.T) {
 	_, err = Load(t.Context(), "alone", Options{})
 	assert.ErrorContains(t, err, "lab/s.yaml; name the file, with --out alone")
 }
+
+func TestPublishedScoresReachTheManifest(t *testing.T) {
+	enterLab(t)
+	const text = "tasks: [{data: a.hdf5, published: {return_mean: {iql: 3.5}, source: a paper}}]\nalgos: [bc]"
+	assert.Equal(t, []manifest.Published{{Name: "iql", Measure: "return_mean", Value: 3.5, Source: "a paper"}}, mustLoad(t, text).manifest.Tasks[0].Published)
+	_, err := load(t, strings.Replace(text, "{return_mean: {iql: 3.5}", "{iql: 3.5", 1), Options{})
+	assert.ErrorContains(t, err, "the keys here are normalized_score, return_mean, source, success_rate")
+}
