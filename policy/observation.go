@@ -127,14 +127,13 @@ func member(value any, name string) (any, bool) {
 
 func appendMember(dst []float32, object map[string]any, f space.Field) ([]float32, error) {
 	value, ok := member(object, f.Name)
-	switch {
-	case ok:
+	if ok {
 		return appendRow(dst, value, strconv.Quote(f.Name), space.Fields{f})
-	case len(object) == 0:
-		return nil, fmt.Errorf("the observation lacks %q", f.Name)
-	default:
-		return nil, fmt.Errorf("the observation lacks %q; its nearest name is %q", f.Name, suggest.Nearest(f.Name, slices.Sorted(maps.Keys(object))))
 	}
+	if nearest := suggest.Nearest(f.Name, slices.Sorted(maps.Keys(object))); nearest != "" {
+		return nil, fmt.Errorf("the observation lacks %q; its nearest name is %q", f.Name, nearest)
+	}
+	return nil, fmt.Errorf("the observation lacks %q", f.Name)
 }
 
 // appendRow appends the numbers of some fields, given as they are or as the values that they encode.

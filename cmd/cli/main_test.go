@@ -93,3 +93,18 @@ func TestVersionIsTextOrJSON(t *testing.T) {
 	assert.Contains(t, forage(t).stdout, "--version", "with no command, forage gives its help")
 	assert.Equal(t, 2, forage(t, "trian").status)
 }
+
+func TestAnErrorUnderJSONIsAnObject(t *testing.T) {
+	for line, status := range map[string]int{"train iql --json no_such_thing=4": 1, "report --no-such-flag --json": 2, "trian --json": 2} {
+		out := forage(t, strings.Fields(line)...)
+		var object struct {
+			Error  string `json:"error"`
+			Status int    `json:"exit_status"`
+		}
+		require.NoError(t, json.Unmarshal([]byte(out.stdout), &object), line)
+		assert.Equal(t, []int{status, status}, []int{out.status, object.Status}, line)
+		assert.Contains(t, out.stderr, "forage: "+object.Error+"\n")
+		assert.NotContains(t, object.Error, "did you mean")
+	}
+	assert.Empty(t, forage(t, "trian", "--json=false").stdout)
+}

@@ -37,6 +37,7 @@ func inJob(cmd *cobra.Command, train func(peers agent.Peers) error) error {
 		err = fmt.Errorf("rank %d: %w", world.Rank(), err)
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "forage:", err)
+	answerOf(cmd.Context()).printFailure(err, 1)
 	world.Abort(1)
 	return err
 }

@@ -8,7 +8,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +37,11 @@ func Main() int {
 	surviveClosedPipes()
 	stdout := &checkedWriter{to: os.Stdout}
 	root.SetOut(stdout)
-	cmd, err := execute(root)
+	reply := &answer{wanted: asksForJSON(os.Args[1:]), to: stdout}
+	cmd, err := execute(context.WithValue(context.Background(), answerKey{}, reply), root)
+	if err == nil {
+		err = reply.printSuccess()
+	}
 	switch err = cmp.Or(err, stdout.err); {
 	case err == nil:
 		return 0
@@ -47,16 +50,17 @@ func Main() int {
 	}
 	fmt.Fprintln(os.Stderr, "forage:", err)
 
+	status := 1
 	var stopped signalError
 	switch {
 	case errors.As(err, &stopped):
-		return 128 + int(stopped.signal)
+		status = 128 + int(stopped.signal)
 	case !started && stdout.err == nil || errors.As(err, new(usageError)):
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
-		return 2
-	default:
-		return 1
+		status = 2
 	}
+	reply.printFailure(err, status)
+	return status
 }
 
 // rootCommand returns forage, with every command under it.
@@ -76,7 +80,7 @@ func rootCommand() *cobra.Command {
 	}
 	// Cobra's own flag would not heed --json.
 	root.Flags().Bool("version", false, "print Forage's version, and its commit if that is known")
-	root.PersistentFlags().Bool("json", false, "print the result as one JSON object")
+	root.PersistentFlags().Bool("json", false, "print the result, or the error, as one JSON object")
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
@@ -84,7 +88,7 @@ func rootCommand() *cobra.Command {
 }
 
 // execute runs the command, and keeps the trace of a panic from the user.
-func execute(root *cobra.Command) (cmd *cobra.Command, err error) {
+func execute(ctx context.Context, root *cobra.Command) (cmd *cobra.Command, err error) {
 	cmd = root
 	if os.Getenv("FORAGE_TRACE") == "" {
 		defer func() {
@@ -94,7 +98,7 @@ func execute(root *cobra.Command) (cmd *cobra.Command, err error) {
 			}
 		}()
 	}
-	return root.ExecuteContextC(context.Background())
+	return root.ExecuteContextC(ctx)
 }
 
 func markStart(cmd *cobra.Command, started *bool) {
@@ -113,18 +117,6 @@ func markStart(cmd *cobra.Command, started *bool) {
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
-// printResult writes result as JSON under --json, and otherwise calls text.
-func printResult(cmd *cobra.Command, result any, text func(w io.Writer)) error {
-	if asJSON, _ := cmd.Flags().GetBool("json"); !asJSON {
-		text(cmd.OutOrStdout())
-		return nil
-	}
-	enc := json.NewEncoder(cmd.OutOrStdout())
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(result)
-}
 
 // warner returns a function that prints a warning on standard error.
 func warner(cmd *cobra.Command) func(message string) {

@@ -153,6 +153,11 @@ func TestSweepGoesOnAfterAFailure(t *testing.T) {
 	requireRefused(t, out, "1 of 2 runs failed")
 	assert.Contains(t, out.stdout, "log_iql_seed0 failed: training diverged")
 	assert.Equal(t, [4]int{1, 0, 1, 0}, sweepCounts(c.run(0, "--status")))
+
+	var result map[string]any
+	require.NoError(t, json.Unmarshal([]byte(forage(t, c.args("--json")...).stdout), &result), "the result and the error are one object")
+	assert.Subset(t, result, map[string]any{"failed": 1.0, "exit_status": 1.0})
+	assert.Contains(t, result["error"], "1 of 2 runs failed")
 }
 
 func TestSweepLeavesNoOrphans(t *testing.T) {

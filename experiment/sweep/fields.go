@@ -43,7 +43,7 @@ func (f *sweepFile) readField(known fields, key, value *yaml.Node) error {
 		return read(key, value)
 	}
 	names := slices.Sorted(maps.Keys(known))
-	return f.errorAt(key, "%w (the keys here are %s)", suggest.Unknown("key", key.Value, names), strings.Join(names, ", "))
+	return f.errorAt(key, "unknown key %q%s (the keys here are %s)", key.Value, suggest.Hint(key.Value, names), strings.Join(names, ", "))
 }
 
 // settings reads one pair as settings, of which a nested mapping gives several.

@@ -157,7 +157,7 @@ func checkLimits(value reflect.Value, text string, tag reflect.StructTag) error 
 	if choices, ok := tag.Lookup("choices"); ok {
 		known := strings.Split(choices, "|")
 		if got := fmt.Sprint(value); !slices.Contains(known, got) {
-			return fmt.Errorf("%q is not one of %s; did you mean %q?", got, strings.Join(known, ", "), suggest.Nearest(got, known))
+			return fmt.Errorf("%q is not one of %s%s", got, strings.Join(known, ", "), suggest.Hint(got, known))
 		}
 	}
 	float := reflect.TypeFor[float64]()

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,4 +15,13 @@ func TestNearest(t *testing.T) {
 	} {
 		assert.Equal(t, want, Nearest(typed, known), typed)
 	}
+}
+
+func TestAFarNameGetsNoSuggestion(t *testing.T) {
+	known := []string{"beta", "batch_size", "data", "steps", "validation.data", "eval.noise", "x", "bc"}
+	for _, typed := range []string{"frame_stack", "gamma", "validation.size", "eval.count", "data.colour", "warmup_steps", "y", "dt", ""} {
+		assert.Empty(t, Nearest(typed, known), typed)
+	}
+	assert.EqualError(t, Unknown("shell", "powershell", []string{"bash", "zsh"}), `unknown shell "powershell"; the choices are ["bash" "zsh"]`)
+	assert.EqualError(t, Unknown("key", "frame_stack", slices.Repeat(known, 3)), `unknown key "frame_stack"`)
 }

@@ -95,7 +95,7 @@ func (b bench) read(names []string) (claims []*claim, err error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%w (there are %s)", suggest.Unknown("claim", name, known), strings.Join(known, ", "))
+			return nil, fmt.Errorf("unknown claim %q%s (there are %s)", name, suggest.Hint(name, known), strings.Join(known, ", "))
 		}
 		c, err := readClaim(filepath.Join(dir, name+".yaml"))
 		if err != nil {
