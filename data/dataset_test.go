@@ -219,7 +219,7 @@ func TestAFailedWriteLosesNothing(t *testing.T) {
 	good, bad := build(t, twoEpisodes()), build(t, changed(twoEpisodes(), choices(2)))
 	for name, write := range map[string]func(*data.Dataset, string) error{"a": (*data.Dataset).WriteD4RL, "b": (*data.Dataset).WriteMinari} {
 		require.NoError(t, write(good, filepath.Join(dir, name)))
-		require.ErrorContains(t, write(bad, filepath.Join(dir, name)), "not one of the 2 choices")
+		require.ErrorContains(t, write(bad, filepath.Join(dir, name)), "not one of the choices, 0 to 1")
 		require.Error(t, write(bad, filepath.Join(dir, "new")))
 		assert.Equal(t, good.Actions, load(t, filepath.Join(dir, name)).Actions)
 	}

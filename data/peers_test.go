@@ -28,13 +28,18 @@ func TestWithTheRealTools(t *testing.T) {
 	t.Run("they read ours", func(t *testing.T) { theyReadOurs(t, seen) })
 	t.Run("we read theirs", func(t *testing.T) { weReadTheirs(t, in) })
 	t.Run("rows and endings", func(t *testing.T) { weReadOtherRows(t, in) })
-	t.Run("Minari lists ours, with its task and authors", func(t *testing.T) {
+	t.Run("Minari lists ours, with its task, authors and choices", func(t *testing.T) {
 		raw := load(t, in("lab/swing/raw-v0"))
 		require.NoError(t, raw.WriteMinari(in("lab/swing/copy-v0")))
 		t.Setenv("MINARI_DATASETS_PATH", dir)
 		require.NoError(t, raw.WriteMinari(in("lab/best-v1")))
+		for _, name := range []string{"from-1-v0", "from3-v0"} {
+			require.NoError(t, load(t, in(name)).WriteMinari(in("lab/"+name)))
+			assert.Equal(t, load(t, in(name)).Layout().Action, load(t, in("lab/"+name)).Layout().Action)
+		}
 		const credits = `["Pendulum-v1", "Ada"]`
-		assert.JSONEq(t, `{"lab/swing/raw-v0": `+credits+`, "lab/swing/copy-v0": `+credits+`, "lab/best-v1": `+credits+`}`,
+		assert.JSONEq(t, `{"lab/swing/raw-v0": `+credits+`, "lab/swing/copy-v0": `+credits+`, "lab/best-v1": `+credits+`,
+			"lab/from-1-v0": ["Discrete(4, start=-1)", [-1, 1, 0]], "lab/from3-v0": ["Discrete(4, start=3)", [3, 5, 4]]}`,
 			string(testenv.Python(t, "testdata/minari_listing.py", dir)))
 	})
 	t.Run("we read long arrays", func(t *testing.T) { weReadLongArrays(t, in) })

@@ -123,7 +123,7 @@ func TestBadFoldersAreRefusedByName(t *testing.T) {
 	require.NoError(t, err)
 	env, err := overcooked.Default("cramped_room").New()
 	require.NoError(t, err)
-	assert.ErrorContains(t, d.Check(new(env.Spec())).Err(), "choices 0 to 5 in row 3 and 1 more: 6")
+	assert.ErrorContains(t, d.Check(new(env.Spec())).Err(), "row 3 and 1 more: 6 is not one of the choices 0 to 5")
 }
 
 const humanActions = "overcooked/asymmetric_advantages_2019_actions.csv"

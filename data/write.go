@@ -179,14 +179,16 @@ func (w *writer) label(name string, parts space.Fields) {
 }
 
 func (w *writer) actions(name string, values []float32) {
-	if w.Choices == 0 {
+	layout := w.Layout()
+	if layout.Choices() == 0 {
 		w.parts(name, values, w.ActionSize, w.ActionParts)
 		return
 	}
-	indices := make([]int64, len(values))
+	choice, indices := layout.Action[0].Choices[0], make([]int64, len(values))
 	for i, x := range values {
-		if indices[i] = int64(x); !isIndex(x, w.Choices) && w.err == nil {
-			w.err = fmt.Errorf("the action %v is not one of the %d choices", x, w.Choices)
+		indices[i] = int64(x)
+		if _, found := choice.Index(x); !found && w.err == nil {
+			w.err = fmt.Errorf("the action %v is not one of the choices, %v", x, choice)
 		}
 	}
 	shape := w.shapeOf(w.ActionSize)

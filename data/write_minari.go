@@ -133,17 +133,10 @@ func (d *Dataset) minariMetadata(dir string) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	actions := fmt.Sprintf(`{"type": "Discrete", "dtype": "int64", "start": 0, "n": %d}`, d.Choices)
-	if low, high := d.ActionRange(); d.Choices == 0 {
-		for j := range d.ActionLow {
-			low[j], high[j] = min(low[j], d.ActionLow[j]), max(high[j], d.ActionHigh[j])
-		}
-		actions = boxSpace(low, high)
-	}
 	metadata := map[string]any{
 		"minari_version": minariVersion, "data_format": "hdf5", "total_episodes": len(d.Episodes), "total_steps": d.Len(),
 		"observation_space": boxSpace(slices.Repeat([]string{"-Infinity"}, d.ObservationSize), slices.Repeat([]string{"Infinity"}, d.ObservationSize)),
-		"action_space":      actions,
+		"action_space":      d.minariActions(),
 	}
 	d.credit(metadata, dir)
 	return metadata, nil
@@ -153,4 +146,18 @@ func (d *Dataset) minariMetadata(dir string) (map[string]any, error) {
 func boxSpace[T string | float32](low, high []T) string {
 	list := func(values []T) string { return strings.ReplaceAll(fmt.Sprint(values), " ", ", ") }
 	return fmt.Sprintf(`{"type": "Box", "dtype": "float32", "shape": [%d], "low": %s, "high": %s}`, len(low), list(low), list(high))
+}
+
+// minariActions returns the space of the actions. Choices with gaps between them become their whole range.
+func (d *Dataset) minariActions() string {
+	if layout := d.Layout(); layout.Choices() > 0 {
+		choice := layout.Action[0].Choices[0]
+		first, last := choice.Value(0), choice.Value(choice.N-1)
+		return fmt.Sprintf(`{"type": "Discrete", "dtype": "int64", "start": %d, "n": %d}`, first, last-first+1)
+	}
+	low, high := d.ActionRange()
+	for j := range d.ActionLow {
+		low[j], high[j] = min(low[j], d.ActionLow[j]), max(high[j], d.ActionHigh[j])
+	}
+	return boxSpace(low, high)
 }

@@ -10,5 +10,9 @@ os.environ["MINARI_DATASETS_PATH"] = sys.argv[1]
 listing = {}
 for name, metadata in minari.list_local_datasets(prefix="lab").items():
     assert metadata["dataset_size"] >= 0
-    listing[name] = [minari.load_dataset(name).recover_environment().spec.id, *metadata["author"]]
+    dataset = minari.load_dataset(name)
+    if "author" in metadata:
+        listing[name] = [dataset.recover_environment().spec.id, *metadata["author"]]
+    else:
+        listing[name] = [str(dataset.action_space), dataset[0].actions.tolist()]
 json.dump(listing, sys.stdout)

@@ -233,6 +233,8 @@ def minari_files():
     actions = gym.spaces.Box(-1, 1, (2,))
     write("box-v0", box(3), lambda o: o, actions, ACT)
     write("discrete-v0", box(3), lambda o: o, gym.spaces.Discrete(4), CHOICE)
+    for start in (-1, 3):
+        write(f"from{start}-v0", box(3), lambda o: o, gym.spaces.Discrete(4, start=start), CHOICE + start)
     camera = gym.spaces.Box(0, 255, (32, 32, 3), np.uint8)
     space = gym.spaces.Dict(arm=gym.spaces.Tuple([box(1), box(1)]), goal=box(1), say=gym.spaces.Text(9), view=camera)
 
