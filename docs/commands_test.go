@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 var (
@@ -31,23 +32,23 @@ var (
 func TestCommandsRun(t *testing.T) {
 	t.Parallel()
 	l, all := newLab(t), []string{}
-	for _, p := range readPages(t) {
-		for _, block := range p.blocks {
+	for _, p := range manual.Pages(t) {
+		for _, block := range p.Blocks {
 			lines := shellLines(block)
 			all = append(all, lines...)
-			t.Run(block.name(), func(t *testing.T) {
+			t.Run(block.Name(), func(t *testing.T) {
 				t.Parallel()
 				l.useBlock(t, block, lines)
 			})
 		}
-		for _, span := range p.spans() {
-			if !command.MatchString(span.text) {
+		for _, span := range p.Spans {
+			if !command.MatchString(span.Text) {
 				continue
 			}
-			all = append(all, span.text)
-			t.Run(span.name(), func(t *testing.T) {
+			all = append(all, span.Text)
+			t.Run(span.Name(), func(t *testing.T) {
 				t.Parallel()
-				if line := strings.Replace(span.text, " ALGO", " iql", 1); isWhole(p, line) || !strings.HasPrefix(line, "forage ") {
+				if line := strings.Replace(span.Text, " ALGO", " iql", 1); isWhole(p, line) || !strings.HasPrefix(line, "forage ") {
 					l.useLine(t, span, t.TempDir(), line)
 				} else {
 					l.parse(t, span, line)
@@ -63,7 +64,7 @@ func TestCommandsRun(t *testing.T) {
 }
 
 // isWhole reports whether code within a line is a command that a reader could type as it is.
-func isWhole(p *page, line string) bool {
+func isWhole(p *manual.Page, line string) bool {
 	if mention.MatchString(line) && !enough.MatchString(line) {
 		return false
 	}
@@ -76,15 +77,15 @@ func isWhole(p *page, line string) bool {
 }
 
 // shellLines returns a block's commands. In YAML, those are a first comment and the items of lists.
-func shellLines(block snippet) (lines []string) {
-	for line := range strings.Lines(strings.ReplaceAll(block.text, "\\\n", " ")) {
+func shellLines(block manual.Snippet) (lines []string) {
+	for line := range strings.Lines(strings.ReplaceAll(block.Text, "\\\n", " ")) {
 		line = strings.TrimSpace(line)
-		if block.language == "yaml" {
+		if block.Language == "yaml" {
 			line = strings.TrimLeft(line, "#- ")
 		}
 		line = comment.ReplaceAllString(line, "")
-		isShell := slices.Contains([]string{"sh", "bash", "shell"}, block.language)
-		if isShell && line != "" || slices.Contains([]string{"", "yaml"}, block.language) && command.MatchString(line) {
+		isShell := slices.Contains([]string{"sh", "bash", "shell"}, block.Language)
+		if isShell && line != "" || slices.Contains([]string{"", "yaml"}, block.Language) && command.MatchString(line) {
 			lines = append(lines, strings.Join(strings.Fields(line), " "))
 		}
 	}
@@ -93,20 +94,20 @@ func shellLines(block snippet) (lines []string) {
 
 var configFlag = regexp.MustCompile(`^# forage .* --config (\S+)`)
 
-func (l *lab) useBlock(t *testing.T, block snippet, lines []string) {
+func (l *lab) useBlock(t *testing.T, block manual.Snippet, lines []string) {
 	dir := t.TempDir()
-	switch named := configFlag.FindStringSubmatch(block.text); {
-	case block.language == "yaml" && named != nil:
-		write(t, dir, named[1], block.text)
-	case block.language == "yaml":
-		cut := smallSweep(t, block.text)
+	switch named := configFlag.FindStringSubmatch(block.Text); {
+	case block.Language == "yaml" && named != nil:
+		write(t, dir, named[1], block.Text)
+	case block.Language == "yaml":
+		cut := smallSweep(t, block.Text)
 		write(t, dir, "block.yaml", cut)
-		l.provide(t, block.page, dir, cut)
+		l.provide(t, block.Page, dir, cut)
 		out, err := l.shell(t, dir, "forage sweep block.yaml --dry-run")
 		require.NoError(t, err, "%s: %s\nYAML is taken for a sweep file or part of one, unless its first line is a comment with a command that names it after --config.", block, out)
-	case block.language == "python":
-		l.provide(t, block.page, dir, block.text)
-		write(t, dir, "block.py", block.text)
+	case block.Language == "python":
+		l.provide(t, block.Page, dir, block.Text)
+		write(t, dir, "block.py", block.Text)
 		testenv.Python(t, inRepository("docs", "testdata", "run_block.py"), filepath.Join(dir, "block.py"))
 	}
 	for _, line := range lines {
@@ -114,7 +115,7 @@ func (l *lab) useBlock(t *testing.T, block snippet, lines []string) {
 	}
 }
 
-func (l *lab) useLine(t *testing.T, at snippet, dir, line string) {
+func (l *lab) useLine(t *testing.T, at manual.Snippet, dir, line string) {
 	t.Helper()
 	if slices.ContainsFunc(elsewhere, func(e excuse) bool { return e.matches(line) }) {
 		l.parse(t, at, line)
@@ -123,7 +124,7 @@ func (l *lab) useLine(t *testing.T, at snippet, dir, line string) {
 	if !runnable.MatchString(line) || outside.MatchString(line) {
 		t.Fatalf("%s: this test cannot run\n\t%s\nAdd it to docs/elsewhere_test.go, with the test that runs it or the reason that none can.", at, line)
 	}
-	l.provide(t, at.page, dir, line)
+	l.provide(t, at.Page, dir, line)
 	if out, err := l.shell(t, dir, line); err != nil {
 		t.Fatalf("%s: %v from\n\t%s\n%s\nMend the page or the command. If it needs a file, add a stand-in to docs/standins_test.go. If it is slow, "+
 			"cut it down in docs/small_test.go. If it cannot run here, add it to docs/elsewhere_test.go.", at, err, line, out)

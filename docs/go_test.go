@@ -17,6 +17,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 // given is what a block of Go may use without declaring it.
@@ -39,9 +41,9 @@ func TestGoBlocksCompile(t *testing.T) {
 		return os.Open(goList(t, "-export", "-f", "{{.Export}}", pkg))
 	})
 	checked := 0
-	for _, p := range readPages(t) {
-		for _, block := range p.blocks {
-			if block.language != "go" {
+	for _, p := range manual.Pages(t) {
+		for _, block := range p.Blocks {
+			if block.Language != "go" {
 				continue
 			}
 			checked++
@@ -60,13 +62,13 @@ func TestGoBlocksCompile(t *testing.T) {
 
 var qualifier = regexp.MustCompile(`\b(\w+)\.[A-Z]`)
 
-func goSource(block snippet, packages map[string]string) string {
-	body := fmt.Sprintf("//line %s:%d\n%s", block.page.path, block.line+1, block.text)
-	if strings.HasPrefix(block.text, "package ") {
+func goSource(block manual.Snippet, packages map[string]string) string {
+	body := fmt.Sprintf("//line %s:%d\n%s", block.Page.Path, block.Line+1, block.Text)
+	if strings.HasPrefix(block.Text, "package ") {
 		return body
 	}
 	source, imported := "package page\n", map[string]bool{"": true}
-	for _, match := range qualifier.FindAllStringSubmatch(given+"\n"+block.text, -1) {
+	for _, match := range qualifier.FindAllStringSubmatch(given+"\n"+block.Text, -1) {
 		if pkg := packages[match[1]]; !imported[pkg] {
 			source, imported[pkg] = source+fmt.Sprintf("import %q\n", pkg), true
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 // A lab is a folder with the forage that the pages run, and the stand-ins that have been made.
@@ -54,7 +56,7 @@ var (
 )
 
 // provide copies into dir the stand-ins that a text reads, unless an earlier command has written them.
-func (l *lab) provide(t *testing.T, p *page, dir, text string) {
+func (l *lab) provide(t *testing.T, p *manual.Page, dir, text string) {
 	t.Helper()
 	for _, word := range fileWord.FindAllString(written.ReplaceAllString(text, ""), -1) {
 		key, found := findStandIn(p, word)

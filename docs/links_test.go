@@ -9,48 +9,41 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
-var (
-	link      = regexp.MustCompile(`\]\(([^)\s]+)\)`)
-	heading   = regexp.MustCompile(`^#+ (.*)`)
-	notInSlug = regexp.MustCompile(`[^\pL\pN _-]`)
-)
+var notInSlug = regexp.MustCompile(`[^\pL\pN _-]`)
 
-// links returns the targets in a line that are within the repository, from its root.
-func links(line snippet) (targets []string) {
-	for _, match := range link.FindAllStringSubmatch(codeSpan.ReplaceAllString(line.text, "code"), -1) {
-		if target := match[1]; target[0] == '#' {
-			targets = append(targets, line.page.path+target)
-		} else if !strings.Contains(target, "://") {
-			targets = append(targets, path.Join(path.Dir(line.page.path), target))
-		}
+// target returns where a link leads from the repository's root, or "" if it leaves the repository.
+func target(link manual.Snippet) string {
+	switch {
+	case strings.HasPrefix(link.Text, "#"):
+		return link.Page.Path + link.Text
+	case strings.Contains(link.Text, "://"):
+		return ""
 	}
-	return targets
+	return path.Join(path.Dir(link.Page.Path), link.Text)
 }
 
-// anchors returns those that GitHub gives the page's headings.
-func (p *page) anchors() (all []string) {
-	for _, line := range p.prose {
-		if match := heading.FindStringSubmatch(line.text); match != nil {
-			all = append(all, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
-		}
+// anchors returns those that GitHub gives a page's headings.
+func anchors(p *manual.Page) (all []string) {
+	for _, heading := range p.Headings {
+		all = append(all, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(heading.Text), ""), " ", "-"))
 	}
 	return all
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	checked := 0
-	for _, p := range readPages(t) {
-		for _, line := range p.prose {
-			for _, target := range links(line) {
-				checked++
-				file, anchor, _ := strings.Cut(target, "#")
-				if _, err := os.Stat(inRepository(file)); err != nil {
-					t.Errorf("%s: the link to %s leads to no file", line, target)
-				} else if anchor != "" && path.Ext(file) == ".md" {
-					assert.Contains(t, readPage(t, file).anchors(), anchor, "%s: %s has no such heading", line, file)
-				}
+	for _, p := range manual.Pages(t) {
+		for _, link := range p.Links {
+			checked++
+			file, anchor, _ := strings.Cut(target(link), "#")
+			if _, err := os.Stat(inRepository(file)); err != nil {
+				t.Errorf("%s: the link to %s leads to no file", link, link.Text)
+			} else if anchor != "" && path.Ext(file) == ".md" {
+				assert.Contains(t, anchors(manual.Read(t, file)), anchor, "%s: %s has no such heading", link, file)
 			}
 		}
 	}
@@ -60,10 +53,10 @@ func TestLinksLeadSomewhere(t *testing.T) {
 var sourcePath = regexp.MustCompile(`^(\.ci|cmd|examples|experiment|internal|reproduce|scripts|sweeps)/[a-z0-9_./-]*$`)
 
 func TestPathsInTheRepositoryExist(t *testing.T) {
-	for _, p := range readPages(t) {
-		for _, span := range p.spans() {
-			if sourcePath.MatchString(span.text) {
-				_, err := os.Stat(inRepository(span.text))
+	for _, p := range manual.Pages(t) {
+		for _, span := range p.Spans {
+			if sourcePath.MatchString(span.Text) {
+				_, err := os.Stat(inRepository(span.Text))
 				assert.NoError(t, err, span.String())
 			}
 		}
@@ -71,19 +64,14 @@ func TestPathsInTheRepositoryExist(t *testing.T) {
 }
 
 func TestTheREADMEsTableHasEveryPage(t *testing.T) {
-	pages := readPages(t)
-	_, manual, _ := strings.Cut(joined(pages[0].prose), "\n## Manual\n")
-	manual, _, _ = strings.Cut(manual, "\n## ")
-	listed := links(snippet{page: pages[0], text: manual})
+	pages := manual.Pages(t)
+	var listed []string
+	for _, link := range pages[0].Links {
+		if link.Section == "Manual" {
+			listed = append(listed, target(link))
+		}
+	}
 	for _, p := range pages[1:] {
-		assert.True(t, slices.Contains(listed, p.path), "add %s to the table under Manual in README.md", p.path)
+		assert.True(t, slices.Contains(listed, p.Path), "add %s to the table under Manual in README.md", p.Path)
 	}
-}
-
-func joined(lines []snippet) string {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(line.text + "\n")
-	}
-	return text.String()
 }

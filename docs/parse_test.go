@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 var (
@@ -21,7 +23,7 @@ var (
 )
 
 // parse checks what it can of a command without running it: its commands, flags, keys, targets and paths.
-func (l *lab) parse(t *testing.T, at snippet, line string) {
+func (l *lab) parse(t *testing.T, at manual.Snippet, line string) {
 	t.Helper()
 	syntax, err := exec.CommandContext(t.Context(), "bash", "-n", "-c", line).CombinedOutput()
 	require.NoError(t, err, "%s: %s", at, syntax)
@@ -44,7 +46,7 @@ func (l *lab) parse(t *testing.T, at snippet, line string) {
 	}
 }
 
-func parseMake(t *testing.T, at snippet, words []string) {
+func parseMake(t *testing.T, at manual.Snippet, words []string) {
 	t.Helper()
 	makefile, err := os.ReadFile(inRepository("Makefile"))
 	require.NoError(t, err)
@@ -64,7 +66,7 @@ func parseMake(t *testing.T, at snippet, words []string) {
 }
 
 // parseForage asks for help, before which forage reads every flag, and train every key.
-func (l *lab) parseForage(t *testing.T, at snippet, name string, args []string) {
+func (l *lab) parseForage(t *testing.T, at manual.Snippet, name string, args []string) {
 	t.Helper()
 	given := append(strings.Fields(name), "--help")
 	for i, arg := range args {

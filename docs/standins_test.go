@@ -15,6 +15,7 @@ import (
 
 	"github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 // A standIn makes, in an empty folder, a small file for one that a page takes the reader to have.
@@ -60,8 +61,8 @@ func init() {
 		"teams.md B":           from("forage train mappo --env Overcooked/cramped_room --seed 1 --out B"),
 
 		"paper.yaml": func(t *testing.T, l *lab, dir string) {
-			p := readPage(t, "docs/sweeps.md")
-			cut := smallSweep(t, p.blocks[slices.IndexFunc(p.blocks, func(s snippet) bool { return strings.HasPrefix(s.text, "# paper.yaml\n") })].text)
+			p := manual.Read(t, "docs/sweeps.md")
+			cut := smallSweep(t, p.Blocks[slices.IndexFunc(p.Blocks, func(s manual.Snippet) bool { return strings.HasPrefix(s.Text, "# paper.yaml\n") })].Text)
 			write(t, dir, "paper.yaml", cut)
 			l.provide(t, p, dir, cut)
 		},
@@ -71,8 +72,8 @@ func init() {
 	}
 }
 
-func findStandIn(p *page, word string) (key string, found bool) {
-	for _, key := range []string{path.Base(p.path) + " " + word, word} {
+func findStandIn(p *manual.Page, word string) (key string, found bool) {
+	for _, key := range []string{path.Base(p.Path) + " " + word, word} {
 		if standIns[key] != nil {
 			return key, true
 		}
@@ -83,7 +84,7 @@ func findStandIn(p *page, word string) (key string, found bool) {
 // from makes a stand-in by a shell line, which may itself name others.
 func from(line string) standIn {
 	return func(t *testing.T, l *lab, dir string) {
-		l.provide(t, &page{}, dir, line)
+		l.provide(t, &manual.Page{}, dir, line)
 		out, err := l.shell(t, dir, line)
 		require.NoError(t, err, "making a stand-in: %s\n%s", line, out)
 	}
@@ -91,7 +92,7 @@ func from(line string) standIn {
 
 // among is a file that another stand-in makes too.
 func among(other string) standIn {
-	return func(t *testing.T, l *lab, dir string) { l.provide(t, &page{}, dir, other) }
+	return func(t *testing.T, l *lab, dir string) { l.provide(t, &manual.Page{}, dir, other) }
 }
 
 func renamed(folder, to string) standIn {

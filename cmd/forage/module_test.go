@@ -1,23 +1,18 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/internal/testenv"
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 // The commands are those that open docs/go.md.
 func TestAModuleOfAUsersHasForageAsATool(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "go.md"))
-	require.NoError(t, err)
-	commands := regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(string(page))[1]
+	commands := manual.Read(t, "docs/go.md").Blocks[0].Text
 	module := t.TempDir()
 	mustRun(t, module, "go", "mod", "init", "example.com/mine")
 	said := mustRun(t, module, "CLONE="+testenv.Root(), "bash", "-ec", strings.Replace(commands, "../forage", `"$CLONE"`, 1))

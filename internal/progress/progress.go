@@ -1,7 +1,7 @@
 // Package progress shows how far long work has come: on a terminal as a bar with the rate and the
 // time left, elsewhere as a plain line now and then.
 //
-// The work only stores a number; a goroutine of the bar's own does the drawing.
+// The work only stores a number; another goroutine does the drawing.
 package progress
 
 import (
@@ -14,16 +14,16 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/mattn/go-runewidth"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 )
 
 const (
-	drawEvery  = 200 * time.Millisecond
 	lineEvery  = 10 * time.Second // At first. The gap then grows, so that a day's log stays short.
 	longestGap = 5 * time.Minute
 	rateWindow = time.Minute
-	eraseLine  = "\r\x1b[K"
+	barCells   = 22
 )
 
 // Bar shows the progress of one piece of work. Its methods are safe for concurrent use, and do
@@ -32,16 +32,14 @@ type Bar struct {
 	label, unit string
 	total       int64
 	done        atomic.Int64
-	stop        chan struct{}
+	status      atomic.Pointer[string]
+	start       sample
+	recent      []sample // The drawing goroutine's own.
 
-	mu       sync.Mutex
-	w        io.Writer
-	width    func() int // Nil unless w is a terminal.
-	status   string
-	start    sample
-	recent   []sample
-	nextLine time.Time
-	closed   bool
+	mu    sync.Mutex
+	w     io.Writer
+	above io.Writer // Where a message goes while the work is shown.
+	stop  func()    // Ends the drawing, and waits for that. It is nil once the bar is closed.
 }
 
 type sample struct {
@@ -52,40 +50,63 @@ type sample struct {
 // New starts a bar on w, such as New(os.Stderr, "iql", "steps", 0, 20000). What is already done
 // does not count towards the rate. A total of 0 is unknown. Call [Bar.Close] when the work ends.
 func New(w io.Writer, label, unit string, done, total int64) *Bar {
-	var width func() int
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		width = func() int {
-			if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
-				return columns
-			}
-			return 80
-		}
+	b := &Bar{label: oneLine(label), unit: unit, total: total, start: sample{time.Now(), done}, w: w, above: w}
+	b.recent = []sample{b.start}
+	b.done.Store(done)
+	if isTerminal(w) {
+		b.draw()
+	} else {
+		b.printLines()
 	}
-	return start(w, width, label, unit, done, total)
+	return b
 }
 
-func start(w io.Writer, width func() int, label, unit string, done, total int64) *Bar {
-	first := sample{time.Now(), done}
-	b := &Bar{
-		label: oneLine(label), unit: unit, total: total, stop: make(chan struct{}),
-		w: w, width: width, start: first, recent: []sample{first}, nextLine: first.at.Add(lineEvery),
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	if !isFile || os.Getenv("TERM") == "dumb" {
+		return false
 	}
-	b.done.Store(done)
-	every := drawEvery
-	if width == nil {
-		every = lineEvery
+	columns, rows, err := term.GetSize(int(file.Fd()))
+	return err == nil && columns > 0 && rows > 0
+}
+
+func (b *Bar) draw() {
+	style := mpb.BarStyle().Build()
+	fill := mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
+		if b.total <= 0 {
+			return nil
+		}
+		s.Total, s.Current = b.total, b.done.Load()
+		return style.Fill(w, s)
+	})
+	screen := mpb.New(mpb.WithOutput(b.w))
+	bar, _ := screen.Add(0, fill, mpb.BarWidth(barCells), // It fails only after Wait.
+		mpb.PrependDecorators(decor.Name(b.label)),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return b.underWay() })))
+	b.above = screen
+	b.stop = func() {
+		bar.Abort(true)
+		screen.Wait()
 	}
+}
+
+func (b *Bar) printLines() {
+	stop := make(chan struct{})
+	b.stop = func() { stop <- struct{}{} }
 	go func() {
-		for ticks := time.Tick(every); ; {
+		due := b.start.at
+		for ticks := time.Tick(lineEvery); ; {
 			select {
-			case <-b.stop:
+			case <-stop:
 				return
-			case <-ticks:
-				b.tick()
+			case now := <-ticks:
+				if metrics := b.underWay(); !now.Before(due) {
+					b.Println(b.label + ": " + metrics)
+					due = now.Add(min(longestGap, now.Sub(b.start.at)/4))
+				}
 			}
 		}
 	}()
-	return b
 }
 
 // Set says how much is done in all. It costs one atomic store.
@@ -95,14 +116,11 @@ func (b *Bar) Set(done int64) {
 	}
 }
 
-// SetStatus sets a short text to follow the figures, such as "return 1021".
+// SetStatus sets a short text to follow the counts, such as "return 1021".
 func (b *Bar) SetStatus(text string) {
-	if b == nil {
-		return
+	if b != nil {
+		b.status.Store(new(oneLine(text)))
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.status = oneLine(text)
 }
 
 // Println prints a message above the bar. It also works after [Bar.Close].
@@ -112,11 +130,7 @@ func (b *Bar) Println(message string) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.width == nil || b.closed {
-		b.print(message + "\n")
-	} else {
-		b.print(eraseLine + message + "\n" + b.line(b.recent[0]))
-	}
+	fmt.Fprintln(b.above, message) // A closed terminal must not end the work.
 }
 
 // Close leaves a last line, with the mean rate and the time taken. It may be called twice.
@@ -125,24 +139,17 @@ func (b *Bar) Close() {
 		return
 	}
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed {
-		return
+	stop := b.stop
+	b.stop, b.above = nil, b.w
+	b.mu.Unlock()
+	if stop != nil {
+		stop()
+		b.Println(b.label + ": " + b.describe(b.start, true))
 	}
-	b.closed = true
-	close(b.stop)
-	if b.width != nil {
-		b.print(eraseLine)
-	}
-	b.print(b.line(b.start) + "\n")
 }
 
-func (b *Bar) tick() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.closed {
-		return
-	}
+// underWay describes the present, with the rate of about the last minute.
+func (b *Bar) underWay() string {
 	// Only changes are recorded, so work that moves less than once a window still has a rate.
 	now := sample{time.Now(), b.done.Load()}
 	if now.done != b.recent[len(b.recent)-1].done {
@@ -151,51 +158,29 @@ func (b *Bar) tick() {
 	for len(b.recent) > 2 && now.at.Sub(b.recent[1].at) >= rateWindow {
 		b.recent = b.recent[1:]
 	}
-	if b.width != nil {
-		b.print("\r" + b.line(b.recent[0]) + "\x1b[K") // Erasing first would flicker.
-	} else if !now.at.Before(b.nextLine) {
-		b.print(b.line(b.recent[0]) + "\n")
-		b.nextLine = now.at.Add(min(longestGap, now.at.Sub(b.start.at)/4))
-	}
+	return b.describe(b.recent[0], false)
 }
 
-// print ignores errors, because a closed terminal must not end the work.
-func (b *Bar) print(text string) { _, _ = io.WriteString(b.w, text) }
-
-// line describes the present, with the rate since an earlier sample.
-func (b *Bar) line(since sample) string {
+// describe gives the counts, and the rate since an earlier sample.
+func (b *Bar) describe(since sample, ended bool) string {
 	done := b.done.Load()
 	parts := []string{fmt.Sprintf("%d %s", done, b.unit)}
-	share := 0.0
 	if b.total > 0 {
-		share = min(1, max(0, float64(done)/float64(b.total)))
 		parts[0] = fmt.Sprintf("%d/%d %s (%d%%)", done, b.total, b.unit, min(100, 100*done/b.total))
 	}
 	if seconds := time.Since(since.at).Seconds(); done > since.done && seconds > 0 {
 		rate := float64(done-since.done) / seconds
 		parts = append(parts, rateText(rate))
-		if b.closed {
+		if ended {
 			parts = append(parts, "took "+timeText(seconds))
 		} else if done < b.total {
 			parts = append(parts, timeText(float64(b.total-done)/rate)+" left")
 		}
 	}
-	if b.status != "" {
-		parts = append(parts, b.status)
+	if status := b.status.Load(); status != nil && *status != "" {
+		parts = append(parts, *status)
 	}
-	figures := strings.Join(parts, ", ")
-	if b.width == nil {
-		return b.label + ": " + figures
-	}
-
-	// A line that wrapped could not be drawn over. The bar gives way before the figures do.
-	room := b.width() - 1
-	label := runewidth.Truncate(b.label, room/3, "…") + " "
-	if cells := min(20, (room-runewidth.StringWidth(label+figures)-3)/5*5); cells > 0 && b.total > 0 {
-		full := int(share * float64(cells))
-		label += "[" + strings.Repeat("=", full) + strings.Repeat(" ", cells-full) + "] "
-	}
-	return runewidth.Truncate(label+figures, room, "")
+	return strings.Join(parts, ", ")
 }
 
 func rateText(rate float64) string {

@@ -1,13 +1,11 @@
 package progress
 
 import (
-	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/mattn/go-runewidth"
 	"github.com/stretchr/testify/require"
 )
 
@@ -43,28 +41,4 @@ func TestADayOfSlowWork(t *testing.T) {
 		require.Regexp(t, `23/48 runs \(47%\), 0.\d/h, \d+h\d\dm left\n`, out.String())
 		require.Contains(t, out.String(), "24/48 runs (50%), 1.0/h, took 24h00m\n")
 	})
-}
-
-func TestTerminal(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var out strings.Builder
-		bar := start(&out, func() int { return 80 }, "bc", "steps", 0, 100)
-		bar.Set(50)
-		time.Sleep(250 * time.Millisecond)
-		bar.Println("warning: x")
-		bar.Close()
-		const half = "bc [==========          ] 50/100 steps (50%), "
-		require.Equal(t, "\r"+half+"250/s, 0s left\x1b[K"+
-			eraseLine+"warning: x\n"+half+"200/s, 0s left"+
-			eraseLine+half+"200/s, took 0s\n", out.String())
-	})
-}
-
-func TestLinesNeverWrap(t *testing.T) {
-	for width := 2; width < 130; width++ {
-		bar := start(io.Discard, func() int { return width }, "学習の進み具合", "steps", 150, 100)
-		bar.SetStatus(strings.Repeat("長", 20))
-		bar.Close()
-		require.Less(t, runewidth.StringWidth(bar.line(bar.start)), width)
-	}
 }

@@ -16,7 +16,7 @@ import (
 // A name that was recorded stays promised when the manual stops showing it.
 func TestGoAPI(t *testing.T) {
 	all := describeAPI(load(t).public()...).lines
-	promised := all.shownIn(manualCode())
+	promised := all.shownIn(manualCode(t))
 	for line := range strings.Lines(string(must(os.ReadFile(filepath.Join(testdata, "api.txt"))))) {
 		if line = strings.TrimSpace(line); all[line] {
 			promised[line] = true

@@ -11,28 +11,26 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/forage-rl/forage/internal/testenv/manual"
 )
 
 var (
-	codeInProse   = regexp.MustCompile("(?s)```.*?```|`[^`\n]+`")
 	goComment     = regexp.MustCompile(`//.*`)
 	exportedName  = regexp.MustCompile(`\b[A-Z]\w*`)
 	qualifiedName = regexp.MustCompile(`\b[a-z][a-z0-9/]*\.[A-Z]\w*`)
 )
 
 // manualCode returns the code that users are shown: what the README and the docs set as code, and the examples.
-func manualCode() string {
+func manualCode(t *testing.T) string {
 	var code []string
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*/*.go"} {
-		for _, file := range must(filepath.Glob(filepath.Join(root, pattern))) {
-			text := string(must(os.ReadFile(file)))
-			if strings.HasSuffix(file, ".md") {
-				text = strings.Join(codeInProse.FindAllString(text, -1), " ")
-			} else {
-				text = goComment.ReplaceAllString(text, "")
-			}
-			code = append(code, text)
+	for _, page := range manual.Pages(t) {
+		for _, snippet := range slices.Concat(page.Blocks, page.Spans) {
+			code = append(code, snippet.Text)
 		}
+	}
+	for _, file := range must(filepath.Glob(filepath.Join(root, "examples", "*", "*.go"))) {
+		code = append(code, goComment.ReplaceAllString(string(must(os.ReadFile(file))), ""))
 	}
 	return strings.Join(code, "\n")
 }
