@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,9 +86,14 @@ func count(cells []string, is func(string) bool) (n int) {
 	return n
 }
 
+// notUTF8 stands for the letters of a name that was saved in another encoding.
+const notUTF8 = "\ufffd"
+
+func isGarbled(name string) bool { return strings.Contains(name, notUTF8) }
+
 func headerNames(cells []string) (names []string) {
 	for _, cell := range cells {
-		names = append(names, columnName(cell))
+		names = append(names, strings.ToValidUTF8(cell, notUTF8))
 	}
 	if name, found := strings.CutPrefix(names[0], "#"); found && name != "" { // as numpy.savetxt writes it
 		names[0] = strings.TrimSpace(name)
@@ -122,11 +128,16 @@ func headerScore(cells []string, o *Options) int {
 	})
 }
 
+var beyondASCII = regexp.MustCompile(`[^[:ascii:]]+`)
+
+// find looks for a name as it is, then in any case, and then with any letters where the file's are lost.
 func (s *csvStore) find(name string) (i int, found bool) {
-	if i, found = s.index["="+name]; !found {
-		i, found = s.index[plain(name)]
+	for _, spelling := range []string{"=" + name, plain(name), beyondASCII.ReplaceAllString(plain(name), notUTF8)} {
+		if i, found = s.index[spelling]; found {
+			return i, name != ""
+		}
 	}
-	return i, found && name != ""
+	return 0, false
 }
 
 func (s *csvStore) Kind(name string) (hdf5.Kind, error) {
@@ -156,6 +167,21 @@ func (s *csvStore) array(name string) (*array, error) {
 
 // csv plans a table of text, which means reading it: only then is its length known.
 func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
+	const advice = "is not UTF-8, so some letters of its names are lost; save the file as CSV UTF-8"
+	err := p.csvColumns(root, s, options)
+	if !slices.ContainsFunc(s.names, isGarbled) {
+		return err
+	}
+	if root.err != nil {
+		return fmt.Errorf("line %d %s: %v", s.headerLine, advice, root.err)
+	}
+	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return isGarbled(c.array.name) }) {
+		p.note("", "line %d %s", s.headerLine, advice)
+	}
+	return err
+}
+
+func (p *plan) csvColumns(root *finder, s *csvStore, options *Options) error {
 	p.Layout = "csv"
 	o := *options
 	s.findNumeric()
@@ -175,6 +201,9 @@ func (p *plan) csv(root *finder, s *csvStore, options *Options) error {
 	if err := p.add(root, g); err != nil || g.observations == nil || g.actions == nil {
 		return err
 	}
+	p.unused = slices.DeleteFunc(p.unused, func(name string) bool { // a garbled one may have been chosen by another spelling
+		return isGarbled(name) && slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return s.names[c.index] == name })
+	})
 	p.noteUnused(options, func(name string) bool { return s.numeric[name] })
 	for _, c := range s.hints {
 		h := g.hints

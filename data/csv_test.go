@@ -72,10 +72,13 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestKeysChooseCSVColumns(t *testing.T) {
 	path := saveText(t, "time;Temp \xb0C;q[1];q[0];valve;gain;trial\n10:00;20,5;1;2;0;1;7\n10:01;21;3;4;1;1;7\n10:02;22;5;6;2;1;8\n")
-	requireRefused(t, []string{path}, nil, "data.observations", "Temp °C")
+	requireRefused(t, []string{path}, nil, "data.observations", "Temp \ufffdC")
+	requireRefused(t, []string{saveText(t, "obs_\xe4,obs_\xf6,action\n1,2,3\n")}, nil, "save the file as CSV UTF-8")
+	assert.Contains(t, load(t, saveText(t, "obs_\xe4,action\n1,2\n")).Check(nil).Warnings()[0], "line 1 is not UTF-8")
 	chosen := []string{`data.observations=["q[*]","temp °C"]`, "data.actions=valve", "data.rewards=gain"}
 	d := load(t, path, chosen...)
 	assert.Equal(t, []float32{1, 2, 20.5}, d.Observations[:3])
+	assert.Equal(t, "temp °C", d.ObservationParts[2].Name)
 	assert.Equal(t, 3, d.Choices)
 	assert.Equal(t, []int{2, 1}, lengths(d))
 	assert.Equal(t, []string{"time"}, d.Info().UnusedColumns)

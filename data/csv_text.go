@@ -11,59 +11,42 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 const maxRecordBytes = 1 << 24
 
-// A recordReader gives the rows of a text file, however it was saved: compressed with gzip, in
-// UTF-16, with a byte-order mark, or with any line ending.
+// A recordReader gives the rows of a text file, which gzip may have compressed.
 type recordReader struct {
 	csv     *csv.Reader
 	text    io.Reader
-	afterCR bool
 	pending int // bytes since the last record
 }
 
 func newRecordReader(file io.ReaderAt, delimiter rune) (*recordReader, error) {
 	buffered := bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
-	r := &recordReader{text: buffered}
+	r := &recordReader{text: textfile.NewReader(buffered)}
 	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, err
 		}
-		r.text = unpacked
+		r.text = textfile.NewReader(unpacked)
 	}
-	r.text = transform.NewReader(r.text, unicode.BOMOverride(transform.Nop))
 	r.csv = csv.NewReader(r)
 	r.csv.Comma, r.csv.FieldsPerRecord, r.csv.LazyQuotes, r.csv.ReuseRecord = delimiter, -1, true, true
 	r.csv.TrimLeadingSpace = delimiter != '\t'
 	return r, nil
 }
 
-// Read feeds the CSV parser, with each line ending as one line feed.
+// Read feeds the CSV parser, which would take a row of any length.
 func (r *recordReader) Read(p []byte) (int, error) {
 	n, err := r.text.Read(p)
 	if r.pending += n; r.pending > maxRecordBytes {
 		return 0, fmt.Errorf("a row is longer than %d bytes; look for a quotation mark that is never closed", maxRecordBytes)
 	}
-	kept := 0
-	for _, c := range p[:n] {
-		skip := r.afterCR && c == '\n'
-		if r.afterCR = c == '\r'; r.afterCR {
-			c = '\n'
-		}
-		if !skip {
-			p[kept] = c
-			kept++
-		}
-	}
-	return kept, err
+	return n, err
 }
 
 // next returns the trimmed cells of the next row that has any, and its line. The row after reuses them.
@@ -80,14 +63,6 @@ func (r *recordReader) next() (cells []string, line int, err error) {
 	}
 	line, _ = r.csv.FieldPos(0)
 	return cells, line, nil
-}
-
-// columnName returns a header cell as UTF-8. Spreadsheets on Windows save their own code page.
-func columnName(cell string) string {
-	if !utf8.ValidString(cell) {
-		cell, _ = charmap.Windows1252.NewDecoder().String(cell) // it has a character for every byte
-	}
-	return strings.TrimSpace(cell)
 }
 
 // Numbers with marks between groups of three digits, by decimal mark.

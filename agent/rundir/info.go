@@ -7,7 +7,6 @@
 package rundir
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,11 +16,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/forage-rl/forage/agent/internal/claim"
 	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 const (
@@ -136,20 +137,20 @@ func InUse(dir string) bool { return claim.InUse(dir) }
 
 func readInfo(dir string) (*Info, error) {
 	path := filepath.Join(dir, folder.InfoFile)
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, textfile.AnySize)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("%s: %w: it has no %s", dir, ErrNotRun, folder.InfoFile)
 	} else if err != nil {
 		return nil, err
 	}
 	var info Info
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, folder.ByteOrderMark)))
+	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	err = decoder.Decode(&info) // A field of another type does not keep the rest from being read.
 	switch {
 	case info.Format == infoFormat && info.Version > infoVersion:
 		return nil, folder.NewerFormat(path, info.Version, infoVersion)
-	case err != nil && (len(data) == 0 || bytes.Contains(data, []byte(infoFormat))):
+	case err != nil && (text == "" || strings.Contains(text, infoFormat)):
 		return nil, fmt.Errorf("%s is damaged: %w; restore it from a copy, or train afresh with --force", path, err)
 	case info.Format != infoFormat:
 		return nil, fmt.Errorf("%s: %w: its %s is not Forage's", dir, ErrNotRun, folder.InfoFile)

@@ -6,7 +6,6 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +13,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/forage-rl/forage/internal/atomicfile"
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 // FileName is the manifest's name in a sweep's folder.
@@ -83,18 +84,18 @@ func (m *Manifest) Path(run Run) string { return filepath.Join(m.Dir, run.Folder
 // Read returns the manifest that a sweep wrote into dir.
 func Read(dir string) (*Manifest, error) {
 	path := filepath.Join(dir, FileName)
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, textfile.AnySize)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("%s: %w: it has no %s", dir, ErrNotSweep, FileName)
 	} else if err != nil {
 		return nil, err
 	}
 	file := stored{Manifest: &Manifest{Dir: dir}}
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file)
+	err = json.Unmarshal([]byte(text), &file)
 	switch {
 	case file.Format == format && file.Version > version:
 		return nil, fmt.Errorf("%s has format version %d, and this Forage reads up to %d; use a newer Forage", path, file.Version, version)
-	case err != nil && (len(data) == 0 || bytes.Contains(data, []byte(format))):
+	case err != nil && (text == "" || strings.Contains(text, format)):
 		return nil, fmt.Errorf("%s is damaged: %w; delete it and run the sweep again", path, err)
 	case file.Format != format:
 		return nil, fmt.Errorf("%s: %w: its %s is not Forage's", dir, ErrNotSweep, FileName)

@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -13,15 +12,14 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 const stepColumn = "step"
 
 // formulaStarts would make a spreadsheet run a name, so such a name gets a leading apostrophe.
 const formulaStarts = "=+-@'"
-
-// ByteOrderMark is what some editors put at the start of a file.
-var ByteOrderMark = []byte("\ufeff")
 
 // Metrics is the table in metrics.csv.
 type Metrics struct {
@@ -38,16 +36,16 @@ type Row struct {
 // ReadMetrics returns every sound row, and as damage the first unsound line that is not the last.
 func ReadMetrics(dir string, only []string) (m *Metrics, damage, err error) {
 	path := RowsPath(dir)
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, textfile.AnySize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
-	lines := strings.Split(string(bytes.TrimPrefix(data, ByteOrderMark)), "\n")
+	lines := strings.Split(text, "\n")
 	lines = lines[:len(lines)-1] // What follows the last line end is unfinished.
 	m = &Metrics{}
 	var wanted []bool
 	for i, line := range lines {
-		switch line = strings.TrimSuffix(line, "\r"); {
+		switch {
 		case line == "":
 		case wanted == nil:
 			if m.Names, err = parseHeader(line); err != nil {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/forage-rl/forage/internal/textfile"
 )
 
 // The names that only some runs have.
@@ -100,9 +102,8 @@ func isLog(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	start, _ := io.ReadAll(io.LimitReader(file, int64(len(ByteOrderMark)+len(stepColumn))))
-	text := strings.TrimPrefix(string(start), string(ByteOrderMark))
-	return strings.HasPrefix(text, stepColumn) || strings.HasPrefix(stepColumn, text)
+	start, _ := io.ReadAll(io.LimitReader(textfile.NewReader(file), int64(len(stepColumn))))
+	return strings.HasPrefix(stepColumn, string(start))
 }
 
 // HoldsWeights reports whether a file is a policy, a checkpoint or a model of Forage's.

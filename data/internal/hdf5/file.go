@@ -7,14 +7,16 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
+
 	"unsafe"
+
+	"github.com/gofrs/flock"
 )
 
 // A File is an open HDF5 file. Errors name the object, and leave naming the file to the caller.
 type File struct {
 	handle id
-	lock   *os.File
+	lock   *flock.Flock
 	origin
 }
 
@@ -37,16 +39,14 @@ var errWriter = errors.New("another program has it open for writing; wait until 
 // Open opens a file for reading. It refuses one that a writer holds, and otherwise works on
 // read-only file systems and on those without locks.
 func Open(path string) (*File, error) {
-	lock, err := os.Open(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &File{lock: lock, origin: origin{path: path}}
-	if info, err := lock.Stat(); err == nil {
-		f.size = info.Size()
-	}
 	// This is the lock that libhdf5 would take, but it gives up where locks do not work.
-	if errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	f := &File{lock: lock, origin: origin{path: path, size: info.Size()}}
+	if locked, unsupported := lock.TryRLock(); !locked && unsupported == nil {
 		err = errWriter
 	} else {
 		err = f.do(func(s *session) { f.handle = s.keep(s.openFile(path)) })
