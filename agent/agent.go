@@ -5,8 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/internal/logs"
 	"github.com/forage-rl/forage/agent/internal/owner"
+	"github.com/forage-rl/forage/agent/internal/peers"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/progress"
 	"github.com/forage-rl/forage/policy"
@@ -23,7 +25,7 @@ type Agent struct {
 
 	step int64
 	counts
-	reported  report
+	reported  checkpoint.Report
 	stoppedBy string // a callback's reason
 
 	started   bool     // the folder has been written to, and the loggers run
@@ -38,7 +40,7 @@ type Agent struct {
 	leaderSaves bool // among peers
 
 	// The state of a call to Train.
-	accord              accord
+	accord              peers.Accord
 	training, inRollout bool
 	bar                 *progress.Bar
 	callbacks           Callbacks

@@ -2,9 +2,9 @@ package agent
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/envs"
 )
 
@@ -31,9 +31,9 @@ func (in *Inputs) chooseBounds(c *Config) error {
 			return given, nil
 		case len(given) > 0:
 			return nil, fmt.Errorf("%s has %d values, but an action has %d; give one for all, or one each", key, len(given), size)
-		case allFinite(task):
+		case metrics.AllFinite(task):
 			return task, nil
-		case allFinite(declared):
+		case metrics.AllFinite(declared):
 			return declared, nil
 		case logged == nil:
 			return nil, fmt.Errorf("the actions of %s have no bounds; give them with action.low and action.high", in.task.ID)
@@ -86,13 +86,4 @@ func ofAnyAgent(low, high []float32, size int) (one envs.Space) {
 		one.Low[i%size], one.High[i%size] = min(one.Low[i%size], low[i]), max(one.High[i%size], high[i])
 	}
 	return one
-}
-
-func allFinite(values []float32) bool {
-	for _, x := range values {
-		if !(-math.MaxFloat32 <= x && x <= math.MaxFloat32) {
-			return false
-		}
-	}
-	return len(values) > 0
 }

@@ -1,73 +1,18 @@
 package agent
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/metrics"
+	"github.com/forage-rl/forage/agent/internal/peers"
 	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/data/replay"
-	"github.com/forage-rl/forage/space"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/nn"
-	"github.com/forage-rl/forage/torch/tensorfile"
 )
-
-// A checkpoint's tensors are named for what they are.
-const (
-	networksPrefix  = "networks."
-	restPrefix      = "state."
-	generatorPrefix = "generator."
-	hostPrefix      = "host."
-	sourcePrefix    = "random."
-	envsName        = "environments"
-	initName        = "init" // the file of the policy that the run began as
-)
-
-// loopState is the rest of a checkpoint.
-type loopState struct {
-	// RandomDevice is the kind of device, "cpu" or "cuda", that the generators' states are for.
-	RandomDevice string `json:"random_device"`
-	Stats        tally  `json:"stats"`
-	Reported     report `json:"reported"`
-	Means        means  `json:"means,omitempty"`
-	Updates      int64  `json:"updates"`
-	Episodes     int64  `json:"episodes,omitempty"`
-	Ranks        int    `json:"ranks,omitempty"` // the processes that trained it, if several did
-	Owed         int    `json:"owed,omitempty"`
-
-	Callbacks map[string]json.RawMessage `json:"callbacks,omitempty"`
-	// StoppedBy is a callback's reason to end the run. It holds while Goal, the steps and the callbacks asked for, does.
-	StoppedBy string `json:"stopped_by,omitempty"`
-	Goal      string `json:"goal,omitempty"`
-	ID        string `json:"id,omitempty"`
-
-	// What a run folder knows by its record, for an agent that is loaded without one.
-	Algo    string           `json:"algo"`
-	ObsSize int              `json:"observation_size"`
-	Parts   space.Fields     `json:"observation_parts,omitempty"`
-	Units   replay.Transform `json:"units"`
-	Horizon int64            `json:"horizon"`
-	Copies  string           `json:"copies,omitempty"`
-}
-
-// layout describes what the saved networks take and give.
-func (s loopState) layout(owner string) space.Layout {
-	return space.Layout{Owner: owner, Observation: s.Parts.Filled(s.ObsSize, 0), Action: s.Units.Actions.Fields()}
-}
-
-func loopStateOf(from *folder.Checkpoint) (state loopState, err error) {
-	if err := json.Unmarshal(from.State, &state); err != nil {
-		return state, fmt.Errorf("%s: %w", from.Path, err)
-	}
-	return state, nil
-}
 
 func (a *Agent) goal() string { return fmt.Sprint(a.config.Steps, a.config.Callbacks) }
 
@@ -79,121 +24,101 @@ func (a *Agent) copies() string {
 	return fmt.Sprint(a.setup.NumEnvs, " of ", a.setup.Task.ID)
 }
 
-func (a *Agent) learnerState() nn.Group {
-	state := a.learner.State()
-	return nn.Group{strings.TrimSuffix(networksPrefix, "."): state.Networks, strings.TrimSuffix(restPrefix, "."): state.Rest}
-}
-
-func (a *Agent) randomDevice() string {
-	kind, _, _ := strings.Cut(string(a.setup.Noise.Device()), ":")
-	return kind
-}
-
-// finiteState returns a copy of the learner's state, or says where it has diverged.
-func (a *Agent) finiteState(s *torch.Scope) ([]tensorfile.Tensor, error) {
-	if err := a.setup.stats.read(); err != nil {
-		return nil, err
-	}
-	tensors := nn.Save(s, a.learnerState())
-	for _, t := range tensors {
-		if t.Len() > 0 && !allFinite(t.Float32()) {
-			return nil, divergence{fmt.Sprintf("%s is not finite at step %d", t.Name, a.step)}
-		}
-	}
-	return tensors, nil
-}
-
-func bytesTensor(name string, data []byte) tensorfile.Tensor {
-	return tensorfile.Tensor{Name: name, DType: tensorfile.Uint8, Shape: []int{len(data)}, Data: data}
-}
-
-// hostState returns the learner's values in Go's memory and its buffer's, sorted by name.
-func (a *Agent) hostState() (values []hostValue) {
-	for name, value := range a.learner.State().Host {
-		values = append(values, hostValue{name, value})
-	}
-	for prefix, buffer := range a.setup.growingBuffers {
+// state returns what a checkpoint holds of the learner, its buffers and the run's generators.
+func (a *Agent) state() checkpoint.State {
+	run, own := a.setup, a.learner.State()
+	host := map[string]any{}
+	maps.Copy(host, own.Host)
+	for prefix, buffer := range run.growingBuffers {
 		for name, value := range buffer.State() {
-			values = append(values, hostValue{prefix + name, value})
+			host[prefix+name] = value
 		}
 	}
-	slices.SortFunc(values, func(x, y hostValue) int { return strings.Compare(x.name, y.name) })
-	return values
+	device, _, _ := strings.Cut(string(run.Noise.Device()), ":")
+	return checkpoint.State{Networks: own.Networks, Rest: own.Rest, Host: host, Generators: run.generators, Sources: run.sources, Device: device}
 }
 
-// snapshot is a checkpoint that is ready to be written, until the run takes another step.
-type snapshot struct {
-	tensors []tensorfile.Tensor // the last few have no data: they stand for host
-	host    []hostValue
-	state   loopState
-}
-
-func (p *snapshot) contents(step int64) folder.Contents {
-	return folder.Contents{Step: step, Tensors: p.tensors, State: p.state, Fill: p.fill}
-}
-
-func (p *snapshot) fill(i int, w io.Writer) error {
-	if at := i - (len(p.tensors) - len(p.host)); at >= 0 {
-		return p.host[at].write(w)
+// checkFinite says where the learner has diverged, if it has.
+func (a *Agent) checkFinite(s *torch.Scope) error {
+	if err := a.setup.log.Read(); err != nil {
+		return err
 	}
-	_, err := w.Write(p.tensors[i].Data)
+	own := a.learner.State()
+	_, err := checkpoint.State{Networks: own.Networks, Rest: own.Rest}.Learned(s, a.step)
 	return err
 }
 
-func (a *Agent) snapshot(s *torch.Scope) (*snapshot, error) {
+func (a *Agent) snapshot(s *torch.Scope) (*checkpoint.Snapshot, error) {
 	run := a.setup
-	tensors, err := a.finiteState(s)
+	if err := run.log.Read(); err != nil {
+		return nil, err
+	}
+	var vector *envs.Vector
+	if c := a.collector; c != nil && !c.broken && !run.Task.Unsaved {
+		vector = c.vector
+	}
+	state := a.state()
+	now, err := state.Snapshot(s, a.step, run.began, vector)
 	if err != nil {
 		return nil, err
 	}
-	add := func(name string, encode func() ([]byte, error)) {
-		data, failed := encode()
-		tensors, err = append(tensors, bytesTensor(name, data)), errors.Join(err, failed)
-	}
-	for _, purpose := range slices.Sorted(maps.Keys(run.generators)) {
-		tensors = append(tensors, bytesTensor(generatorPrefix+purpose, run.generators[purpose].State()))
-	}
-	for _, purpose := range slices.Sorted(maps.Keys(run.sources)) {
-		add(sourcePrefix+purpose, run.sources[purpose].MarshalBinary)
-	}
-	if run.Init != nil {
-		add(initName, func() ([]byte, error) { return policyBytes(run.began) })
-	}
-	if c := a.collector; c != nil && !c.broken && !run.Task.Unsaved {
-		add(envsName, c.vector.SaveState)
-	}
-	var host []hostValue
-	s.With(func(*torch.Scope) { host = a.hostState() })
-	for _, h := range host {
-		size, failed := h.size()
-		tensors, err = append(tensors, tensorfile.Tensor{Name: hostPrefix + h.name, DType: tensorfile.Uint8, Shape: []int{size}}), errors.Join(err, failed)
-	}
-	memories, failed := a.callbackMemories()
-	return &snapshot{tensors, host, loopState{
-		RandomDevice: a.randomDevice(), Stats: run.stats.tally, Reported: a.reported, Means: run.means,
+	memories, err := a.callbackMemories()
+	now.Loop = checkpoint.Loop{
+		RandomDevice: state.Device, Stats: run.log.Tally, Reported: a.reported, Means: run.log.Means,
 		Updates: a.updates, Episodes: a.episodes, Owed: a.owed,
 		Callbacks: memories, StoppedBy: a.stoppedBy, Goal: a.goal(), ID: a.id,
 		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Parts: a.inputs.observations.Fields().Trimmed(),
 		Units: run.Transform, Horizon: run.Horizon, Copies: a.copies(),
-	}}, errors.Join(err, failed)
+	}
+	return now, err
+}
+
+// restore is the reverse.
+func (a *Agent) restore(s *torch.Scope, from *checkpoint.Saved) error {
+	missing, err := a.state().Restore(s, from, a.config.seedFor)
+	if err != nil {
+		return fmt.Errorf("%s does not fit this learner: %w", from.Path, err)
+	}
+	if len(missing) > 0 {
+		a.warn(fmt.Sprintf("%s has no %s; these start afresh", from.Path, strings.Join(missing, ", ")))
+	}
+	loop := from.Loop
+	a.setup.log.Restore(loop.Stats)
+	a.step, a.reported, a.counts = from.Step, loop.Reported, counts{loop.Updates, loop.Episodes, loop.Owed}
+	a.saved, a.remembered, a.id = a.position(), loop.Callbacks, loop.ID
+	if !a.config.follows() {
+		a.setup.log.Means.Merge(loop.Means)
+		if loop.Goal == a.goal() {
+			a.stoppedBy = loop.StoppedBy
+		}
+	}
+	if a.collector == nil {
+		return nil
+	}
+	saved, has := from.Environments()
+	if a.collector.broken = !has; !has {
+		a.warn(fmt.Sprintf("the checkpoint has no state of %s, so new episodes start, and the run will differ from an unbroken one", a.inputs.task.ID))
+	} else if err := a.collector.vector.RestoreState(saved); err != nil {
+		return fmt.Errorf("%s: %w", from.Path, err)
+	}
+	return nil
 }
 
 // save writes a checkpoint and the policy.
 func (a *Agent) save(s *torch.Scope) error {
 	c := &a.config
-	defer func() { a.savedAt, a.accord.overdue = time.Now(), false }()
-	if err := a.poolMeans(); err != nil {
+	defer func() { a.savedAt, a.accord.Overdue = time.Now(), false }()
+	if err := peers.Pool(c.Peers, a.setup.log.Means); err != nil {
 		return err
 	}
 	if c.follows() && a.leaderSaves {
 		return a.sendState()
 	}
 	if a.dir == nil {
-		_, err := a.finiteState(s)
-		return err
+		return a.checkFinite(s)
 	}
 	now, err := a.snapshot(s)
-	if err == nil && c.Peers != nil {
+	if err == nil {
 		err = a.addFollowers(now)
 	}
 	if err != nil {
@@ -201,23 +126,16 @@ func (a *Agent) save(s *torch.Scope) error {
 	}
 	p, err := a.Policy()
 	if err != nil {
-		return divergence{fmt.Sprintf("the policy of step %d is unusable (%v)", a.step, err)}
+		return metrics.Diverged("the policy of step %d is unusable (%v)", a.step, err)
 	}
 	if c.Checkpoint.Keep != 0 && (a.due(c.Checkpoint.Every) || a.last()) {
 		if err := a.dir.KeepPolicy(a.step, c.Checkpoint.Keep, p.Save); err != nil {
 			return err
 		}
 	}
-	if err := a.dir.SaveCheckpoint(now.contents(a.step)); err != nil {
+	if err := a.dir.SaveCheckpoint(now.Contents()); err != nil {
 		return err
 	}
 	a.saved = a.position()
 	return p.Save(rundir.PolicyPath(a.dir.Path()))
-}
-
-func findTensor(tensors []tensorfile.Tensor, name string) (tensorfile.Tensor, bool) {
-	if at := slices.IndexFunc(tensors, func(t tensorfile.Tensor) bool { return t.Name == name }); at >= 0 {
-		return tensors[at], true
-	}
-	return tensorfile.Tensor{}, false
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/config"
@@ -20,20 +19,14 @@ import (
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
-func policyBytes(p *policy.Policy) ([]byte, error) {
-	var file bytes.Buffer
-	err := p.Write(&file)
-	return file.Bytes(), err
-}
-
 // initialPolicy returns the policy that the run began as, or nil. A run that continues takes it from
 // its checkpoint, so the file may have moved or gone; but it may not have become another policy.
-func (a *Agent) initialPolicy(from *folder.Checkpoint) (*policy.Policy, error) {
+func (a *Agent) initialPolicy(from *checkpoint.Saved) (*policy.Policy, error) {
 	c := &a.config
 	if from == nil {
 		return a.inputs.loadInit(c)
 	}
-	began, err := savedInit(from)
+	began, err := from.Init()
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +39,6 @@ func (a *Agent) initialPolicy(from *folder.Checkpoint) (*policy.Policy, error) {
 			c.Out, config.Format(a.dir.Previous().Settings["init"]), c.Init)
 	}
 	return began, nil
-}
-
-// savedInit returns the policy that a checkpoint's run began as, or nil.
-func savedInit(from *folder.Checkpoint) (p *policy.Policy, err error) {
-	if saved, began := findTensor(from.Tensors, initName); began {
-		p, err = policy.Read(bytes.NewReader(saved.Data))
-	}
-	return p, err
 }
 
 func (c *Config) hasInit() bool { return c.Init != "" || c.InitPolicy != nil }
@@ -101,7 +86,7 @@ func (a *Agent) finishInit(s *torch.Scope) error {
 		}
 		var own []tensorfile.Tensor
 		for _, t := range source {
-			if t.Name = strings.TrimPrefix(t.Name, networksPrefix); t.Name == name || strings.HasPrefix(t.Name, name+".") {
+			if t.Name == name || strings.HasPrefix(t.Name, name+".") {
 				own = append(own, t)
 			}
 		}
@@ -133,18 +118,14 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 			return nil, "its values are on another scale: " + change.String()
 		}
 	}
-	checkpoint, err := folder.ReadCheckpoint(c.Init)
+	saved, err := checkpoint.Read(c.Init)
 	if err != nil {
 		return nil, err.Error()
 	}
-	state, err := loopStateOf(checkpoint)
-	if err != nil {
-		return nil, err.Error()
-	}
-	if reason := otherUnits(state.Units, a.setup.Transform); hasValues && reason != "" {
+	if reason := otherUnits(saved.Loop.Units, a.setup.Transform); hasValues && reason != "" {
 		return nil, reason
 	}
-	return checkpoint.Tensors, ""
+	return saved.Networks(), ""
 }
 
 // probe returns one of n observations from all over the data or, with none, the task's space.

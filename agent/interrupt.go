@@ -21,5 +21,5 @@ func (a *Agent) context() context.Context {
 	if !a.training {
 		return context.Background()
 	}
-	return a.accord.asked
+	return a.accord.Asked
 }

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/forage-rl/forage/agent/internal/logs"
+	"github.com/forage-rl/forage/agent/internal/metrics"
+	"github.com/forage-rl/forage/agent/internal/peers"
 )
 
 // Logger receives rows of a log. One that returns an error is closed and dropped with a warning,
@@ -72,36 +73,21 @@ func (a *Agent) Log(values map[string]float64) {
 	})
 }
 
-// toLogUnits converts those of a learner's statistics whose names say what they are measured in: see [Stats].
-func (a *Agent) toLogUnits(values map[string]float64) {
-	if !a.config.Algorithm.drawsBatches() {
-		return
-	}
-	t := a.setup.Transform
-	for name, x := range values {
-		switch path.Base(name) {
-		case "q_mean":
-			discount, _ := a.config.Values()["discount"].(float64)
-			values[name] = t.LogValue(x, discount)
-		case "gap", "inconsistency":
-			values[name] = x / t.RewardScale
-		case "critic_loss", "value_loss", "q_loss":
-			values[name] = x / (t.RewardScale * t.RewardScale)
-		}
-	}
-}
-
 // logStats writes the row of the statistics since the last.
 func (a *Agent) logStats(ctx context.Context) error {
-	if err := a.setup.stats.read(); err != nil {
+	log := a.setup.log
+	if err := log.Read(); err != nil {
 		return err
 	}
-	if err := a.poolMeans(); err != nil {
+	if err := peers.Pool(a.config.Peers, log.Means); err != nil {
 		return err
 	}
-	values := a.setup.stats.takeMeans()
-	a.toLogUnits(values)
-	a.setup.means.moveTo(values)
+	values := log.TakeStats()
+	if a.config.Algorithm.drawsBatches() {
+		discount, _ := a.config.Values()["discount"].(float64)
+		metrics.ToLogUnits(values, a.setup.Transform, discount)
+	}
+	log.Means.MoveTo(values)
 	err := a.tell(ctx, Event{Moment: Logging, Values: values})
 	a.Log(values)
 	return err

@@ -77,7 +77,7 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 	return false, a.tell(ctx, Event{Moment: Stepped})
 }
 
-func (a *Agent) overdue() bool { return a.accord.overdue || a.config.Peers == nil && a.late() }
+func (a *Agent) overdue() bool { return a.accord.Overdue || a.config.Peers == nil && a.late() }
 
 func (a *Agent) late() bool {
 	limit := a.config.Checkpoint.Interval
@@ -110,7 +110,7 @@ func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) error {
 	}
 	s.With(func(*torch.Scope) { a.learner.Update(a.updates) })
 	a.step, a.updates = step, a.updates+1
-	return run.stats.afterUpdate(a.step)
+	return run.log.AfterUpdate(a.step)
 }
 
 // prepare lets one part of the learner do its long work, which may be stopped or saved between its pieces.

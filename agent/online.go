@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
@@ -106,8 +107,8 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 	c := a.collector
 	s.With(func(*torch.Scope) {
 		c.learner.Choose(c.vector, c.chosen)
-		if !allFinite(c.chosen) {
-			err = errors.Join(a.setup.stats.read(), divergence{fmt.Sprintf("an action is not finite at step %d", a.step)})
+		if !metrics.AllFinite(c.chosen) {
+			err = errors.Join(a.setup.log.Read(), metrics.Diverged("an action is not finite at step %d", a.step))
 			return
 		}
 		c.rescale()
@@ -121,7 +122,7 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 		}
 		a.step += a.config.stride()
 		a.owed = c.learner.Observe(c.chosen, t)
-		a.countEpisodes(t)
+		a.episodes += a.setup.log.Means.AddEpisodes(t, a.inputs.task)
 		err = a.followUnits(t)
 	})
 	return t, err
@@ -142,37 +143,8 @@ func checkTransitions(t envs.Transitions) error {
 			return fmt.Errorf("it gave the reward %v", reward)
 		}
 	}
-	if !allFinite(t.Next) {
+	if !metrics.AllFinite(t.Next) {
 		return errors.New("it gave an observation that is not finite")
 	}
 	return nil
-}
-
-// countEpisodes notes the episodes that have just ended, for the next log row.
-func (a *Agent) countEpisodes(t envs.Transitions) {
-	keys, m := a.inputs.task.Info, a.setup.means
-	for i, outcome := range t.Outcomes {
-		if !outcome.Ended() {
-			continue
-		}
-		a.episodes++
-		m.add("episode/return", t.Returns[i])
-		m.add("episode/length", float64(t.Lengths[i]))
-		if outcome.Unstable {
-			m.count("episode/unstable")
-		}
-		if outcome.HasSuccess {
-			m.add("episode/success_rate", indicator(outcome.Success))
-		}
-		for k, key := range keys {
-			m.add("episode/info/"+key.Name, t.EpisodeInfo[i*len(keys)+k])
-		}
-	}
-}
-
-func indicator(b bool) float64 {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/internal/owner"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
@@ -22,7 +22,7 @@ import (
 // New loads and audits the data, and builds the learner: afresh, or as the newest checkpoint in the
 // run folder has it. It writes nothing, and the caller must Close the agent.
 func New(c *Config) (*Agent, error) {
-	a := &Agent{config: *c, saved: position{step: -1}, reported: report{Step: -1}}
+	a := &Agent{config: *c, saved: position{step: -1}, reported: checkpoint.Report{Step: -1}}
 	if err := a.open(); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -40,10 +40,8 @@ func (a *Agent) open() (err error) {
 	if a.inputs, err = c.Check(nil); err != nil {
 		return err
 	}
-	if c.Peers != nil {
-		if err := a.meet(); err != nil {
-			return err
-		}
+	if err := a.meet(); err != nil {
+		return err
 	}
 	c.Steps = c.wholeSteps(c.Steps)
 	if c.hasEnv() && !c.follows() {
@@ -78,9 +76,9 @@ func (a *Agent) open() (err error) {
 		return err
 	}
 
-	var from *folder.Checkpoint
+	var from *checkpoint.Saved
 	if a.dir != nil {
-		if from, err = a.dir.Prepare(a.info(), conflicts); err != nil {
+		if from, err = checkpoint.Parse(a.dir.Prepare(a.info(), conflicts)); err != nil {
 			return err
 		}
 	}
@@ -121,7 +119,7 @@ func (a *Agent) info() rundir.Info {
 }
 
 // start builds the learner, and gives it its first state.
-func (a *Agent) start(s *torch.Scope, from *folder.Checkpoint) error {
+func (a *Agent) start(s *torch.Scope, from *checkpoint.Saved) error {
 	init, err := a.initialPolicy(from)
 	if err != nil {
 		return err

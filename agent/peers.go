@@ -3,19 +3,12 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
-	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/peers"
 	"github.com/forage-rl/forage/internal/cores"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
 // Peers are the processes of a data-parallel run. Each has its own environments and random numbers,
@@ -48,68 +41,22 @@ func (c *Config) seedFor(purpose string) int64 {
 	return torch.SeedFor(c.Seed, purpose)
 }
 
-// gather gives the leader every process's value, in order, and the others nothing.
-func gather[T any](p Peers, own T) (all []T, err error) {
-	if p.Rank() > 0 {
-		message, err := json.Marshal(own)
-		p.Send(0, message)
-		return nil, err
-	}
-	all = append(make([]T, 0, p.Size()), own)[:p.Size()]
-	for rank := 1; rank < len(all); rank++ {
-		err = errors.Join(err, json.Unmarshal(p.Receive(rank), &all[rank]))
-	}
-	return all, err
-}
-
-// scatter is the reverse.
-func scatter[T any](p Peers, all []T) (own T, err error) {
-	if p.Rank() > 0 {
-		return own, json.Unmarshal(p.Receive(0), &own)
-	}
-	for rank := 1; rank < len(all); rank++ {
-		message, failed := json.Marshal(all[rank])
-		p.Send(rank, message)
-		err = errors.Join(err, failed)
-	}
-	return all[0], err
-}
-
-// meet checks that all the processes were asked for the same run, and shares out each machine.
+// meet checks that all the processes were asked for the same run, and takes this one's share of its machine.
 func (a *Agent) meet() error {
-	type introduction struct {
-		Host, Cores string
-		Settings    config.Values
-	}
-	type place struct{ Index, Sharing int } // among those on its machine; and how many have its cores
 	c := &a.config
+	if c.Peers == nil {
+		return nil
+	}
 	if !c.Algorithm.Parallel {
 		return fmt.Errorf("%s cannot train over several processes; start it alone, or run its seeds side by side with `forage sweep`", c.Algorithm.Name)
 	}
-	own := introduction{Cores: cores.Mask(), Settings: c.Values()}
-	own.Host, _ = os.Hostname() // Without names, all count as one machine.
-	own.Settings["the algorithm"], own.Settings["--out"], own.Settings["the data"] = c.Algorithm.Name, c.Out, ""
+	settings, hashes := c.Values(), ""
 	for _, file := range a.inputs.Files {
-		own.Settings["the data"] = fmt.Sprint(own.Settings["the data"], file.Hash)
+		hashes += file.Hash
 	}
-	delete(own.Settings, "device")
-	all, err := gather(c.Peers, own)
-	if err != nil {
-		return err
-	}
-	places, counts := make([]place, len(all)), map[string]int{}
-	for rank, other := range all {
-		if changes := config.Diff(own.Settings, other.Settings); len(changes) > 0 {
-			return fmt.Errorf("the processes train one model, but rank %d differs from rank 0: %v; FORAGE_MPI=off lets each train alone", rank, changes[0])
-		}
-		places[rank].Index = counts[other.Host]
-		counts[other.Host]++
-		counts[other.Host+" "+other.Cores]++
-	}
-	for rank, other := range all {
-		places[rank].Sharing = counts[other.Host+" "+other.Cores]
-	}
-	here, err := scatter(c.Peers, places)
+	settings["the algorithm"], settings["--out"], settings["the data"] = c.Algorithm.Name, c.Out, hashes
+	delete(settings, "device")
+	here, err := peers.Meet(c.Peers, settings)
 	c.Torch.Peers, c.Torch.GPU, c.Threads = c.Peers, here.Index, cmp.Or(c.Threads, min(8, cores.Share(max(1, here.Sharing))))
 	if c.follows() {
 		c.Out, c.Progress, c.Loggers, c.Log.WandB, a.inputs.callbacks = "", nil, nil, "off", nil
@@ -117,11 +64,8 @@ func (a *Agent) meet() error {
 	return err
 }
 
-// rankPrefix starts the names of those tensors of a follower's checkpoint that differ from the leader's.
-const rankPrefix = "rank%d."
-
 // shareStart tells the followers what the leader found in the folder, and returns each one's own checkpoint.
-func (a *Agent) shareStart(from *folder.Checkpoint) (*folder.Checkpoint, error) {
+func (a *Agent) shareStart(from *checkpoint.Saved) (*checkpoint.Saved, error) {
 	type start struct {
 		Path    string
 		Horizon int64
@@ -129,30 +73,19 @@ func (a *Agent) shareStart(from *folder.Checkpoint) (*folder.Checkpoint, error) 
 	}
 	c, own := &a.config, start{Horizon: a.config.ScheduleSteps, Saves: a.dir != nil}
 	if from != nil {
-		state, err := loopStateOf(from)
-		if own.Path = from.Path; err == nil && max(1, state.Ranks) != c.ranks() {
-			err = fmt.Errorf("%s was trained by %d processes, and continues only with as many, not %d; init= starts a new run from it", c.Out, max(1, state.Ranks), c.ranks())
+		if ranks := max(1, from.Loop.Ranks); ranks != c.ranks() {
+			return nil, fmt.Errorf("%s was trained by %d processes, and continues only with as many, not %d; init= starts a new run from it", c.Out, ranks, c.ranks())
 		}
-		if err != nil {
-			return nil, err
-		}
+		own.Path = from.Path
 	}
-	if c.Peers == nil {
-		return from, nil
-	}
-	own, err := scatter(c.Peers, slices.Repeat([]start{own}, c.ranks()))
+	own, err := peers.Broadcast(c.Peers, own)
 	if c.ScheduleSteps, a.leaderSaves = own.Horizon, own.Saves; err != nil || !c.follows() || own.Path == "" {
 		return from, err
 	}
-	if from, err = folder.ReadCheckpoint(own.Path); err != nil {
+	if from, err = checkpoint.Read(own.Path); err != nil {
 		return nil, fmt.Errorf("every process must see the run's folder: %w", err)
 	}
-	for _, t := range from.Tensors {
-		var mine bool
-		if t.Name, mine = strings.CutPrefix(t.Name, fmt.Sprintf(rankPrefix, c.Peers.Rank())); mine {
-			from.Tensors = slices.Concat(slices.DeleteFunc(slices.Clone(from.Tensors), func(other tensorfile.Tensor) bool { return other.Name == t.Name }), []tensorfile.Tensor{t})
-		}
-	}
+	from.BecomeRank(c.Peers.Rank())
 	return from, nil
 }
 
@@ -168,47 +101,17 @@ func (a *Agent) sendState() error {
 }
 
 // addFollowers is the leader's.
-func (a *Agent) addFollowers(now *snapshot) error {
-	var more []tensorfile.Tensor
+func (a *Agent) addFollowers(now *checkpoint.Snapshot) error {
 	for rank := 1; rank < a.config.ranks(); rank++ {
-		theirs, err := folder.DecodeCheckpoint(bytes.NewReader(a.config.Peers.Receive(rank)), fmt.Sprint("rank ", rank))
+		theirs, err := checkpoint.Decode(bytes.NewReader(a.config.Peers.Receive(rank)), fmt.Sprint("rank ", rank))
 		if err != nil {
 			return err
 		}
-		for _, t := range theirs.Tensors {
-			switch ours, _ := findTensor(now.tensors, t.Name); {
-			case ours.Data != nil && bytes.Equal(ours.Data, t.Data):
-			case strings.HasPrefix(t.Name, networksPrefix):
-				return fmt.Errorf("rank %d no longer has rank 0's %s; the processes need the same kind of CPU or GPU", rank, t.Name)
-			default:
-				t.Name = fmt.Sprintf(rankPrefix, rank) + t.Name
-				more = append(more, t)
-			}
+		if err := now.AddRank(rank, theirs); err != nil {
+			return err
 		}
 	}
-	now.tensors, now.state.Ranks = append(more, now.tensors...), a.config.ranks()
 	return nil
-}
-
-// accord is what the processes have agreed on, so that all take the same turns in the loop.
-type accord struct {
-	asked    context.Context // this process's own; the loop's ends only by agreement
-	cancel   context.CancelCauseFunc
-	overdue  bool
-	episodes int64 // all processes', as last counted
-}
-
-var errPeerStopped = errors.New("another process was stopped")
-
-// together returns the context for a call of Train.
-func (a *Agent) together(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	if a.config.Peers == nil {
-		a.accord = accord{asked: ctx}
-		return ctx, func(error) {}
-	}
-	agreed, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	a.accord = accord{asked: ctx, cancel: cancel, episodes: a.episodes}
-	return agreed, cancel
 }
 
 // agree spreads any process's reason to stop or to save.
@@ -216,33 +119,8 @@ func (a *Agent) agree() {
 	if a.config.Peers == nil {
 		return
 	}
-	cause, k := context.Cause(a.accord.asked), &a.accord
-	votes := []float64{indicator(cause != nil), indicator(a.stoppedBy != ""), indicator(a.late()), float64(a.episodes - k.episodes)}
-	if a.config.Peers.Sum64(votes); votes[0] > 0 {
-		k.cancel(cmp.Or(cause, errPeerStopped))
-	}
-	if votes[1] > 0 {
+	var stopped bool
+	if stopped, a.episodes = a.accord.Agree(a.stoppedBy != "", a.late(), a.episodes); stopped {
 		a.stoppedBy = cmp.Or(a.stoppedBy, "rank 0")
 	}
-	k.overdue, k.episodes = votes[2] > 0, k.episodes+int64(votes[3])
-	a.episodes = k.episodes
-}
-
-// poolMeans moves the followers' figures, such as their episodes' returns, to the leader.
-func (a *Agent) poolMeans() error {
-	if a.config.Peers == nil {
-		return nil
-	}
-	own := a.setup.means
-	all, err := gather(a.config.Peers, own)
-	for _, theirs := range all[min(1, len(all)):] {
-		for name, entry := range theirs {
-			entry.Sum, entry.Count = entry.Sum+own[name].Sum, entry.Count+own[name].Count
-			own[name] = entry
-		}
-	}
-	if a.config.follows() {
-		clear(own)
-	}
-	return err
 }

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
@@ -60,7 +59,7 @@ func (c *Config) evaluateWith(ctx context.Context, s *torch.Scope, from Trained,
 // EvaluateRun is [Evaluate] for the newest checkpoint in a run folder, with its planner. It needs libtorch.
 func EvaluateRun(ctx context.Context, algorithm Algorithm, dir string, env envs.Env, options EvalOptions) (e Evaluation, err error) {
 	info, errInfo := rundir.Read(dir)
-	saved, errSaved := folder.ReadCheckpoint(dir)
+	saved, errSaved := checkpoint.Read(dir)
 	p, errPolicy := policy.Load(dir)
 	if err := errors.Join(errInfo, errSaved, errPolicy); err != nil {
 		return e, fmt.Errorf("the planner needs the whole run, but its policy file plays without: %w", err)
@@ -71,13 +70,7 @@ func EvaluateRun(ctx context.Context, algorithm Algorithm, dir string, env envs.
 	if err := c.schema().Apply(settings); err != nil {
 		return e, err
 	}
-	from := Trained{Step: saved.Step, Policy: p}
-	for _, t := range saved.Tensors {
-		var isNetwork bool
-		if t.Name, isNetwork = strings.CutPrefix(t.Name, networksPrefix); isNetwork {
-			from.Networks = append(from.Networks, t)
-		}
-	}
+	from := Trained{Step: saved.Step, Policy: p, Networks: saved.Networks()}
 	failed := torch.RunWith(torch.Options{Device: torch.Auto}, func(s *torch.Scope) { e, err = c.evaluateWith(ctx, s, from, env, options) })
 	return e, errors.Join(failed, err)
 }

@@ -1,8 +1,7 @@
 package agent
 
 import (
-	"slices"
-
+	"github.com/forage-rl/forage/agent/internal/peers"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 )
@@ -14,13 +13,13 @@ const refitShare = 0.01
 // the units keep following them. The buffers hold raw rows, which are drawn in the present units.
 // Among peers, all take the units that the leader's steps give.
 func (a *Agent) followUnits(t envs.Transitions) (err error) {
-	run, peers := a.setup, a.config.Peers
+	run := a.setup
 	s := run.Transform.Fitted
 	if s == nil || s.Observations == nil && s.Rewards == nil {
 		return nil
 	}
 	news := absorb(s, t)
-	if s.Steps++; s.Steps < s.Due && (!news || peers != nil) {
+	if s.Steps++; s.Steps < s.Due && (!news || a.config.Peers != nil) {
 		return nil
 	}
 	s.Due = s.Steps + int64(refitShare*float64(s.Steps))
@@ -31,10 +30,8 @@ func (a *Agent) followUnits(t envs.Transitions) (err error) {
 	if s.Rewards != nil {
 		units.RewardScale, units.RewardShift = s.RewardUnits()
 	}
-	if peers != nil {
-		if units, err = scatter(peers, slices.Repeat([]replay.Transform{units}, a.config.ranks())); err != nil {
-			return err
-		}
+	if units, err = peers.Broadcast(a.config.Peers, units); err != nil {
+		return err
 	}
 	run.Transform, a.actors = units, nil
 	for _, player := range run.Players {

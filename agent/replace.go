@@ -9,15 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
-	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
 // Write writes all that affects the rest of the run, as a run folder's checkpoints hold it.
@@ -27,7 +26,7 @@ func (a *Agent) Write(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		return folder.WriteCheckpoint(w, now.contents(a.step), 0)
+		return folder.WriteCheckpoint(w, now.Contents(), 0)
 	})
 }
 
@@ -41,7 +40,7 @@ func (a *Agent) Save(path string) error {
 
 // Load is [Agent.Read] from a file of [Agent.Save], or from a run folder's newest checkpoint.
 func (a *Agent) Load(path string) error {
-	from, err := folder.ReadCheckpoint(path)
+	from, err := checkpoint.Read(path)
 	if err != nil {
 		return err
 	}
@@ -52,29 +51,25 @@ func (a *Agent) Load(path string) error {
 // algorithm and shapes. Its own settings stay. With the same environment and number of copies,
 // training goes on bit for bit; otherwise new episodes start. On an error nothing has changed.
 func (a *Agent) Read(r io.Reader) error {
-	from, err := folder.DecodeCheckpoint(r, "the saved agent")
+	from, err := checkpoint.Decode(r, "the saved agent")
 	if err != nil {
 		return err
 	}
 	return a.load(from)
 }
 
-func (a *Agent) load(from *folder.Checkpoint) error {
+func (a *Agent) load(from *checkpoint.Saved) error {
 	if err := a.checkReplaceable("loading another agent"); err != nil {
 		return err
 	}
-	c := &a.config
-	state, err := loopStateOf(from)
-	if err != nil {
-		return err
-	}
+	c, state := &a.config, from.Loop
 	if state.Algo != c.Algorithm.Name {
 		return fmt.Errorf("%s was trained by %s, not %s; LoadPolicy and init= take just its policy", from.Path, state.Algo, c.Algorithm.Name)
 	}
-	if err := checkSameLayout(state.layout(from.Path), a.inputs.networks()); err != nil {
+	if err := checkSameLayout(from.Layout(), a.inputs.networks()); err != nil {
 		return err
 	}
-	init, err := savedInit(from)
+	init, err := from.Init()
 	if err != nil {
 		return err
 	}
@@ -150,7 +145,7 @@ func (a *Agent) ResetSteps() error {
 	if err := a.checkReplaceable("resetting the steps"); err != nil {
 		return err
 	}
-	a.step, a.updates, a.episodes, a.reported, a.actors = 0, 0, 0, report{Step: -1}, nil
+	a.step, a.updates, a.episodes, a.reported, a.actors = 0, 0, 0, checkpoint.Report{Step: -1}, nil
 	return nil
 }
 
@@ -168,7 +163,7 @@ func (a *Agent) checkReplaceable(what string) error {
 
 // replacement describes a learner that is to take the place of an agent's.
 type replacement struct {
-	from   *folder.Checkpoint // its state; nil for the agent's own
+	from   *checkpoint.Saved // its state; nil for the agent's own
 	init   *policy.Policy
 	units  replay.Transform
 	adjust func() error // changes the agent's config first
@@ -180,7 +175,7 @@ type replacement struct {
 // replace builds the learner again in a session of its own, and lets the old one go only when all is well.
 func (a *Agent) replace(r replacement) (err error) {
 	if r.from == nil {
-		if r.from, err = a.checkpoint(); err != nil {
+		if r.from, err = a.copyState(); err != nil {
 			return err
 		}
 	}
@@ -216,13 +211,12 @@ func (a *Agent) rebuild(r replacement, options torch.Options) (err error) {
 		if err := a.build(s.Lasting(), r.init, r.units, true); err != nil {
 			return err
 		}
-		fresh, err := a.checkpoint()
+		fresh, err := a.copyState()
 		if err != nil {
 			return err
 		}
-		merged := *r.from
-		merged.Tensors = r.merge(fresh.Tensors)
-		if err := a.restore(s, &merged); err != nil {
+		r.from.Renew(fresh, r.newActor, r.newEpisodes)
+		if err := a.restore(s, r.from); err != nil {
 			return err
 		}
 		if r.newEpisodes && a.collector != nil {
@@ -235,29 +229,11 @@ func (a *Agent) rebuild(r replacement, options torch.Options) (err error) {
 	})
 }
 
-// merge returns the saved tensors, with the fresh learner's in place of those that are not to carry over.
-func (r replacement) merge(fresh []tensorfile.Tensor) []tensorfile.Tensor {
-	merged := slices.Clone(r.from.Tensors)
-	for _, t := range fresh {
-		at := slices.IndexFunc(merged, func(saved tensorfile.Tensor) bool { return saved.Name == t.Name })
-		under := func(prefix string) bool { return strings.HasPrefix(t.Name, prefix) }
-		// Whatever has a row for each copy, or holds steps of the episodes, differs from the fresh one in shape.
-		ofEpisodes := at >= 0 && (under(restPrefix) || under(hostPrefix) && !under(hostPrefix+"replay.")) && !slices.Equal(t.Shape, merged[at].Shape)
-		switch {
-		case at < 0 && t.Name == envsName:
-			merged = append(merged, t)
-		case at >= 0 && (r.newActor && under(networksPrefix+"actor") || r.newEpisodes && (ofEpisodes || t.Name == envsName)):
-			merged[at] = t
-		}
-	}
-	return merged
-}
-
-// checkpoint returns a copy of the agent's state.
-func (a *Agent) checkpoint() (*folder.Checkpoint, error) {
+// copyState returns a copy of the agent's state.
+func (a *Agent) copyState() (*checkpoint.Saved, error) {
 	var file bytes.Buffer
 	if err := a.Write(&file); err != nil {
 		return nil, err
 	}
-	return folder.DecodeCheckpoint(&file, "the agent's state")
+	return checkpoint.Decode(&file, "the agent's state")
 }

@@ -5,16 +5,10 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
-
-// report is the newest evaluation and validation.
-type report struct {
-	Step   int64              `json:"step"`
-	How    string             `json:"how"`    // the settings of the evaluation, and the hashes of validation.data
-	Values map[string]float64 `json:"values"` // under their names in the log
-}
 
 // evaluate plays episodes and validates, unless that was done at this step. It draws on no
 // generator of the training.
@@ -27,7 +21,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	if a.config.follows() || a.reported.Step == a.step && a.reported.How == how {
 		return nil
 	}
-	if _, err := a.finiteState(s); err != nil {
+	if err := a.checkFinite(s); err != nil {
 		return err
 	}
 	values, err := a.validate(s)
@@ -47,7 +41,7 @@ func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 		values["eval/"+name] = value
 	}
 	a.Log(values)
-	a.reported = report{a.step, how, values}
+	a.reported = checkpoint.Report{Step: a.step, How: how, Values: values}
 	if figures == nil {
 		return nil
 	}

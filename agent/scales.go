@@ -5,7 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
@@ -43,7 +44,7 @@ func (c *Config) fitsRewards() bool {
 }
 
 // units returns a checkpoint's, so that a run keeps those that it began with, or else fits them.
-func (a *Agent) units(from *folder.Checkpoint, init *policy.Policy) (replay.Transform, error) {
+func (a *Agent) units(from *checkpoint.Saved, init *policy.Policy) (replay.Transform, error) {
 	c, in := &a.config, a.inputs
 	given := in.givenUnits(c, init)
 	if from != nil {
@@ -69,13 +70,9 @@ func (a *Agent) units(from *folder.Checkpoint, init *policy.Policy) (replay.Tran
 	return fitted, nil
 }
 
-func (in *Inputs) savedUnits(from *folder.Checkpoint, actions policy.ActionSpace) (replay.Transform, error) {
-	state, err := loopStateOf(from)
-	if err != nil {
-		return replay.Transform{}, err
-	}
-	t := state.Units
-	if err := checkSameLayout(state.layout(from.Path), in.networks()); err != nil {
+func (in *Inputs) savedUnits(from *checkpoint.Saved, actions policy.ActionSpace) (replay.Transform, error) {
+	t := from.Loop.Units
+	if err := checkSameLayout(from.Layout(), in.networks()); err != nil {
 		return t, err
 	}
 	actions.Low, actions.High = t.Actions.Low, t.Actions.High
@@ -97,7 +94,7 @@ func (in *Inputs) givenUnits(c *Config, init *policy.Policy) replay.Transform {
 	t := replay.Transform{Actions: in.actions, RewardScale: in.rewardScale, RewardShift: c.Reward.Shift}
 	if init != nil {
 		t.Observations = init.Normalizer
-		if allFinite(init.Action.Low) && allFinite(init.Action.High) {
+		if metrics.AllFinite(init.Action.Low) && metrics.AllFinite(init.Action.High) {
 			t.Actions.Low, t.Actions.High = init.Action.Low, init.Action.High
 		}
 	}
@@ -182,12 +179,11 @@ func (c *Config) initUnits() replay.Transform {
 	if c.Init == "" {
 		return replay.Transform{}
 	}
-	checkpoint, err := folder.ReadCheckpoint(c.Init)
+	saved, err := checkpoint.Read(c.Init)
 	if err != nil {
 		return replay.Transform{}
 	}
-	state, _ := loopStateOf(checkpoint) // Whatever is wrong with it is told when its critics are read.
-	return state.Units
+	return saved.Loop.Units
 }
 
 // otherUnits says how the units that a run's critics learned in differ from ours, or returns "".

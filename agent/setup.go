@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/rand/v2"
 
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
@@ -58,17 +59,16 @@ type Setup struct {
 	growing    *replay.Growing // the buffer again, online
 	elapsed    *int64
 	sources    map[string]*rand.PCG
-	means      means
 	batches    *torch.Generator
 	generators map[string]*torch.Generator
 	steps      []*torch.Step
-	stats      *statLog
+	log        *metrics.Log
 	hooks      []Hooks                                      // the players' too
 	draw       func(g *torch.Generator, n int) replay.Batch // that of a hook
 }
 
 func newSetup(s *torch.Scope, seed int64, seedFor func(string) int64) *Setup {
-	run := &Setup{scope: s, seed: seed, seedFor: seedFor, generators: map[string]*torch.Generator{}, sources: map[string]*rand.PCG{}, stats: newStatLog(s), means: means{}}
+	run := &Setup{scope: s, seed: seed, seedFor: seedFor, generators: map[string]*torch.Generator{}, sources: map[string]*rand.PCG{}, log: metrics.New(s)}
 	run.Weights = s.HostGenerator(torch.SeedFor(seed, "weights"))
 	run.Noise, run.batches = run.Generator("noise"), run.Generator("batches")
 	return run
@@ -136,7 +136,7 @@ func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
 
 // Log notes a number that the host knows, such as a rate. The next log row has the mean of those
 // under each name, as "train/NAME".
-func (run *Setup) Log(name string, value float64) { run.means.add("train/"+run.prefix+name, value) }
+func (run *Setup) Log(name string, value float64) { run.log.Means.Add("train/"+run.prefix+name, value) }
 
 // Sample draws a batch of the training data. Call it inside a step.
 func (run *Setup) Sample(n int) replay.Batch {
@@ -171,7 +171,7 @@ type Stats map[string]torch.Tensor
 
 // Step returns a step whose statistics are logged. See [torch.Step] for what its body may do.
 func (run *Setup) Step(name string, body func(s *torch.Scope) Stats) *torch.Step {
-	step := run.scope.Step(name, func(s *torch.Scope) { run.stats.record(run.prefix, body(s)) })
+	step := run.scope.Step(name, func(s *torch.Scope) { run.log.Record(run.prefix, body(s)) })
 	whole := cmp.Or(run.team, run)
 	whole.steps = append(whole.steps, step)
 	return step

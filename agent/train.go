@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/progress"
 	"github.com/forage-rl/forage/torch"
@@ -36,8 +37,8 @@ func (a *Agent) Train(ctx context.Context, callbacks ...Callback) (Result, error
 	if err := a.begin(callbacks); err != nil {
 		return Result{}, err
 	}
-	ctx, release := a.together(ctx)
-	defer release(nil)
+	ctx = a.accord.Begin(ctx, c.Peers, a.episodes)
+	defer a.accord.End()
 	if c.Progress != nil {
 		a.bar = progress.New(c.Progress, c.Algorithm.Name, "steps", a.step, c.Steps)
 	}
@@ -128,7 +129,7 @@ func (a *Agent) finish(result Result, err error) (Result, error) {
 }
 
 func (a *Agent) explain(err error) error {
-	if errors.As(err, new(divergence)) {
+	if errors.As(err, new(metrics.Divergence)) {
 		err = fmt.Errorf("training diverged: %w; try a lower learning_rate, or leave reward.scale unset", err)
 	}
 	if a.saved.step >= 0 {
@@ -149,8 +150,3 @@ var ErrInterrupted = errors.New("interrupted")
 type outsideFailure struct{ error }
 
 func (f outsideFailure) Unwrap() error { return f.error }
-
-// divergence is the error of a run whose numbers are no longer finite.
-type divergence struct{ what string }
-
-func (d divergence) Error() string { return d.what }

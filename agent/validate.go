@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/forage-rl/forage/agent/internal/metrics"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
@@ -60,7 +61,7 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 	})
 	for name, value := range figures {
 		if math.IsNaN(value) || math.IsInf(value, 0) {
-			return nil, divergence{fmt.Sprintf("%s is %v at step %d", name, value, a.step)}
+			return nil, metrics.Diverged("%s is %v at step %d", name, value, a.step)
 		}
 	}
 	if valuer, hasCritic := members[0].(Valuer); hasCritic {
