@@ -46,7 +46,7 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 						}
 					}
 					if a.setup.Transform.Actions.Discrete() {
-						add("action_error", s.Op("ne.Tensor", action, b.Action).To(torch.Float32))
+						add("action_error", action.NotEqual(b.Action).To(torch.Float32))
 					} else {
 						add("action_error", action.Sub(b.Action).Square())
 					}

@@ -28,6 +28,7 @@ type Keyword string
 // float64, bool, string, DType, Device, [Keyword] or nil; the zero Tensor stands for None. Trailing
 // arguments take their defaults. Call returns the operator's tensors in order, lists flattened, and
 // a plain number as a tensor of no dimensions. They belong to the innermost scope.
+// An operator that draws random numbers must be given a [Generator].
 func (s *Scope) Call(name string, args ...any) []Tensor {
 	var tensors []Tensor
 	for _, result := range s.open(name).values(name, args...) {

@@ -79,6 +79,12 @@ func (g *Generator) Uniform(low, high float64, shape ...int) Tensor {
 	return g.deliver(g.scope.Op("uniform_", blank, low, high, g))
 }
 
+// Bernoulli draws float32 numbers that are 1 with the probability p, and otherwise 0.
+func (g *Generator) Bernoulli(p float64, shape ...int) Tensor {
+	blank := g.scope.Op("empty.memory_format", shape, Float32, nil, g.device)
+	return g.deliver(g.scope.Op("bernoulli_.float", blank, p, g))
+}
+
 // Ints draws int64 numbers from 0 up to, but not including, n.
 func (g *Generator) Ints(n int64, shape ...int) Tensor {
 	return g.deliver(g.scope.Op("randint.generator", n, shape, g, Int64, nil, g.device))

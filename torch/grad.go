@@ -16,6 +16,9 @@ func (s *Scope) NoGrad(f func()) {
 	f()
 }
 
+// RecordsGradients reports whether the caller is outside every [Scope.NoGrad].
+func (s *Scope) RecordsGradients() bool { return !s.open("RecordsGradients").noGrad }
+
 // Grad returns the gradient of a single number with respect to each of the tensors; zeros for one
 // that it does not depend on. Only what they need is computed, nothing accumulates anywhere, and
 // the record of operations is used up.

@@ -123,6 +123,9 @@ func (s *Scope) Int(value int64) Tensor {
 	return s.open("Int").opIn(s, "scalar_tensor", value, Int64, nil, s.Device())
 }
 
+// Eye returns the float32 identity matrix, [n,n].
+func (s *Scope) Eye(n int) Tensor { return s.open("Eye").opIn(s, "eye", n, Float32, nil, s.Device()) }
+
 // Arange returns the int64 numbers from 0 up to, but not including, n.
 func (s *Scope) Arange(n int) Tensor {
 	return s.open("Arange").opIn(s, "arange", n, Int64, nil, s.Device())

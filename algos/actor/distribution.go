@@ -67,7 +67,7 @@ func (d Distribution) Mode() torch.Tensor {
 	case policy.Constrained:
 		// Multiplying by the mask would not do: a forbidden 0 beats any negative value.
 		allowed := d.behaviour.Sub(d.behaviour.Max(-1).Unsqueeze(-1)).Above(math.Log(float64(d.head.Threshold)))
-		return d.raw.Scope().Op("where.ScalarOther", allowed, d.raw, math.Inf(-1)).ArgMax(-1)
+		return d.raw.Masked(allowed, math.Inf(-1)).ArgMax(-1)
 	case policy.TanhRescale:
 		return d.raw.Tanh()
 	}

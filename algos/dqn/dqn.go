@@ -75,10 +75,9 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 
 // update moves Q toward the paper's double target: the network picks the next action, and the target network values it.
 func (l *learner) update(net *critic.Greedy) agent.Stats {
-	const mean = 1 // ATen's name for that reduction
 	b := l.run.Sample(l.cfg.BatchSize)
 	q := net.Q(b.Obs).Pick(b.Action)
-	qLoss := q.Scope().Op("huber_loss", q, net.TDTarget(b), mean, cmp.Or(l.cfg.HuberDelta, math.MaxFloat32))
+	qLoss := q.Huber(net.TDTarget(b), cmp.Or(l.cfg.HuberDelta, math.MaxFloat32), torch.Averaged)
 	net.Policy.Minimize(qLoss)
 	return agent.Stats{"q_loss": qLoss, "q_mean": q.Detach().Mean()}
 }

@@ -121,5 +121,5 @@ func (b bounds) ended(obs torch.Tensor) torch.Tensor {
 	if b.rule.Goal {
 		return within
 	}
-	return obs.Scope().Op("logical_not", within)
+	return within.Not()
 }

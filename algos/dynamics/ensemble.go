@@ -96,7 +96,7 @@ func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, subject Subjec
 		for i, layer := range m.net.Layers() {
 			// A normal cut off at two deviations of 1 / (2 √inputs), drawn by its quantiles.
 			size, bound := layer.Weight.Shape(), math.Erf(math.Sqrt2)
-			layer.Weight.Set(s.Op("erfinv", g.Uniform(-bound, bound, size...)).Times(1 / math.Sqrt(2*float64(size[2]))))
+			layer.Weight.Set(g.Uniform(-bound, bound, size...).Erfinv().Times(1 / math.Sqrt(2*float64(size[2]))))
 			layer.Bias.Fill(0)
 
 			share := float64(min(i+1, 3)) / 4
@@ -138,10 +138,10 @@ func (m *Ensemble) Elites() torch.Tensor { return m.elites }
 // Sample draws one step for each of the B observations that p was made for, each from a random elite.
 // It returns the next observations, and whichever it predicts of the rewards and the bools of termination.
 func (m *Ensemble) Sample(p Prediction, obs torch.Tensor, g *torch.Generator) (next, reward, ended torch.Tensor) {
-	s, rows, o := obs.Scope(), obs.Shape()[0], m.subject.StateSize
+	rows, o := obs.Shape()[0], m.subject.StateSize
 	member := m.elites.Rows(g.Ints(int64(m.cfg.Elites), rows))
 	own := func(x torch.Tensor) torch.Tensor {
-		return s.Op("gather", x, 0, member.Reshape(1, rows, 1).Expand(1, rows, m.predicted)).Squeeze(0)
+		return x.Gather(0, member.Reshape(1, rows, 1).Expand(1, rows, m.predicted)).Squeeze(0)
 	}
 	drawn := own(p.Mean).AddProduct(1, own(p.LogVar).Times(0.5).Exp(), g.Normal(rows, m.predicted))
 	if m.subject.Ends {
@@ -165,27 +165,27 @@ func (m *Ensemble) transitions(indices torch.Tensor) replay.Batch {
 // targets returns what the members should have predicted, [B,D], and 1 for each value that is known.
 // Where a log stores no successors, a terminal row tells of its reward and its ending, and of no more.
 func (m *Ensemble) targets(b replay.Batch) (target, known torch.Tensor) {
-	s, change := b.Obs.Scope(), b.NextObs.Sub(b.Obs)
-	known = s.Op("ones_like", change)
+	change := b.NextObs.Sub(b.Obs)
+	known = change.OnesLike()
 	if d := m.run.Data; d != nil && d.NextObservations == nil {
 		known = known.Sub(b.Terminated.Unsqueeze(1))
 	}
 	if !m.subject.Rewards {
 		return change, known
 	}
-	return torch.Cat(1, change, b.Reward.Unsqueeze(1)), torch.Cat(1, known, s.Op("ones_like", b.Reward).Unsqueeze(1))
+	return torch.Cat(1, change, b.Reward.Unsqueeze(1)), torch.Cat(1, known, b.Reward.OnesLike().Unsqueeze(1))
 }
 
 // learn takes one step down the negative log-likelihood. Each member has its own stretch of the batch.
 func (m *Ensemble) learn(b replay.Batch) {
-	s, members := b.Obs.Scope(), float64(m.cfg.Members)
+	members := float64(m.cfg.Members)
 	split := func(x torch.Tensor) torch.Tensor { return x.Reshape(m.cfg.Members, m.cfg.BatchSize, -1) }
 	p := m.Predict(split(b.Obs), split(b.Action))
 	target, known := m.targets(b)
 	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
 	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
 	if m.subject.Ends {
-		loss = loss.AddScaled(members, s.Op("binary_cross_entropy_with_logits", p.EndLogit, split(b.Terminated).Squeeze(-1)))
+		loss = loss.AddScaled(members, p.EndLogit.BinaryCrossEntropy(split(b.Terminated).Squeeze(-1), torch.Averaged))
 	}
 	gradients := torch.Grad(loss, m.optimizer.Parameters()...)
 	gradients[0] = gradients[0].AddProduct(1, m.decay, m.weights())

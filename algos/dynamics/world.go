@@ -120,10 +120,10 @@ func (w *World) imagine(s *torch.Scope) {
 	}
 	// A comparison with NaN is false, so a row that is not finite is not sound either.
 	sound := next.Sub(m.shift.Narrow(0, 0, o)).Div(m.scale.Narrow(0, 0, o)).Abs().Max(1).Below(runaway).Mul(reward.Abs().Below(math.MaxFloat32))
-	goesOn := sound.Mul(s.Op("logical_not", ended))
-	next, reward = next.Where(sound.Unsqueeze(1), w.obs), s.Op("nan_to_num", reward, 0.0, 0.0, 0.0)
+	goesOn := sound.Mul(ended.Not())
+	next, reward = next.Where(sound.Unsqueeze(1), w.obs), reward.Finite()
 
-	w.imagined.Add(replay.Batch{Obs: w.obs, Action: action, Reward: reward, NextObs: next, Terminated: s.Op("logical_not", goesOn).To(torch.Float32)}, w.alive)
+	w.imagined.Add(replay.Batch{Obs: w.obs, Action: action, Reward: reward, NextObs: next, Terminated: goesOn.Not().To(torch.Float32)}, w.alive)
 	w.obs.Set(next)
 	w.alive.Set(w.alive.Mul(goesOn))
 }

@@ -65,7 +65,7 @@ func (l *learner) update(s *torch.Scope) agent.Stats {
 // gᵢ is the direction of critic i's slope in the action. Gradients flow through it to the weights.
 func similarity(q, actions torch.Tensor) torch.Tensor {
 	slope := torch.GradGraph(q.Sum(), actions)[0]
-	length := q.Scope().Op("linalg_vector_norm", slope, 2.0, []int{-1}, true)
+	length := slope.Norm(-1).Unsqueeze(-1)
 	g := slope.Div(length.Plus(1e-10))
 	// ‖Σ gᵢ‖² holds every pair, and each critic with itself once.
 	pairs := g.Sum(0).Square().Sum(-1).Sub(g.Square().Sum(0, -1))

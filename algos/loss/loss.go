@@ -16,7 +16,7 @@ func TDTarget(reward, next, terminated torch.Tensor, discount float64) torch.Ten
 // MSE returns the mean of (x - y)² over all elements.
 func MSE(x, y torch.Tensor) torch.Tensor {
 	torch.SameShape("MSE", x, y)
-	return x.Scope().Op("mse_loss", x, y)
+	return x.SquaredError(y, torch.Averaged)
 }
 
 // EnsembleMSE returns each member's mean squared error from one target, summed over the members:
@@ -29,7 +29,7 @@ func EnsembleMSE(q, target torch.Tensor) torch.Tensor {
 // Expectile returns |τ - 1[u < 0]| u² for each error u (IQL, arXiv:2110.06169, equation 5).
 func Expectile(u torch.Tensor, tau float64) torch.Tensor {
 	// The leaky ReLU multiplies negative errors by (1 - τ) / τ, and leaves the others.
-	return u.Mul(u.Scope().Op("leaky_relu", u, (1-tau)/tau)).Times(tau)
+	return u.Mul(u.LeakyReLU((1 - tau) / tau)).Times(tau)
 }
 
 // ExpWeight returns min(exp(β advantage), limit), the weight of an action in advantage-weighted
@@ -42,5 +42,5 @@ func ExpWeight(advantage torch.Tensor, beta, limit float64) torch.Tensor {
 // |x - y| - ½ elsewhere.
 func Huber(x, y torch.Tensor) torch.Tensor {
 	torch.SameShape("Huber", x, y)
-	return x.Scope().Op("huber_loss", x, y)
+	return x.Huber(y, 1, torch.Averaged)
 }

@@ -56,7 +56,7 @@ func (c *Config) newLearner(s *torch.Scope, run *agent.Setup) (*learner, error) 
 		critic := nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: inputs, Hidden: c.Hidden, Outputs: c.Heads})
 		l.players = append(l.players, &player{policy, policy.Target(s), critic, critic.Clone(s), optim.NewAdam(s, optim.AdamConfig{Rate: c.LearningRate}, critic)})
 	}
-	l.identity = s.Make(func(s *torch.Scope) torch.Tensor { return s.Op("diag", s.Full(1, max(1, l.choices))) })
+	l.identity = s.Eye(max(1, l.choices))
 	l.learn = run.Step("maddpg", l.update)
 	return l, nil
 }

@@ -101,7 +101,7 @@ func (l *learner) eliteValues(obs, action torch.Tensor) torch.Tensor {
 // inconsistency is the sample deviation of those values over the elites, after a 0 for each real row.
 func inconsistency(values torch.Tensor, logged int) torch.Tensor {
 	s := values.Scope()
-	return torch.Cat(0, s.Zeros(logged), s.Op("std.dim", values, []int{0}))
+	return torch.Cat(0, s.Zeros(logged), values.Std(0))
 }
 
 func (l *learner) State() agent.State { return l.world.AddState(l.Core.State()) }

@@ -74,16 +74,15 @@ func (p *policyNet) distribution(outputs, mask torch.Tensor) distribution {
 	case p.head.Output != policy.Softmax:
 		return actor.NewDistribution(&p.head, outputs, p.logStd.Tensor).Normal()
 	case mask.Defined():
-		outputs = outputs.Scope().Op("where.ScalarOther", mask, outputs, forbidden)
+		outputs = outputs.Masked(mask, forbidden)
 	}
 	return dist.Categorical{Logits: outputs}
 }
 
 // atStart returns the policy at observations that each begin an episode.
 func (p *policyNet) atStart(obs torch.Tensor) actor.Distribution {
-	s, rows := obs.Scope(), obs.Shape()[0]
-	blank := func(shape ...int) torch.Tensor { return s.Op("new_zeros", obs, shape) }
-	outputs, _ := p.net.Eval(obs, layers.Memory{State: blank(rows, p.net.StateSize()), Keep: blank(1, rows)})
+	rows, zero := obs.Shape()[0], obs.Narrow(1, 0, 1).ZerosLike()
+	outputs, _ := p.net.Eval(obs, layers.Memory{State: zero.Expand(rows, p.net.StateSize()), Keep: zero.Reshape(1, rows)})
 	return actor.NewDistribution(&p.head, outputs, p.logStd.Tensor)
 }
 

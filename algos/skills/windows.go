@@ -58,7 +58,7 @@ func newWindows(s *torch.Scope, buffer *replay.Buffer, d *data.Dataset, skills, 
 
 func (w *windows) draw(g *torch.Generator, n int) window {
 	episodes := g.Ints(w.episodes, n)
-	starts := w.firsts.Rows(episodes).Add(episodes.Scope().Op("remainder.Tensor", g.Ints(1<<62, n), w.choices.Rows(episodes)))
+	starts := w.firsts.Rows(episodes).Add(g.Ints(1<<62, n).Remainder(w.choices.Rows(episodes)))
 	b, inside := w.buffer.Rows(w.offsets.Add(starts).Reshape(-1)), w.steps*w.skills*n
 	return window{
 		obs: b.Obs.Narrow(0, 0, inside).Reshape(w.steps, w.skills*n, -1), actions: b.Action.Narrow(0, 0, inside).Reshape(w.steps, w.skills*n, -1),

@@ -28,7 +28,7 @@ func newScorer(s *torch.Scope, g *torch.Generator, members, inputs int, hidden [
 // forward maps rows to [members,B].
 func (c *scorer) forward(h, z torch.Tensor) torch.Tensor {
 	x := c.first.Forward(h, z)
-	x = x.Scope().Op("layer_norm", x, []int{c.first.Config().Outputs})
+	x = x.LayerNorm(torch.Tensor{}, torch.Tensor{}, nn.LayerNormEpsilon)
 	return c.rest.Forward(c.offset.AddProduct(1, x, c.gain.Tensor).Tanh())
 }
 

@@ -104,8 +104,9 @@ func (p *planner) search(obs, floor, noise, mean torch.Tensor, g *torch.Generato
 		z := torch.Cat(1, mean.AddProduct(1, deviation, g.Normal(n, p.Samples, size)).Clamp(-limit, limit), fromPolicy)
 		h := latent.Imagine(p.dynamics, start.Expand(p.Samples+p.Guided, -1), z)
 		rewards, last := p.reward.forward(latent.Rows(h.Narrow(0, 0, n)), latent.Rows(z)).Reshape(n, -1), h.Select(0, n)
-		best := s.Call("topk", discounted(rewards, p.critic.forward(last, p.sample(last, g)).Min(0), p.discount), min(p.Elites, p.Samples+p.Guided))
-		elites, logWeights = s.Op("index_select", z, 1, best[1]), best[0].Times(p.Temperature).LogSoftmax(0)
+		returns := discounted(rewards, p.critic.forward(last, p.sample(last, g)).Min(0), p.discount)
+		bestReturns, best := returns.TopK(min(p.Elites, p.Samples+p.Guided), 0)
+		elites, logWeights = z.IndexSelect(1, best), bestReturns.Times(p.Temperature).LogSoftmax(0)
 		mean, deviation = p.refit(elites, logWeights.Exp(), mean, floor)
 	}
 	chosen := elites.Select(0, 0).Rows(dist.Categorical{Logits: logWeights.Unsqueeze(0)}.Sample(g))

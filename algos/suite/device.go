@@ -67,7 +67,7 @@ func checkSpread(c Case) error {
 					all = append(all, next())
 				}
 				// Over the calls, for each row by itself.
-				return s.Op("std.dim", torch.Stack(0, all[calls/2], all[calls/2+1:]...), 0).Mean().Item()
+				return torch.Stack(0, all[calls/2], all[calls/2+1:]...).Std(0).Mean().Item()
 			}
 			action := draw().Clone()
 			step := s.Step("spread", func(*torch.Scope) { action.Set(draw()) })

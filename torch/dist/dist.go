@@ -57,7 +57,7 @@ func (d TanhNormal) Sample(g *torch.Generator) (x, logProb torch.Tensor) {
 // finite logarithm, are moved inward by 1e-5.
 func (d TanhNormal) LogProb(x torch.Tensor) torch.Tensor {
 	const limit = 1 - 1e-5
-	return d.LogProbOfRaw(x.Scope().Op("atanh", x.Clamp(-limit, limit)))
+	return d.LogProbOfRaw(x.Clamp(-limit, limit).Atanh())
 }
 
 // LogProbOfRaw returns the log density of the events tanh(u).

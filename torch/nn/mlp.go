@@ -9,19 +9,6 @@ import (
 	"github.com/forage-rl/forage/torch"
 )
 
-// Activation is the function after each hidden layer. Each behaves like PyTorch's at its defaults.
-type Activation string
-
-// The activations. ReLU, Tanh, SiLU and ELU have fused kernels; the others run on stock operators.
-const (
-	ReLU      Activation = "relu"
-	Tanh      Activation = "tanh"
-	SiLU      Activation = "silu"
-	ELU       Activation = "elu"
-	GELU      Activation = "gelu"
-	LeakyReLU Activation = "leaky_relu"
-)
-
 // MLPConfig is the shape of an [MLP].
 type MLPConfig struct {
 	Inputs int

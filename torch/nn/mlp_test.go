@@ -35,7 +35,7 @@ func (p problem) solve(t require.TestingT, options torch.Options) (results [][]f
 		g := s.HostGenerator(p.seed)
 		net := nn.NewMLP(s, g, p.config)
 		// On a grid of eighths the sums are exact, so rounding cannot put a ReLU on different sides.
-		onGrid := func(x torch.Tensor) torch.Tensor { return s.Op("round", x.Times(8)).Times(0.125) }
+		onGrid := func(x torch.Tensor) torch.Tensor { return x.Times(8).Round().Times(0.125) }
 		params := net.Parameters()[0]
 		params.Set(onGrid(g.Uniform(-0.5, 0.5, params.Shape()...)))
 		var inputs []torch.Tensor

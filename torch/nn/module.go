@@ -1,7 +1,10 @@
 // Package nn holds networks, and saves and loads their weights under PyTorch's names.
 //
-// A network keeps all its weights in one flat tensor, so that an optimiser or a target update is a
+// An [MLP] keeps all its weights in one flat tensor, so that an optimiser or a target update is a
 // single pass over memory. [Stateful] shows the same memory piece by piece, as a state dict.
+//
+// Other networks are put together from blocks, such as [Linear], [LayerNorm] and [Dropout] in a
+// [Sequential]. Whatever is random draws from the [torch.Generator] that it was given.
 package nn
 
 import (
@@ -67,6 +70,11 @@ type Parameter struct{ torch.Tensor }
 // NewParameter returns a parameter, owned by s, filled with one value.
 func NewParameter(s *torch.Scope, value float64, shape ...int) Parameter {
 	return Parameter{s.Make(func(s *torch.Scope) torch.Tensor { return s.Variable(s.Full(value, shape...)) })}
+}
+
+// uniformParameter returns a parameter, owned by s, drawn from within ±bound.
+func uniformParameter(s *torch.Scope, g *torch.Generator, bound float64, shape ...int) Parameter {
+	return Parameter{s.Make(func(s *torch.Scope) torch.Tensor { return s.Variable(g.Uniform(-bound, bound, shape...)) })}
 }
 
 // Parameters implements [Module].

@@ -12,7 +12,7 @@ func Orthogonal(g *torch.Generator, gain float64, rows, columns int) torch.Tenso
 	}
 	// On the CPU and in double precision, the result depends on neither the device nor the threads.
 	qr := s.Call("linalg_qr", s.Op("_to_copy", normal, torch.Float64, nil, torch.CPU))
-	q := qr[0].Mul(s.Op("sign", s.Op("diagonal", qr[1]))).Times(gain)
+	q := qr[0].Mul(s.Op("diagonal", qr[1]).Sign()).Times(gain)
 	if rows < columns {
 		q = q.Transpose(0, 1)
 	}

@@ -33,9 +33,7 @@ func NewRecurrent(s *torch.Scope, g *torch.Generator, cell Cell, inputs, size in
 		panic(&torch.Error{Op: "NewRecurrent", Cause: fmt.Sprintf("cannot make a %q from %d inputs to %d outputs", cell, inputs, size)})
 	}
 	bound := 1 / math.Sqrt(float64(size))
-	uniform := func(shape ...int) Parameter {
-		return Parameter{s.Make(func(s *torch.Scope) torch.Tensor { return s.Variable(g.Uniform(-bound, bound, shape...)) })}
-	}
+	uniform := func(shape ...int) Parameter { return uniformParameter(s, g, bound, shape...) }
 	return &Recurrent{Weight: uniform(rows, inputs), StateWeight: uniform(rows, size), Bias: uniform(rows), StateBias: uniform(rows), cell: cell, size: size}
 }
 
@@ -59,7 +57,7 @@ func (r *Recurrent) Forward(x, state, keep torch.Tensor) (outputs, states torch.
 	if r.cell == LSTM {
 		h, c = state.Narrow(1, 0, r.size), state.Narrow(1, r.size, r.size)
 	}
-	inputs, keeps := s.Call("unbind.int", x), s.Call("unbind.int", keep)
+	inputs, keeps := x.Unbind(0), keep.Unbind(0)
 	hs, cs := make([]torch.Tensor, len(inputs)), make([]torch.Tensor, len(inputs))
 	for t, input := range inputs {
 		if r.cell == LSTM {

@@ -23,14 +23,24 @@ type AdamConfig struct {
 // count and rate are tensors, so its updates may be part of a [torch.Step].
 type Adam struct {
 	config                 AdamConfig
+	decay                  float64
 	params, means, squares []torch.Tensor
 	count, rate            torch.Tensor
 }
 
 // NewAdam returns an optimiser, owned by s, for the parameters of the modules.
 func NewAdam(s *torch.Scope, config AdamConfig, modules ...nn.Module) *Adam {
+	return NewAdamW(s, config, 0, modules...)
+}
+
+// NewAdamW is [NewAdam] with decoupled weight decay (Loshchilov and Hutter, arXiv:1711.05101): each
+// step first multiplies every parameter, biases too, by 1 - rate × decay. It matches torch.optim.AdamW.
+func NewAdamW(s *torch.Scope, config AdamConfig, decay float64, modules ...nn.Module) *Adam {
+	if !(decay >= 0) {
+		panic(&torch.Error{Op: "NewAdamW", Cause: fmt.Sprintf("the weight decay is %v; it must be 0 or more", decay)})
+	}
 	config.Beta1, config.Beta2, config.Epsilon = cmp.Or(config.Beta1, 0.9), cmp.Or(config.Beta2, 0.999), cmp.Or(config.Epsilon, 1e-8)
-	a := &Adam{config: config, count: s.Zeros(), rate: s.Full(config.Rate)}
+	a := &Adam{config: config, decay: decay, count: s.Zeros(), rate: s.Full(config.Rate)}
 	for _, m := range modules {
 		for _, p := range m.Parameters() {
 			a.params, a.means, a.squares = append(a.params, p), append(a.means, s.Zeros(p.Shape()...)), append(a.squares, s.Zeros(p.Shape()...))
@@ -60,7 +70,7 @@ func Average(gradients ...torch.Tensor) []torch.Tensor {
 // Apply takes one step with the given gradients, one for each of [Adam.Parameters].
 func (a *Adam) Apply(gradients []torch.Tensor) {
 	c := &a.config
-	a.count.Scope().Call("forage::adam", a.params, gradients, a.means, a.squares, a.count, a.rate, c.Beta1, c.Beta2, c.Epsilon)
+	a.count.Scope().Call("forage::adam", a.params, gradients, a.means, a.squares, a.count, a.rate, c.Beta1, c.Beta2, c.Epsilon, a.decay)
 }
 
 // Parameters returns the tensors that the optimiser trains.

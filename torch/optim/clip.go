@@ -7,9 +7,9 @@ import "github.com/forage-rl/forage/torch"
 // so it may be part of a [torch.Step].
 func ClipNorm(gradients []torch.Tensor, limit float64) (clipped []torch.Tensor, norm torch.Tensor) {
 	s := gradients[0].Scope()
-	norm = s.Op("linalg_vector_norm", gradients[0])
+	norm = gradients[0].Norm()
 	for _, g := range gradients[1:] {
-		norm = s.Op("hypot", norm, s.Op("linalg_vector_norm", g))
+		norm = s.Op("hypot", norm, g.Norm())
 	}
 	excess := norm.Plus(1e-6).Times(1 / limit).AtLeast(1)
 	clipped = make([]torch.Tensor, len(gradients))

@@ -162,7 +162,7 @@ func Decays(s *torch.Scope, window int, decay float64) torch.Tensor {
 // Imagine returns ĥ_0 to ĥ_N, [N+1,B,S], from a first state, [B,S], and N skills, [N,B,Z].
 func Imagine(dynamics *nn.MLP, first, skills torch.Tensor) torch.Tensor {
 	states := []torch.Tensor{first}
-	for _, z := range skills.Scope().Call("unbind.int", skills) {
+	for _, z := range skills.Unbind(0) {
 		states = append(states, dynamics.Forward(states[len(states)-1], z))
 	}
 	return torch.Stack(0, first, states[1:]...)

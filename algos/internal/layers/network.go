@@ -92,9 +92,9 @@ func (n *Network) Forward(x torch.Tensor, memory Memory) (output, states torch.T
 			x, all, start = x.Reshape(-1, st.layer.Out), append(all, states.Reshape(-1, size)), start+size
 		case st.norm != nil:
 			gain, offset := st.norm["weight"].(nn.Parameter).Tensor, st.norm["bias"].(nn.Parameter).Tensor
-			x = s.Op("layer_norm", x, gain.Shape(), gain, offset, st.layer.Epsilon)
+			x = x.LayerNorm(gain, offset, float64(st.layer.Epsilon))
 		case st.layer.Kind == policy.LeakyReLU:
-			x = s.Op("leaky_relu", x, st.layer.Slope)
+			x = x.LeakyReLU(float64(st.layer.Slope))
 		default:
 			x = s.Op(string(st.layer.Kind), x) // activations have ATen's names
 		}

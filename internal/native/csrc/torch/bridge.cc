@@ -120,6 +120,20 @@ void read_arguments(const c10::FunctionSchema& schema, const int64_t* words, int
   }
 }
 
+// Whether the call would draw from libtorch's global generator, which no seed sets and no checkpoint stores.
+bool draws_globally(const c10::OperatorHandle& op, const std::vector<IValue>& stack) {
+  if (!op.hasTag(at::Tag::nondeterministic_seeded)) return false;
+  for (size_t i = 0; i < stack.size(); i++) {
+    const std::string& name = op.schema().arguments()[i].name();
+    const IValue& value = stack[i];
+    // Attention and recurrent layers draw only for their dropout.
+    const bool no_dropout = (name == "dropout" || name == "dropout_p") && value.isDouble() && value.toDouble() == 0;
+    const bool evaluating = (name == "train" || name == "training") && value.isBool() && !value.toBool();
+    if (value.isGenerator() || no_dropout || evaluating) return false;
+  }
+  return true;
+}
+
 // Lists are flattened. Go owns the handles from here on.
 void write(IValue value, std::vector<int64_t>& out) {
   const auto put = [&](Kind kind, int64_t word) {
@@ -198,6 +212,8 @@ EXPORT const char* forage_call(void* op, int grad, const int64_t* words, int64_t
     Thread& t = thread;
     const auto& handle = *static_cast<c10::OperatorHandle*>(op);
     read_arguments(handle.schema(), words, count, t.stack);
+    TORCH_CHECK(!draws_globally(handle, t.stack),
+                "it draws random numbers, but was given no generator, so a seed would not repeat it; use a Generator's methods, nn.Dropout, or an overload that takes a Generator");
     c10::GradMode::set_enabled(grad);
     handle.callBoxed(t.stack);
     t.results.assign(1, 0);

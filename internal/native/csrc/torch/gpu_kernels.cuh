@@ -48,7 +48,7 @@ struct WeightGradient {
 
 struct Adam {
   long long length;
-  float beta1, beta2, rest1, rest2, log_beta1, log_beta2, epsilon;
+  float beta1, beta2, rest1, rest2, log_beta1, log_beta2, epsilon, decay;
   const float *step, *rate, *gradient;
   float *weights, *means, *squares;
 };
@@ -272,7 +272,7 @@ KERNEL(adam, Adam) {
   const long long i = static_cast<long long>(blockIdx.x) * kThreads + threadIdx.x;
   if (i >= a.length) return;
   const float g = a.gradient[i], mean = a.beta1 * a.means[i] + a.rest1 * g, square = a.beta2 * a.squares[i] + a.rest2 * g * g;
-  const float weight = a.weights[i], step = *a.step, size = *a.rate / -expm1f(step * a.log_beta1);
+  const float weight = a.weights[i] * (1 - *a.rate * a.decay), step = *a.step, size = *a.rate / -expm1f(step * a.log_beta1);
   a.means[i] = mean;
   a.squares[i] = square;
   a.weights[i] = weight - size * mean / (sqrtf(square / -expm1f(step * a.log_beta2)) + a.epsilon);

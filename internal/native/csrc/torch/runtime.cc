@@ -113,7 +113,7 @@ void watch_begin() {
   watch = {};
   const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
     // On a GPU, ATen's Adam reads its step and rate inside the kernel. Only its CPU form calls item().
-    const bool exempt = std::find(watch.open.begin(), watch.open.end(), "aten::_fused_adam_") != watch.open.end();
+    const bool exempt = std::find(watch.open.begin(), watch.open.end(), "aten::_fused_adamw_") != watch.open.end();
     watch.open.emplace_back(call.name());
     if (watch.found.empty() && !exempt && reads_back(call)) watch.found = c10::Join(" > ", watch.open);
     return nullptr;

@@ -25,6 +25,7 @@ struct AdamStep {
   float beta1, beta2, one_minus_beta1, one_minus_beta2, epsilon;
   float size;      // rate / (1 - beta1^t)
   float unbias;    // 1 / sqrt(1 - beta2^t)
+  float keep;      // 1 - rate * weight decay
 };
 
 struct Kernels {

@@ -310,7 +310,7 @@ void adam(const AdamStep& step, const float* gradient, int64_t n, float* weights
     const Vec direction = m / fma(root(v), broadcast(s.unbias), broadcast(s.epsilon));
     store_first(mean + i, left, m);
     store_first(square + i, left, v);
-    store_first(weights + i, left, fma(broadcast(-s.size), direction, load_first(weights + i, left)));
+    store_first(weights + i, left, fma(broadcast(-s.size), direction, s.keep * load_first(weights + i, left)));
   }
 }
 

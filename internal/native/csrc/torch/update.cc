@@ -1,5 +1,5 @@
-// In-place updates of weights: Adam, and moving a target network.
-#include <ATen/ops/_fused_adam.h>
+// In-place updates of weights: Adam with decoupled weight decay, and moving a target network.
+#include <ATen/ops/_fused_adamw.h>
 #include <c10/core/GradMode.h>
 #include <torch/library.h>
 
@@ -25,7 +25,7 @@ void in_chunks(int64_t n, int64_t flops, const F& body) {
 // The step count and the rate are float32 tensors, so that a captured step sees them change.
 // The count stalls at 2^24, long after the bias corrections have reached 1.
 void adam(at::TensorList params, at::TensorList gradients, at::TensorList means, at::TensorList squares, const Tensor& step, const Tensor& rate,
-          double beta1, double beta2, double epsilon) {
+          double beta1, double beta2, double epsilon, double decay) {
   const c10::NoGradGuard no_grad;
   const size_t n = params.size();
   TORCH_CHECK(gradients.size() == n && means.size() == n && squares.size() == n, "each parameter needs one gradient and two moments");
@@ -39,12 +39,12 @@ void adam(at::TensorList params, at::TensorList gradients, at::TensorList means,
   }
   if (!fused) {
     step.add_(1);
-    at::_fused_adam_(params, dense, means, squares, {}, std::vector<Tensor>(n, step), rate, beta1, beta2, 0, epsilon, false, false);
+    at::_fused_adamw_(params, dense, means, squares, {}, std::vector<Tensor>(n, step), rate, beta1, beta2, decay, epsilon, false, false);
   } else if (step.is_cuda()) {
     step.add_(1);
     for (size_t i = 0; i < n; i++) {
       const gpu::Adam a{params[i].numel(), float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(std::log(beta1)), float(std::log(beta2)),
-                        float(epsilon), step.const_data_ptr<float>(), rate.const_data_ptr<float>(), dense[i].const_data_ptr<float>(),
+                        float(epsilon), float(decay), step.const_data_ptr<float>(), rate.const_data_ptr<float>(), dense[i].const_data_ptr<float>(),
                         params[i].data_ptr<float>(), means[i].data_ptr<float>(), squares[i].data_ptr<float>()};
       gpu::launch("adam", gpu::blocks_for(a.length, gpu::kThreads), 1, &a, {step, rate, dense[i]}, {params[i], means[i], squares[i]});
     }
@@ -55,7 +55,8 @@ void adam(at::TensorList params, at::TensorList gradients, at::TensorList means,
       float *w = params[i].data_ptr<float>(), *m = means[i].data_ptr<float>(), *v = squares[i].data_ptr<float>();
       launch({step, rate, dense[i]}, {params[i], means[i], squares[i]}, [=, k = kernels, length = params[i].numel()] {
         const simd::AdamStep s{float(beta1), float(beta2), float(1 - beta1), float(1 - beta2), float(epsilon),
-                               float(*size / (1 - std::pow(beta1, *count))), float(1 / std::sqrt(1 - std::pow(beta2, *count)))};
+                               float(*size / (1 - std::pow(beta1, *count))), float(1 / std::sqrt(1 - std::pow(beta2, *count))),
+                               float(1 - *size * decay)};
         in_chunks(length, 100, [&](int64_t at, int64_t some) { k->adam(s, g + at, some, w + at, m + at, v + at); });
       });
     }
