@@ -3,7 +3,6 @@ package policy
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -22,27 +21,6 @@ import (
 const FileName = "policy.safetensors"
 
 var errNotPolicy = errors.New("not a Forage policy; `forage import` makes one from another tool's checkpoint")
-
-const (
-	manifestKey   = "forage.policy"
-	formatVersion = 1
-	kindSingle    = "single"
-	kindTeam      = "team" // a network for each seat
-)
-
-// manifest is the JSON in the file's metadata. The tensors of network i are named "i.…".
-// Kind says how the networks work together. A reader that does not know a kind refuses it, and never
-// runs one network alone.
-type manifest struct {
-	Version    int                 `json:"version"`
-	Kind       string              `json:"kind"`
-	Env        string              `json:"env,omitempty"`
-	EnvOptions map[string]string   `json:"env_options,omitempty"`
-	EnvFiles   map[string][]string `json:"env_files,omitempty"`
-	Origin     string              `json:"origin,omitempty"`
-	Networks   []*Policy           `json:"networks"`
-	DataSHA256 string              `json:"data_sha256"`
-}
 
 // Save writes the policy to a file, whole or not at all. It replaces a file that is there.
 func (p *Policy) Save(path string) error { return atomicfile.Write(path, p.Write) }
@@ -66,11 +44,11 @@ func (p *Policy) Write(w io.Writer) error {
 		m.Networks, tensors = append(m.Networks, network), append(tensors, gather(fmt.Sprint(i, "."), append(network.slots(), probes.slots(network)...))...)
 	}
 	m.DataSHA256 = digest(tensors)
-	text, err := json.Marshal(m)
+	text, err := m.encode()
 	if err != nil {
 		return err
 	}
-	return tensorfile.WriteSafetensors(w, tensors, map[string]string{manifestKey: string(text)})
+	return tensorfile.WriteSafetensors(w, tensors, map[string]string{manifestKey: text})
 }
 
 // digest catches damage to weights that no probe happens to use. It goes by name, so that
@@ -125,7 +103,23 @@ func Read(r io.Reader) (*Policy, error) {
 	if digest(tensors) != m.DataSHA256 {
 		return nil, errors.New("the weights do not match their checksum; the file is damaged, so copy or save it again")
 	}
-	own := make([][]tensorfile.Tensor, len(m.Networks))
+	p := m.policy()
+	if err := loadTensors(p, tensors); err != nil {
+		return nil, err
+	}
+	// This is last, as the other checks say more of what is wrong.
+	if err := m.checkNetworks(metadata[manifestKey]); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// loadTensors gives each network of p its tensors, and repeats its probes.
+func loadTensors(p *Policy, tensors []tensorfile.Tensor) error {
+	if err := p.checkLimits(); err != nil {
+		return err
+	}
+	own := make([][]tensorfile.Tensor, p.Seats())
 	for _, t := range tensors {
 		number, _, _ := strings.Cut(t.Name, ".")
 		i, err := strconv.Atoi(number)
@@ -134,44 +128,14 @@ func Read(r io.Reader) (*Policy, error) {
 		}
 		own[i] = append(own[i], t)
 	}
-	for i, network := range m.Networks {
+	for i, network := range append([]*Policy{p}, p.Teammates...) {
 		probes := new(probes)
 		if err := fill(fmt.Sprint(i, "."), append(network.slots(), probes.slots(network)...), own[i]); err != nil {
-			return nil, err
+			return err
 		}
-		if err := probes.check(network); err != nil {
-			return nil, err
+		if err := probes.check(p.Seat(i)); err != nil {
+			return err
 		}
 	}
-	p := m.Networks[0]
-	if p.Env, p.EnvOptions, p.EnvFiles, p.Origin = m.Env, m.EnvOptions, m.EnvFiles, m.Origin; m.Kind == kindTeam {
-		p.Teammates = m.Networks[1:]
-	}
-	return p, nil
-}
-
-func parseManifest(text string) (*manifest, error) {
-	// Version and kind come first, as they decide what the rest means.
-	var front struct {
-		Version int    `json:"version"`
-		Kind    string `json:"kind"`
-	}
-	switch err := json.Unmarshal([]byte(text), &front); {
-	case err != nil:
-		return nil, fmt.Errorf("damaged description: %w", err)
-	case front.Version != formatVersion:
-		return nil, fmt.Errorf("the policy format has version %d, and this Forage reads version %d; update Forage", front.Version, formatVersion)
-	case front.Kind != kindSingle && front.Kind != kindTeam:
-		return nil, fmt.Errorf("the policy is of the kind %q, which this Forage cannot run; update Forage", front.Kind)
-	}
-	var m manifest
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&m); err != nil {
-		return nil, fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
-	}
-	if n := len(m.Networks); n == 0 || (n > 1) != (m.Kind == kindTeam) || slices.Contains(m.Networks, nil) {
-		return nil, errors.New("damaged description: it must have one network, or a team one for each seat")
-	}
-	return &m, nil
+	return nil
 }

@@ -2,36 +2,13 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"iter"
 )
 
-// Kind is what a layer does. Each behaves like the PyTorch module of that name.
+// Kind is what a layer does. Where PyTorch has a module of that name, it behaves like that.
 type Kind string
-
-// Layers with weights.
-const (
-	Linear    Kind = "linear"
-	LayerNorm Kind = "layer_norm"
-	GRU       Kind = "gru"
-	LSTM      Kind = "lstm"
-)
-
-// JoinSkill adds the present skill to its In values, which makes Out. See [Skills].
-const JoinSkill Kind = "join_skill"
-
-// Activations.
-const (
-	ReLU      Kind = "relu"
-	Tanh      Kind = "tanh"
-	ELU       Kind = "elu"
-	SELU      Kind = "selu"
-	SiLU      Kind = "silu"
-	LeakyReLU Kind = "leaky_relu"
-	GELU      Kind = "gelu" // the exact form
-	Mish      Kind = "mish"
-	Sigmoid   Kind = "sigmoid"
-	Softplus  Kind = "softplus"
-)
 
 // Layer is one stage of the network. An activation needs only its Kind.
 type Layer struct {
@@ -50,53 +27,114 @@ type Layer struct {
 	Epsilon float32 `json:"epsilon,omitempty"`
 	// Slope is that of LeakyReLU below zero. PyTorch's default is 0.01.
 	Slope float32 `json:"slope,omitempty"`
+	// Layers are those inside a Residual layer.
+	Layers []Layer `json:"layers,omitempty"`
 }
 
-// gates has the kinds that multiply by a matrix, and how many blocks of Out rows it has.
-var gates = map[Kind]int{Linear: 1, GRU: 3, LSTM: 4}
+// A definition is all that there is to one [Kind]. Each method takes a layer and the width of its input,
+// and all but check may rely on its being valid.
+type definition interface {
+	check(l Layer, width int) error
+	// compile returns the layer's step in Go, which shares no memory with l.
+	compile(c *compiler, l Layer, width int) step
+	// onnx adds the layer's nodes after the value x, and returns the name of their result.
+	onnx(g *graph, l Layer, width int, x string) string
+	torch(l Layer, width int) TorchModule
+}
 
-// StateSize returns how many numbers the layer carries from step to step:
-// its output for a GRU, its output and then its cell for an LSTM, and otherwise none.
-func (l Layer) StateSize() int {
-	switch l.Kind {
-	case GRU:
-		return l.Out
-	case LSTM:
-		return 2 * l.Out
-	default:
-		return 0
+// kinds is filled by the files that define them.
+var kinds = map[Kind]definition{}
+
+// width returns that of the layer's output.
+func (l Layer) width(in int) int { return cmp.Or(l.Out, in) }
+
+func widthAfter(layers []Layer, width int) int {
+	for _, l := range layers {
+		width = l.width(width)
+	}
+	return width
+}
+
+func checkLayers(layers []Layer, width int) error {
+	for i, l := range layers {
+		kind, known := kinds[l.Kind]
+		if !known {
+			return fmt.Errorf("layer %d: the kind %.40q is unknown; a newer Forage may have it", i, l.Kind)
+		}
+		if err := kind.check(l, width); err != nil {
+			return fmt.Errorf("layer %d (%s): %w", i, l.Kind, err)
+		}
+		width = l.width(width)
+	}
+	return nil
+}
+
+func (l Layer) checkKeepsWidth() error {
+	if l.In != 0 || l.Out != 0 {
+		return fmt.Errorf("it keeps the width, so In and Out must be 0, not %d and %d", l.In, l.Out)
+	}
+	return nil
+}
+
+func (l Layer) checkMaps(width int) error {
+	if l.In != width || l.Out < 1 || l.Out > maxWidth {
+		return fmt.Errorf("it maps %d values to %d, but is given %d", l.In, l.Out, width)
+	}
+	return nil
+}
+
+// contents says how long each of a layer's tensors is, and whether it has layers of its own.
+type contents struct {
+	weight, bias, stateWeight, stateBias int
+	layers                               bool
+}
+
+// checkContents lets biases be left out.
+func (l Layer) checkContents(want contents) error {
+	if len(l.Layers) > 0 && !want.layers {
+		return errors.New("it cannot have layers inside it")
+	}
+	return cmp.Or(
+		checkValues("weight", l.Weight, want.weight), checkOptional("bias", l.Bias, want.bias),
+		checkValues("state weight", l.StateWeight, want.stateWeight), checkOptional("state bias", l.StateBias, want.stateBias))
+}
+
+// placed is a layer with its place in a network.
+type placed struct {
+	*Layer
+	name   string // as "layers.2.layers.0"
+	inputs int
+	depth  int // the number of layers around it
+}
+
+// walk yields some layers in order, each before those inside it. Their names start with prefix.
+func walk(prefix string, layers []Layer, width int) iter.Seq[placed] {
+	return func(yield func(placed) bool) {
+		for i, inputs := 0, width; i < len(layers); i++ {
+			l := placed{Layer: &layers[i], name: fmt.Sprint(prefix, "layers.", i), inputs: inputs}
+			if !yield(l) {
+				return
+			}
+			for inner := range walk(l.name+".", l.Layers, inputs) {
+				if inner.depth++; !yield(inner) {
+					return
+				}
+			}
+			inputs = l.width(inputs)
+		}
 	}
 }
 
-func (l Layer) width(in int) int { return cmp.Or(l.Out, in) }
-
-func (l Layer) validate(width int) error {
-	rows, in, out, state := gates[l.Kind]*l.Out, l.In, l.Out, 0
-	switch {
-	case gates[l.Kind] > 0:
-		if in != width || out < 1 || out > maxWidth {
-			return fmt.Errorf("it maps %d values to %d, but is given %d", in, out, width)
+// allLayers yields those of one seat's network, and then those of its upper level.
+func (p *Policy) allLayers() iter.Seq[placed] {
+	return func(yield func(placed) bool) {
+		for l := range walk("", p.Layers, p.Inputs()) {
+			if !yield(l) {
+				return
+			}
 		}
-		if l.StateSize() > 0 {
-			state = rows
+		if p.Skills != nil {
+			walk(skillsPrefix, p.Skills.Layers, p.Inputs())(yield)
 		}
-		return cmp.Or(
-			checkValues("weight", l.Weight, rows*in), checkOptional("bias", l.Bias, rows),
-			checkValues("state weight", l.StateWeight, state*out), checkOptional("state bias", l.StateBias, state))
-	case l.Kind == JoinSkill:
-		if in != width || out <= in || out > maxWidth {
-			return fmt.Errorf("it widens %d values to %d, but is given %d", in, out, width)
-		}
-		return cmp.Or(checkValues("weight", l.Weight, 0), checkValues("bias", l.Bias, 0))
-	case l.Kind != LayerNorm && activations[l.Kind] == nil:
-		return fmt.Errorf("the kind %q is unknown; a newer Forage may have it", l.Kind)
-	case in != 0 || out != 0:
-		return fmt.Errorf("it keeps the width, so In and Out must be 0, not %d and %d", in, out)
-	case l.Kind != LayerNorm:
-		return cmp.Or(checkValues("slope", []float32{l.Slope}, 1), checkValues("weight", l.Weight, 0), checkValues("bias", l.Bias, 0))
-	case l.Epsilon <= 0 || !finite(l.Epsilon):
-		return fmt.Errorf("epsilon is %g, and must be positive", l.Epsilon)
-	default:
-		return cmp.Or(checkOptional("weight", l.Weight, width), checkOptional("bias", l.Bias, width))
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
+var activations = []Kind{ReLU, Tanh, ELU, SELU, SiLU, LeakyReLU, GELU, Mish, Sigmoid, Softplus}
+
 func normals(rng *rand.Rand, n int, deviation float64) []float32 {
 	x := make([]float32, n)
 	for i := range x {
@@ -26,7 +28,7 @@ func normals(rng *rand.Rand, n int, deviation float64) []float32 {
 }
 
 func dense(rng *rand.Rand, kind Kind, in, out int) Layer {
-	rows := gates[kind] * out
+	rows := out * map[Kind]int{Linear: 1, GRU: 3, LSTM: 4}[kind]
 	l := Layer{Kind: kind, In: in, Out: out, Weight: normals(rng, rows*in, 1/math.Sqrt(float64(in))), Bias: normals(rng, rows, 0.1)}
 	if kind != Linear {
 		l.StateWeight, l.StateBias = normals(rng, rows*out, 0.3), normals(rng, rows, 0.1)
@@ -145,7 +147,7 @@ func TestActionsStayInsideTheirBounds(t *testing.T) {
 
 func TestActingAllocatesNothing(t *testing.T) {
 	p := full()
-	for kind := range activations {
+	for _, kind := range activations {
 		p.Layers = append(p.Layers, Layer{Kind: kind})
 	}
 	actor, observation, rng := actorOf(t, p), []float32{1, 2, 3}, rand.New(rand.NewPCG(1, 1))
@@ -175,7 +177,7 @@ func TestStateBelongsToOneActor(t *testing.T) {
 }
 
 func TestOverflowIsAnErrorThroughEveryActivation(t *testing.T) {
-	for kind := range activations {
+	for _, kind := range activations {
 		p := constant(Head{Output: Argmax}, ActionSpace{Choices: 1}, 0)
 		p.Layers = []Layer{
 			{Kind: Linear, In: 1, Out: 2, Weight: []float32{10, 10}},
@@ -240,7 +242,8 @@ func TestAChangedFileDoesNotLoad(t *testing.T) {
 	tensors, metadata, err := tensorfile.ParseSafetensors(file)
 	require.NoError(t, err)
 	for _, c := range [][3]string{
-		{`"version":1`, `"version":2`, "version 2"},
+		{`"version":2`, `"version":3`, "version 3"},
+		{`"rpm"`, `"rps"`, "the description does not match its checksum"},
 		{`"single"`, `"two_level"`, `kind "two_level"`},
 		{`"relu"`, `"attention"`, `kind "attention" is unknown`},
 		{`"clip":5`, `"clip":5,"whiten":true`, `unknown field "whiten"`},

@@ -20,6 +20,15 @@ func (s *probes) slots(p *Policy) []slot {
 	}
 }
 
+// probe takes a step as far as the last layer.
+func (a *Actor) probe(observation []float32) ([]float32, error) {
+	seen, err := a.observe(observation, nil)
+	if err != nil {
+		return nil, err
+	}
+	return a.network.outputs(a, seen)
+}
+
 func takeProbes(p *Policy) (*probes, error) {
 	actor, err := p.NewActor()
 	if err != nil {
@@ -31,14 +40,16 @@ func takeProbes(p *Policy) (*probes, error) {
 		for i := range observation {
 			observation[i] = float32(int32(source.Uint64()>>32)) / (1 << 30) // within ±2
 		}
-		for i, shift := range p.Normalizer.Shift {
-			observation[i] = shift + observation[i]*p.Normalizer.Scale[i]
+		if n := p.Normalizer; n.Shift != nil {
+			for i, v := range observation {
+				observation[i] = n.Shift[i] + v*n.Scale[i]
+			}
 		}
-		outputs, err := actor.forward(observation, nil)
+		outputs, err := actor.probe(observation)
 		if err != nil {
 			return nil, err
 		}
-		actor.head.apply(actor.action, outputs, &actor.space, nil)
+		actor.network.head.apply(actor.action, outputs, &actor.network.space, nil)
 		taken.observations = append(taken.observations, observation...)
 		taken.outputs = append(taken.outputs, outputs...)
 		taken.actions = append(taken.actions, actor.action...)
@@ -65,7 +76,7 @@ func (s *probes) check(p *Policy) error {
 		largest = max(largest, math.Abs(float64(v)))
 	}
 	for n := range probeCount {
-		got, err := actor.forward(s.observations[n*in:][:in], nil)
+		got, err := actor.probe(s.observations[n*in:][:in])
 		if err != nil {
 			return err
 		}
@@ -75,7 +86,7 @@ func (s *probes) check(p *Policy) error {
 				return probeError("output", got[i], want)
 			}
 		}
-		actor.head.apply(actor.action, outputs, &actor.space, nil)
+		actor.network.head.apply(actor.action, outputs, &actor.network.space, nil)
 		for i, want := range s.actions[n*size:][:size] {
 			if math.Abs(float64(actor.action[i]-want)) > p.actionTolerance(i, want) {
 				return probeError("action", actor.action[i], want)

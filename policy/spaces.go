@@ -16,7 +16,7 @@ type ObservationSpace struct {
 	Parts   space.Fields `json:"parts,omitempty"`
 	Columns []string     `json:"columns,omitempty"`
 	// Frames, if above 1, says that the vector is that many of the environment's latest observations,
-	// oldest first. The caller stacks them.
+	// oldest first. The caller stacks them, whereas a policy with a [Policy.History] does so itself.
 	Frames int `json:"frames,omitempty"`
 }
 
@@ -60,7 +60,10 @@ func partsOrColumns(parts space.Fields, columns []string) space.Fields {
 	if len(parts) > 0 {
 		return parts
 	}
-	var fields space.Fields
+	return columnFields(columns)
+}
+
+func columnFields(columns []string) (fields space.Fields) {
 	for _, name := range columns {
 		fields = append(fields, space.Field{Name: name, Size: 1})
 	}

@@ -21,6 +21,21 @@ func (p *Policy) Seat(seat int) *Policy {
 	return &one
 }
 
+// changeSeats returns a policy made of changed copies of each seat's, or p itself if change reports none.
+func (p *Policy) changeSeats(change func(seat *Policy) bool) *Policy {
+	first := p.Seat(0)
+	changed := change(first)
+	for _, mate := range p.Teammates {
+		own := *mate
+		changed = change(&own) || changed
+		first.Teammates = append(first.Teammates, &own)
+	}
+	if !changed {
+		return p
+	}
+	return first
+}
+
 // Single returns an error for a team, to be used where only one network will do.
 func (p *Policy) Single() error {
 	if p.Seats() > 1 {

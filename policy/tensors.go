@@ -15,10 +15,13 @@ func (p *Policy) StateDict() []tensorfile.Tensor { return gather("", p.slots()) 
 // LoadStateDict is the reverse of [Policy.StateDict], for a policy decoded from JSON.
 // If the result would not be valid, it changes nothing.
 func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
+	if err := p.checkLimits(); err != nil {
+		return err
+	}
 	loaded := *p
-	if loaded.Layers = slices.Clone(p.Layers); p.Skills != nil {
+	if loaded.Layers = cloneLayers(p.Layers); p.Skills != nil {
 		loaded.Skills = new(*p.Skills)
-		loaded.Skills.Layers = slices.Clone(p.Skills.Layers)
+		loaded.Skills.Layers = cloneLayers(p.Skills.Layers)
 	}
 	if err := fill("", loaded.slots(), tensors); err != nil {
 		return err
@@ -28,6 +31,15 @@ func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
 	}
 	*p = loaded
 	return nil
+}
+
+// cloneLayers copies layers at every depth, but not their tensors.
+func cloneLayers(layers []Layer) []Layer {
+	layers = slices.Clone(layers)
+	for i := range layers {
+		layers[i].Layers = cloneLayers(layers[i].Layers)
+	}
+	return layers
 }
 
 // slot is where a tensor lives in memory.
@@ -40,14 +52,14 @@ type slot struct {
 func (p *Policy) slots() []slot {
 	all := []slot{{"normalizer.shift", &p.Normalizer.Shift, 0}, {"normalizer.scale", &p.Normalizer.Scale, 0}}
 	if all = append(all, networkSlots("", p.Layers, &p.Head)...); p.Skills != nil {
-		all = append(all, networkSlots("skills.", p.Skills.Layers, &p.Skills.Head)...)
+		all = append(all, networkSlots(skillsPrefix, p.Skills.Layers, &p.Skills.Head)...)
 	}
 	return append(all, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
 }
 
 func networkSlots(level string, layers []Layer, head *Head) (all []slot) {
-	for i := range layers {
-		l, prefix := &layers[i], fmt.Sprintf("%slayers.%d.", level, i)
+	for l := range walk(level, layers, 0) {
+		prefix := l.name + "."
 		all = append(all,
 			slot{prefix + "weight", &l.Weight, l.In}, slot{prefix + "bias", &l.Bias, 0},
 			slot{prefix + "state_weight", &l.StateWeight, l.Out}, slot{prefix + "state_bias", &l.StateBias, 0})

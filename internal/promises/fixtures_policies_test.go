@@ -55,6 +55,8 @@ func storePolicies(t *testing.T) {
 		"gru":          network(squash, recurrent(policy.GRU, 3)),
 		"lstm":         network(squash, recurrent(policy.LSTM, 4)),
 		"skills":       network(squash, policy.Layer{Kind: policy.JoinSkill, In: 4, Out: 6}, linear(6, 4)),
+		"residual":     network(squash, policy.Layer{Kind: policy.Residual, Layers: []policy.Layer{linear(4, 5), {Kind: policy.ReLU}, linear(5, 4)}}),
+		"history":      network(squash),
 		"team":         network(squash),
 		"named":        network(squash),
 	}
@@ -62,6 +64,7 @@ func storePolicies(t *testing.T) {
 		all[string(kind)] = network(squash, policy.Layer{Kind: kind})
 	}
 	all["skills"].Skills, all["skills"].WithoutPlanner = &policy.Skills{Size: 2, Steps: 2, Layers: []policy.Layer{linear(3, 2)}, Head: squash}, true
+	all["history"].History, all["history"].Layers[0] = 3, linear(9, 4)
 	all["team"].Teammates = []*policy.Policy{all["gru"]}
 	named := all["named"]
 	named.Observation.Columns, named.Action.Columns = []string{"x", "y", "température"}, []string{"valve", "speed"}

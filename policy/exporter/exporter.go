@@ -3,12 +3,11 @@
 // [ONNX] gives a graph from raw observations to deterministic actions, for any runtime.
 // [Torch] gives weights and a description, for going on in PyTorch.
 //
-// Both take one network. Export a team seat by seat, through [policy.Policy.Seat]. A policy of two
-// levels is refused.
+// Both take one network. Export a team seat by seat, through [policy.Policy.Seat].
 package exporter
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io"
 
@@ -17,23 +16,41 @@ import (
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
+// ONNX writes a model of opset 17. Its input "observation" is float32 [batch, size], and its output
+// "action" is float32 [batch, size], or int64 [batch, 1] for a choice. A [policy.Policy.Recurrent] policy also has
+// the input "state", whose rows each start an episode as zeros, and the output "next_state". One that is
+// [policy.Policy.Masked] has the input "action_mask", which is bool [batch, options].
+func ONNX(w io.Writer, p *policy.Policy) error {
+	description, err := describe(p)
+	if err != nil {
+		return err
+	}
+	model, err := p.ONNX(map[string]string{exchange.Key: description})
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(model)
+	return err
+}
+
 // Torch writes a file that torch.load opens with weights_only=True. It holds the policy's
-// [policy.Policy.StateDict] under "state_dict", and its description as JSON under "forage_policy".
+// [policy.Policy.StateDict] under "state_dict" and, as JSON, its description under "forage_policy"
+// and its [policy.Policy.TorchModules] under "forage_modules".
 func Torch(w io.Writer, p *policy.Policy) error {
 	description, err := describe(p)
 	if err != nil {
 		return err
 	}
-	return tensorfile.WriteTorch(w, p.StateDict(), map[string]string{exchange.Key: description})
+	modules, err := json.Marshal(p.TorchModules())
+	if err != nil {
+		return err
+	}
+	return tensorfile.WriteTorch(w, p.StateDict(), map[string]string{exchange.Key: description, exchange.ModulesKey: string(modules)})
 }
 
 func describe(p *policy.Policy) (string, error) {
 	if err := p.Single(); err != nil {
 		return "", err
-	}
-	if p.Skills != nil {
-		return "", errors.New("a policy of two levels, which chooses skills, cannot be exported to ONNX or PyTorch; " +
-			"run it with `forage act`, or from Go with the package policy")
 	}
 	if err := p.Validate(); err != nil {
 		return "", fmt.Errorf("invalid policy: %w", err)

@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"math"
@@ -93,47 +94,80 @@ func (m maker) policies() map[string]*policy.Policy {
 	return all
 }
 
-// This also checks package policy's own arithmetic against PyTorch's.
+// This also checks package policy's own arithmetic against PyTorch's. The rows of a batch start episodes at different steps.
 func TestPyTorchAndONNXRuntimeActAlike(t *testing.T) {
+	const steps = 9
 	m, dir := maker{rand.New(rand.NewPCG(1, 2))}, t.TempDir()
-	policies := m.policies()
-	formats := map[string]func(io.Writer, *policy.Policy) error{".pt": Torch, ".onnx": ONNX}
+	policies := m.withRandom(3)
+	files := map[string]func(io.Writer, *policy.Policy) error{".pt": Torch, ".onnx": ONNX, ".first.pt": torchOfFirstRelease}
+	written := map[string][]string{}
 	for name, p := range policies {
-		for suffix, write := range formats {
-			require.NoError(t, atomicfile.Write(filepath.Join(dir, name+suffix), func(w io.Writer) error { return write(w, p) }))
+		for suffix, write := range files {
+			var file bytes.Buffer
+			require.NoError(t, write(&file, p), name)
+			if file.Len() > 0 {
+				require.NoError(t, os.WriteFile(filepath.Join(dir, name+suffix), file.Bytes(), 0o600))
+				written[name] = append(written[name], name+suffix)
+			}
 		}
 	}
-	var batches [][3][][]float32 // three steps of each batch size
-	for _, size := range []int{1, 7, 64} {
-		var steps [3][][]float32
-		for i := range 3 * size {
-			steps[i%3] = append(steps[i%3], m.normals(observationSize, 1))
+	var batches [][steps][][]float32
+	for _, size := range []int{1, 17} {
+		var batch [steps][][]float32
+		for i := range steps * size {
+			batch[i%steps] = append(batch[i%steps], m.normals(observationSize, 1))
 		}
-		batches = append(batches, steps)
+		batches = append(batches, batch)
 	}
 	text, err := json.Marshal(batches)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "observations.json"), text, 0o600))
-	var theirs map[string][][3][][]float32
+	var theirs map[string][][][]float32 // by file, by step of each batch in turn, and by row
 	require.NoError(t, json.Unmarshal(testenv.Python(t, "testdata/run.py", dir), &theirs))
 
 	for name, p := range policies {
-		actor, err := p.NewActor()
-		require.NoError(t, err)
-		for batch, steps := range batches {
-			for row := range steps[0] {
-				actor.Reset()
-				for step := range steps {
-					ours, err := actor.SampleMasked(steps[step][row], maskOf(p, steps[step][row]), nil)
+		actor := savedActor(t, p)
+		for b, batch := range batches {
+			for row := range batch[0] {
+				for step := range batch {
+					observation := batch[step][row]
+					if step == 0 || startsEpisode(observation) {
+						actor.Reset()
+					}
+					ours, err := actor.SampleMasked(observation, maskOf(p, observation), nil)
 					require.NoError(t, err)
-					for suffix := range formats {
-						requireSameAction(t, p, ours, theirs[name+suffix][batch][step][row], name+suffix)
+					for _, file := range written[name] {
+						requireSameAction(t, p, ours, theirs[file][b*steps+step][row], file)
 					}
 				}
 			}
 		}
 	}
 }
+
+// torchOfFirstRelease writes what release 0.1.0 did, which named no modules, or nothing for a policy that it could not hold.
+func torchOfFirstRelease(w io.Writer, p *policy.Policy) error {
+	description, err := describe(p)
+	if err != nil || !strings.HasPrefix(description, `{"version":1,`) {
+		return err
+	}
+	return tensorfile.WriteTorch(w, p.StateDict(), map[string]string{"forage_policy": description})
+}
+
+// savedActor runs a policy that has been through its file.
+func savedActor(t *testing.T, p *policy.Policy) *policy.Actor {
+	var file bytes.Buffer
+	require.NoError(t, p.Write(&file))
+	saved, err := policy.Read(&file)
+	require.NoError(t, err)
+	require.Equal(t, p, saved)
+	actor, err := saved.NewActor()
+	require.NoError(t, err)
+	return actor
+}
+
+// startsEpisode is the rule that run.py has too.
+func startsEpisode(observation []float32) bool { return observation[4] > 1 }
 
 // maskOf is the rule that run.py has too. It leaves each choice an option.
 func maskOf(p *policy.Policy, observation []float32) []bool {
@@ -157,7 +191,7 @@ func requireSameAction(t *testing.T, p *policy.Policy, ours, theirs []float32, f
 
 func TestATorchExportImportsUnchanged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "policy.pt")
-	for name, p := range (maker{rand.New(rand.NewPCG(3, 4))}).policies() {
+	for name, p := range (maker{rand.New(rand.NewPCG(3, 4))}).withRandom(1) {
 		require.NoError(t, atomicfile.Write(path, func(w io.Writer) error { return Torch(w, p) }))
 		back, err := importer.Import(path, importer.Options{Warn: func(message string) { t.Error(message) }})
 		require.NoError(t, err, name)

@@ -4,20 +4,37 @@ package exchange
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/policy/internal/strict"
 )
 
-// Key is the description's name in the file.
-const Key = "forage_policy"
-
-// A description has the lower version unless its action has parts, which a module written for that one would pass over.
+// The names in the file of the description, and of [policy.Policy.TorchModules].
 const (
-	plainVersion = 1
+	Key        = "forage_policy"
+	ModulesKey = "forage_modules"
+)
+
+// A description has the first version if that can hold the policy, so that a module which was written for it goes on working.
+const (
+	firstVersion = 1
 	version      = 2
 )
+
+var firstKinds = []policy.Kind{
+	policy.Linear, policy.LayerNorm, policy.GRU, policy.LSTM, policy.ReLU, policy.Tanh, policy.ELU,
+	policy.SELU, policy.SiLU, policy.LeakyReLU, policy.GELU, policy.Mish, policy.Sigmoid, policy.Softplus,
+}
+
+func versionFor(p *policy.Policy) int {
+	isNewer := func(l policy.Layer) bool { return !slices.Contains(firstKinds, l.Kind) }
+	if p.Action.Parts != nil || p.History > 1 || p.Skills != nil || slices.ContainsFunc(p.Layers, isNewer) {
+		return version
+	}
+	return firstVersion
+}
 
 type description struct {
 	Version    int                 `json:"version"`
@@ -30,12 +47,8 @@ type description struct {
 
 // Encode returns all of p but its state dict, and with no absolute path.
 func Encode(p *policy.Policy) (string, error) {
-	needed := plainVersion
-	if p.Action.Parts != nil {
-		needed = version
-	}
 	options, files := keypath.Portable(p.EnvOptions, p.EnvFiles, nil)
-	text, err := json.Marshal(description{needed, p.Env, options, files, keypath.ShortenAll(p.Origin), p})
+	text, err := json.Marshal(description{versionFor(p), p.Env, options, files, keypath.ShortenAll(p.Origin), p})
 	return string(text), err
 }
 
@@ -45,13 +58,12 @@ func Decode(text string, p *policy.Policy) error {
 	if err := json.Unmarshal([]byte(text), &front); err != nil {
 		return fmt.Errorf("damaged description: %w", err)
 	}
-	if front.Version < plainVersion || front.Version > version {
+	if front.Version < firstVersion || front.Version > version {
 		return fmt.Errorf("its description has version %d, and this Forage reads up to version %d; update Forage", front.Version, version)
 	}
-	d, decoder := description{Policy: p}, json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&d); err != nil {
-		return fmt.Errorf("the description is damaged or from a newer Forage: %w", err)
+	d := description{Policy: p}
+	if err := strict.Decode(text, &d); err != nil {
+		return err
 	}
 	p.Env, p.Origin = d.Env, keypath.ShortenAll(d.Origin)
 	p.EnvOptions, p.EnvFiles = keypath.Portable(d.EnvOptions, d.EnvFiles, nil)

@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Inputs returns the width that the first layer takes: that of an observation, times any [Policy.History].
+func (p *Policy) Inputs() int { return p.Observation.Size * max(1, p.History) }
+
+// validateHistory needs a valid observation.
+func (p *Policy) validateHistory() error {
+	switch {
+	case p.History < 0 || p.History > maxWidth/p.Observation.Size:
+		return fmt.Errorf("it cannot be %d observations of %d values; the most is %d values in all", p.History, p.Observation.Size, maxWidth)
+	case p.History > 1 && p.Observation.Frames > 1:
+		return errors.New("the policy keeps it, so the caller cannot stack frames too")
+	}
+	return nil
+}
+
+// history returns the function that adds an observation to an actor's history, and returns the whole.
+func (c *compiler) history(p *Policy) func(a *Actor, observation []float32) []float32 {
+	if p.History <= 1 {
+		return func(_ *Actor, observation []float32) []float32 { return observation }
+	}
+	started, frames := c.remember(1), c.remember(p.Inputs())
+	return func(a *Actor, observation []float32) []float32 {
+		stack, size := frames.of(a.state), len(observation)
+		if flag := started.of(a.state); flag[0] == 0 {
+			flag[0] = 1
+			for frame := range slices.Chunk(stack, size) {
+				copy(frame, observation)
+			}
+		}
+		copy(stack, stack[size:])
+		copy(stack[len(stack)-size:], observation)
+		return stack
+	}
+}
+
+func (g *graph) history(p *Policy, observation string) string {
+	if p.History <= 1 {
+		return observation
+	}
+	size := p.Observation.Size
+	started, earlier := g.remember(1), g.remember(p.Inputs()-size)
+	padding := g.Op("Tile", observation, g.Integers(1, p.History-1))
+	hasPast := g.Op("Greater", started.before, g.Scalar(0))
+	stack := g.Concat(g.Op("Where", hasPast, earlier.before, padding), observation)
+	started.after = g.Op("Max", started.before, g.Scalar(1))
+	earlier.after = g.Columns(stack, size, p.Inputs()-size)
+	return stack
+}
+
+// WithHistory turns a valid policy whose caller stacks its [ObservationSpace.Frames] into one that keeps them as its
+// [Policy.History]. The result shares p's weights. Any other policy is returned as it is.
+func (p *Policy) WithHistory() *Policy {
+	return p.changeSeats(func(seat *Policy) bool {
+		stack, frames := seat.Observation, seat.Observation.Frames
+		if frames <= 1 {
+			return false
+		}
+		seat.History = frames
+		seat.Observation = ObservationSpace{
+			Size:    stack.Size / frames,
+			Parts:   stack.Parts.Frame(frames),
+			Columns: columnFields(stack.Columns).Frame(frames).Names(),
+		}
+		return true
+	})
+}
+
+// WithoutHistory is the reverse of [Policy.WithHistory], for a caller whose observations are stacked already.
+func (p *Policy) WithoutHistory() *Policy {
+	return p.changeSeats(func(seat *Policy) bool {
+		one, frames, inputs := seat.Observation, seat.History, seat.Inputs()
+		if frames <= 1 {
+			return false
+		}
+		seat.History, seat.Normalizer = 0, seat.Normalizer.spanning(inputs)
+		seat.Observation = ObservationSpace{
+			Size:    inputs,
+			Parts:   one.Parts.Stacked(frames),
+			Columns: columnFields(one.Columns).Stacked(frames).Names(),
+			Frames:  frames,
+		}
+		return true
+	})
+}

@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"cmp"
+
+	"github.com/forage-rl/forage/policy/internal/onnx"
+)
+
+const stateInput = "state"
+
+// ONNX returns the model that package exporter writes and describes, with this metadata.
+func (p *Policy) ONNX(metadata map[string]string) ([]byte, error) {
+	if err := cmp.Or(p.Single(), p.Validate()); err != nil {
+		return nil, err
+	}
+	g := new(graph)
+	observation := g.Input("observation", onnx.Float, p.Observation.Size)
+	input := g.normalizer(p, g.history(p, observation))
+	g.renewSkill(p, input)
+	g.head(p, g.layers(p.Layers, p.Inputs(), input))
+	if g.stateSize > 0 {
+		var next []string
+		for _, s := range g.state {
+			next = append(next, s.after)
+		}
+		g.Input(stateInput, onnx.Float, g.stateSize)
+		g.Output("next_state", g.Concat(next...), onnx.Float, g.stateSize)
+	}
+	return g.Model(metadata), nil
+}
+
+// graph is to ONNX what [compiler] is to Go.
+type graph struct {
+	onnx.Graph
+	state     []*remembered
+	stateSize int
+	skill     string // the present one, in a two-level policy
+}
+
+// remembered names some columns of the state before an action, and after it.
+type remembered struct{ before, after string }
+
+// remember takes n more columns of the state, which starts an episode as zeros. The caller sets what they become.
+func (g *graph) remember(n int) *remembered {
+	s := &remembered{before: g.Columns(stateInput, g.stateSize, n)}
+	g.state = append(g.state, s)
+	g.stateSize += n
+	return s
+}
+
+func (g *graph) layers(layers []Layer, width int, x string) string {
+	for _, l := range layers {
+		x = kinds[l.Kind].onnx(g, l, width, x)
+		width = l.width(width)
+	}
+	return x
+}
