@@ -77,6 +77,9 @@ type Info struct {
 	// Seal is for [Info.TrainedIn].
 	Seal string `json:"seal,omitempty"`
 
+	// Builds lists the programs that have trained the run, in their order. Read it with [Info.BuiltBy].
+	Builds []Build `json:"builds,omitempty"`
+
 	Versions map[string]string `json:"versions,omitempty"`
 	Command  []string          `json:"command"`
 	Device   string            `json:"device"`

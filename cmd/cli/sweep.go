@@ -45,7 +45,8 @@ func sweepCommand() *cobra.Command {
     runs_per_job: 4
 
 All settings and data are checked before any run starts. The same command finishes a sweep:
-it skips the runs that are done or queued, and continues the others.
+it skips the runs that are done or queued, and continues the others. It stops at runs that another
+build of the program trained, until --keep or --redo says what becomes of them.
 
 Once a sweep has started, its folder may stand for FILE.`,
 		Example: `  forage sweep paper.yaml --dry-run
@@ -81,11 +82,16 @@ Once a sweep has started, its folder may stand for FILE.`,
 	flags.Var(config.Var(&f.Jobs), "jobs", "train `N` runs at once, here or in each Slurm job (default one for each core or GPU)")
 	flags.StringVar(&f.on, "on", "local", "`WHERE` to run: local or slurm")
 	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files or another file's sweep; no run is restarted")
+	flags.BoolVar(&f.Keep, "keep", false, "count the runs that other code trained as they are")
+	flags.BoolVar(&f.Redo, "redo", false, "train afresh the runs that other code trained; the earlier ones are set aside")
+	flags.StringArrayVar(&f.RedoAlgos, "redo-algo", nil, "redo only those of the algorithm `NAME`, and keep the rest; may be repeated")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check and list the runs, and write nothing")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the Slurm jobs, and submit those held back as room comes free")
 	flags.BoolVar(&f.status, "status", false, "list where each run stands")
 	flags.BoolVar(&f.cancel, "cancel", false, "end the Slurm jobs; their runs save first")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait", "status", "cancel")
+	cmd.MarkFlagsMutuallyExclusive("keep", "redo")
+	cmd.MarkFlagsMutuallyExclusive("redo-algo", "redo")
 	return cmd
 }
 

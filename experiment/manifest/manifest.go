@@ -39,6 +39,8 @@ type Manifest struct {
 	Command []string `json:"command"`
 	Tasks   []Task   `json:"tasks"`
 	Runs    []Run    `json:"runs"`
+	// KeptBy is the hash of the program under which the user chose to keep the runs of other code.
+	KeptBy string `json:"kept_by,omitempty"`
 }
 
 // Task is a problem on which groups are compared.

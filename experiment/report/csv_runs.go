@@ -19,7 +19,7 @@ const (
 	curvesHeader = "folder,task,group,algo,seed,step,metric,value"
 )
 
-// A runColumn is one of those that report-runs.csv has only for some folders.
+// A runColumn is one that follows those of runsHeader.
 type runColumn struct {
 	name string
 	cell func(*run) string
@@ -34,6 +34,7 @@ func (r *run) identity() []string {
 func (r *report) runsCSV() ([]byte, error) {
 	header := strings.Split(runsHeader, ",")
 	columns := slices.Concat(r.figureColumns(), r.settingColumns())
+	columns = slices.Insert(columns, 0, runColumn{"program", programCell})
 	for _, column := range columns {
 		if slices.Contains(header, column.name) {
 			column.name = "settings/" + column.name // A user's algorithm may have any key.

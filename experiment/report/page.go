@@ -169,6 +169,9 @@ func (r *report) addRuns(p *page) {
 	urgency := []string{string(rundir.Running), string(rundir.Stopped), string(rundir.Failed)} // Rising.
 	slices.SortStableFunc(p.Problems, func(a, b runRow) int { return slices.Index(urgency, b.Status) - slices.Index(urgency, a.Status) })
 	p.Machines = slices.Sorted(maps.Keys(machines))
+	for _, build := range buildsOf(r.runs) {
+		p.Machines = append(p.Machines, "Trained by "+build.String())
+	}
 }
 
 func machine(info *rundir.Info) string {

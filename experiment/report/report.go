@@ -107,7 +107,7 @@ func Make(dir string, options Options) (*Summary, error) {
 	r := load(m, rule)
 	r.summarize()
 	r.compare()
-	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.publishedNotes(), r.dataNotes())
+	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.codeNotes(), r.publishedNotes(), r.dataNotes())
 	r.loadSelections()
 	for i, note := range r.Notes {
 		r.Notes[i] = keypath.ShortenAll(note)

@@ -58,7 +58,7 @@ Runs                      4              4
 	assert.Contains(t, r.file("report.tex"), `small & 15.0 $\pm$ 7.1 & \textbf{60.0 $\pm$ 56.6} \\`)
 	assert.Contains(t, r.file("report.csv"), "\n,bc,bc,normalized_score,4,4,37.5,,25,20,55,,late\n")
 	assert.Contains(t, r.file("report.csv"), "\nsmall,bc,bc,return_mean,2,2,1.5,0.7071067811865476,,,,,late\n")
-	assert.Equal(t, []string{"100", "10", "100", "10"}, r.csv("report-runs.csv")[4][11:])
+	assert.Equal(t, []string{"100", "10", "100", "10"}, r.csv("report-runs.csv")[4][12:])
 	assert.Contains(t, r.file("report.html"), "forage sweep &#39;my sweep.yaml&#39;")
 }
 

@@ -70,9 +70,9 @@ func TestRunsHaveTheSettingsThatDiffer(t *testing.T) {
 	add("bc", map[string]any{"shift": 0.5, "hidden": []int{8}, "init": "", "task": "y"})
 	s.plan("a", "bc")
 	runs := s.report().csv("report-runs.csv")
-	assert.Equal(t, []string{"beta", "hidden", "init", "shift", "settings/task"}, runs[0][11:])
-	assert.Equal(t, []string{"3", "[64,64]", "p", "-1", "'=x"}, runs[1][11:])
-	assert.Equal(t, []string{"", "[8]", "", "0.5", "y"}, runs[2][11:])
+	assert.Equal(t, []string{"beta", "hidden", "init", "shift", "settings/task"}, runs[0][12:])
+	assert.Equal(t, []string{"3", "[64,64]", "p", "-1", "'=x"}, runs[1][12:])
+	assert.Equal(t, []string{"", "[8]", "", "0.5", "y"}, runs[2][12:])
 }
 
 func TestLossesAreComparedAndAllCurvesAreInOneFile(t *testing.T) {

@@ -14,15 +14,18 @@ import (
 // planned is a run as the file describes it.
 type planned struct {
 	job
-	place    string // Its task's.
-	round    int    // The position of its seed.
-	config   *agent.Config
-	values   config.Values
-	given    config.Values // What the sweep file sets.
-	files    []rundir.DataFile
-	pathKeys map[string]string // The keys that name files.
-	inputs   config.Settings   // Those that are set, one for each path.
-	done     bool              // When the plan was loaded.
+	place     string // Its task's.
+	entry     string // The name of its algorithm in the file.
+	round     int    // The position of its seed.
+	config    *agent.Config
+	values    config.Values
+	given     config.Values // What the sweep file sets.
+	files     []rundir.DataFile
+	pathKeys  map[string]string // The keys that name files.
+	inputs    config.Settings   // Those that are set, one for each path.
+	done      bool              // When the plan was loaded.
+	otherCode []rundir.Build    // That has trained it.
+	redo      bool              // Its folder holds a run that is yet to be set aside.
 }
 
 // configure checks the run's settings.

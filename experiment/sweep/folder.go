@@ -22,7 +22,7 @@ const (
 )
 
 // matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
-func (p *Plan) matchFolder(warn func(string)) error {
+func (p *Plan) matchFolder() error {
 	out := p.options.Out
 	previous, err := manifest.Read(out)
 	if errors.Is(err, manifest.ErrNotSweep) {
@@ -37,7 +37,7 @@ func (p *Plan) matchFolder(warn func(string)) error {
 		return fmt.Errorf("%w, or add --force if it takes the other's place", err)
 	}
 	if len(left) > 0 {
-		warn(fmt.Sprintf("%s no longer plans %d of the runs in %s, such as %s; their folders stay, but reports leave them out", p.file.path, len(left), out, left[0].Folder))
+		p.warn(fmt.Sprintf("%s no longer plans %d of the runs in %s, such as %s; their folders stay, but reports leave them out", p.file.path, len(left), out, left[0].Folder))
 	}
 
 	file, err1 := filepath.Abs(p.file.path)
@@ -49,12 +49,21 @@ func (p *Plan) matchFolder(warn func(string)) error {
 	for _, task := range p.file.tasks {
 		p.manifest.Tasks = append(p.manifest.Tasks, task.Task)
 	}
-	var conflicts []string
+	p.manifest.KeptBy = p.keptBy(previous.KeptBy)
 	for _, run := range p.runs {
 		p.manifest.Runs = append(p.manifest.Runs, run.Run)
+	}
+	return p.matchRuns(p.runs)
+}
+
+// matchRuns refuses folders that hold other runs than those planned, and notes which are done.
+func (p *Plan) matchRuns(runs []*planned) error {
+	var conflicts []string
+	for _, run := range runs {
 		path := p.manifest.Path(run.Run)
 		info, err := rundir.Read(path)
-		if err != nil {
+		run.redo = err == nil && p.redoes(run, info)
+		if err != nil || run.redo {
 			// A run that has begun may no longer need these.
 			if err := checkExist(run.inputs); err != nil {
 				return err
@@ -64,7 +73,7 @@ func (p *Plan) matchFolder(warn func(string)) error {
 		if changes, _ := run.compare(info); len(changes) > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("%s holds a different run: %s", path, strings.Join(changes, "; ")))
 		}
-		run.done = run.finished(path, info)
+		run.done, run.otherCode = run.finished(path, info), p.otherCode(info)
 	}
 	if len(conflicts) > 1 {
 		conflicts[0] += fmt.Sprintf(" (%d runs differ in all)", len(conflicts))
@@ -72,7 +81,7 @@ func (p *Plan) matchFolder(warn func(string)) error {
 	if len(conflicts) > 0 {
 		return fmt.Errorf("%s; undo that in %s, delete the run's folder, or choose another --out", conflicts[0], p.file.path)
 	}
-	return nil
+	return p.checkCode(runs)
 }
 
 func (p *Plan) keepsAll(previous *manifest.Manifest) bool {
@@ -152,6 +161,9 @@ func lock(out string) (unlock func(), err error) {
 // begin records the plan, and returns the runs that are neither done nor in Slurm's hands. All
 // groups get their first seed before any gets its second, so that an early report compares them all.
 func (p *Plan) begin(queue *queue) ([]job, error) {
+	if err := p.setAside(queue); err != nil {
+		return nil, err
+	}
 	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write(), removeBacklog(p.options.Out)); err != nil {
 		return nil, err
 	}
@@ -165,6 +177,7 @@ func (p *Plan) begin(queue *queue) ([]job, error) {
 			return nil, err
 		}
 		if !run.done {
+			run.Build = p.build
 			jobs = append(jobs, run.job)
 		}
 	}

@@ -95,3 +95,18 @@ func TestARunThatIgnoresItsSignalIsKilled(t *testing.T) {
 	assert.Equal(t, 1, s.Unfinished)
 	assert.Contains(t, said.String(), "did not stop when told to")
 }
+
+func TestARebuildDuringASweepFailsTheLaterRuns(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	program, err := os.ReadFile(self)
+	require.NoError(t, err)
+	enterLab(t)
+	require.NoError(t, os.WriteFile("forage", program, 0o777))
+	p, err := load(t, "tasks: [{data: a.hdf5}]\nalgos: [bc]", Options{Program: "./forage"})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("forage", append(program, 0), 0o777))
+	s, err := p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, s.List[0].Error, "rebuilt since the sweep began")
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/config"
@@ -21,8 +22,9 @@ type job struct {
 	Threads int    `json:"threads,omitempty"` // Zero leaves it to the sweep.
 	Device  string `json:"device"`
 	// What the run must find, as it was when the sweep began.
-	DataHashes []string `json:"data_hashes,omitempty"`
-	Inputs     []input  `json:"inputs,omitempty"`
+	DataHashes []string      `json:"data_hashes,omitempty"`
+	Inputs     []input       `json:"inputs,omitempty"`
+	Build      *rundir.Build `json:"build,omitempty"`
 }
 
 type planner struct {
@@ -122,7 +124,7 @@ func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
 	paths := pathKeys(algorithm, task)
 	for _, point := range points(all.grid) {
 		for round, seed := range all.seeds {
-			run := &planned{round: round, place: task.place, pathKeys: paths}
+			run := &planned{round: round, place: task.place, entry: own.name, pathKeys: paths}
 			run.Task = task.Name
 			if err := run.configure(algorithm, slices.Concat(all.set, point, config.Settings{seed}), p.file); err != nil {
 				return located(err, p.file.path, task.place, fmt.Sprintf("%s on %s", own.name, task.Name))

@@ -46,7 +46,7 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 			}
 			time.Sleep(100 * time.Millisecond)
 		}
-		if err := j.checkInputs(); err != nil {
+		if err := cmp.Or(j.checkInputs(), j.checkProgram(p.program)); err != nil {
 			return err
 		}
 		err := p.start(ctx, j, args, env, say)

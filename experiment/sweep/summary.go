@@ -50,6 +50,9 @@ func summarize(m *manifest.Manifest, queue *queue, plan []*planned) *Summary {
 	}
 	for i, run := range m.Runs {
 		state := m.State(run)
+		if plan != nil && plan[i].redo {
+			state = manifest.State{Status: manifest.Pending}
+		}
 		outcome := Outcome{Run: run, Status: state.Status, Error: state.Error}
 		if state.Info != nil {
 			outcome.Step = state.Info.Step

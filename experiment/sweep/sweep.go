@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 
+	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/manifest"
 )
 
@@ -28,6 +29,10 @@ type Options struct {
 	Out string
 	// Force allows an Out that holds other files, or another file's sweep. It never restarts a run.
 	Force bool
+	// A sweep stops at runs that other code trained. Keep counts them as they are, and Redo trains them
+	// afresh. RedoAlgos redoes those of some algorithms, and keeps the rest.
+	Keep, Redo bool
+	RedoAlgos  []string
 	// Jobs is how many runs go side by side, here or within one Slurm job. The default is one for
 	// each core or, for runs on GPUs, one for each GPU.
 	Jobs int
@@ -49,6 +54,8 @@ type Plan struct {
 	file     *sweepFile
 	runs     []*planned
 	manifest *manifest.Manifest
+	build    *rundir.Build // Of the program, if that can be told.
+	warn     func(string)
 }
 
 // Load reads a sweep file, and checks each run's settings, its data, and that its folder holds no
@@ -89,13 +96,16 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	if err := checkExist(file.data); err != nil {
 		return nil, err
 	}
-	readDataAsBegun(options.Out, planner.runs)
+	p := &Plan{options: options, outGiven: outGiven, file: file, runs: planner.runs, build: buildOf(options.Program), warn: warn}
+	if err := p.checkRedoAlgos(); err != nil {
+		return nil, err
+	}
+	p.readDataAsBegun()
 	if err := checkData(ctx, planner.runs, warn); err != nil {
 		return nil, err
 	}
 	debug.FreeOSMemory() // The runs will need the room that the datasets took.
-	p := &Plan{options: options, outGiven: outGiven, file: file, runs: planner.runs}
-	if err := p.matchFolder(warn); err != nil {
+	if err := p.matchFolder(); err != nil {
 		return nil, err
 	}
 	return p, nil

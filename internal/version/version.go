@@ -2,6 +2,7 @@
 package version
 
 import (
+	"cmp"
 	"regexp"
 	"runtime/debug"
 )
@@ -9,10 +10,10 @@ import (
 // Release is the number of this release. Nothing else in the code holds it.
 const Release = "0.1.0"
 
-const (
-	module       = "github.com/forage-rl/forage"
-	commitDigits = 12
-)
+// Module is Forage's module path.
+const Module = "github.com/forage-rl/forage"
+
+const commitDigits = 12
 
 // Info names the sources that Forage was built from.
 type Info struct {
@@ -46,28 +47,35 @@ var pseudoVersion = regexp.MustCompile(`[-.]\d{14}-([0-9a-f]{12})$`)
 
 func fromBuild(build *debug.BuildInfo) Info {
 	info := Info{Version: Release}
-	for _, m := range append([]*debug.Module{&build.Main}, build.Deps...) {
-		if m.Path != module {
-			continue
-		}
-		if m.Replace != nil {
-			m = m.Replace
-		}
-		if match := pseudoVersion.FindStringSubmatch(m.Version); match != nil {
-			info.Commit = match[1]
-		}
-	}
 	// Go's stamp is of the main module's repository, which may be a user's.
-	if build.Main.Path != module {
-		return info
+	if build.Main.Path == Module {
+		info.Commit, info.Modified = Checkout(build)
 	}
-	for _, setting := range build.Settings {
-		switch setting.Key {
-		case "vcs.revision":
-			info.Commit = setting.Value[:min(len(setting.Value), commitDigits)]
-		case "vcs.modified":
-			info.Modified = setting.Value == "true"
+	for _, m := range build.Deps {
+		if m.Path == Module {
+			info.Commit = commitOf(cmp.Or(m.Replace, m))
 		}
 	}
 	return info
+}
+
+func commitOf(m *debug.Module) string {
+	if match := pseudoVersion.FindStringSubmatch(m.Version); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// Checkout returns the commit of a program's main module, if the build recorded it, and whether the sources differed from it.
+func Checkout(build *debug.BuildInfo) (commit string, modified bool) {
+	commit = commitOf(&build.Main)
+	for _, setting := range build.Settings {
+		switch setting.Key {
+		case "vcs.revision":
+			commit = setting.Value[:min(len(setting.Value), commitDigits)]
+		case "vcs.modified":
+			modified = setting.Value == "true"
+		}
+	}
+	return commit, modified
 }

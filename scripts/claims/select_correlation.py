@@ -18,7 +18,8 @@ def forage(*args: str) -> Any:
 
 data, discount, which = sys.argv[1:]
 measured = Path(data).with_suffix(".select.json")
-if not measured.exists():
+newest_run = max(path.stat().st_mtime for path in Path("runs").glob("*/run.json"))
+if not measured.exists() or measured.stat().st_mtime < newest_run:
     ranking = forage("select", "runs", "--data", data, f"discount={discount}")["ranking"]
     for entry in ranking:
         entry["true"] = forage("eval", entry["policy"], "--episodes", "100", "--discount", discount)["discounted_return"]

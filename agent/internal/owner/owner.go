@@ -20,6 +20,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -141,7 +142,7 @@ func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, e
 		}
 	}
 	if checkpoint == nil {
-		info.Written = []string{}
+		info.Written, info.Builds = []string{}, []rundir.Build{rundir.ThisBuild()}
 		if err := d.checkAfresh(info.Settings); err != nil {
 			return nil, err
 		}
@@ -150,6 +151,7 @@ func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, e
 			return nil, err
 		}
 		info.Written = d.callbackFiles(info.Settings)
+		info.Builds = d.continuedBuilds(checkpoint.Step, info.TargetSteps)
 		d.from = &position{checkpoint.Step, checkpoint.LogRows}
 		info.Step, info.CheckpointStep, info.Seconds = checkpoint.Step, checkpoint.Step, d.previous.Seconds
 		if changes := config.Diff(hardware(d.previous), hardware(&info)); len(changes) > 0 {
@@ -158,6 +160,21 @@ func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, e
 	}
 	d.info = &info
 	return checkpoint, nil
+}
+
+// continuedBuilds adds this program to those of a run that it continues, unless it has no step to make.
+func (d *Dir) continuedBuilds(from, to int64) []rundir.Build {
+	builds, this := d.previous.BuiltBy(), rundir.ThisBuild()
+	if slices.ContainsFunc(builds, this.SameCode) {
+		return builds
+	}
+	if i := slices.IndexFunc(builds, func(b rundir.Build) bool { return !this.UpgradeOf(b) }); i >= 0 {
+		d.warn(fmt.Sprintf("%s was trained to step %d by other code, %s; --force trains it afresh", d.path, from, builds[i]))
+	}
+	if from >= to {
+		return builds
+	}
+	return append(slices.Clip(builds), this)
 }
 
 // Start records the run as running, and removes whatever is later than the checkpoint that

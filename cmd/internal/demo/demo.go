@@ -60,7 +60,7 @@ func Run(ctx context.Context, o Options) (*report.Summary, error) {
 	}
 	fmt.Fprintf(o.Progress, "Training on them, as `forage sweep %s` would.\n", file)
 	runs := filepath.Join(o.Out, "runs")
-	summary, err := sweep.Run(ctx, file, sweep.Options{Out: runs, Progress: o.Progress})
+	summary, err := sweep.Run(ctx, file, sweep.Options{Out: runs, Redo: true, Progress: o.Progress})
 	if err == nil {
 		err = summary.Err()
 	}
