@@ -150,7 +150,11 @@ func TestActingAllocatesNothing(t *testing.T) {
 	for _, kind := range activations {
 		p.Layers = append(p.Layers, Layer{Kind: kind})
 	}
-	actor, observation, rng := actorOf(t, p), []float32{1, 2, 3}, rand.New(rand.NewPCG(1, 1))
+	observation, rng := []float32{1, 2, 3}, rand.New(rand.NewPCG(1, 1))
+	p.History, p.Layers[0] = 2, dense(rng, Linear, 6, 33)
+	p.Skills = &Skills{Size: 1, Steps: 2, Layers: []Layer{dense(rng, GRU, 6, 1)}, Head: Head{Output: Clip}}
+	p.Layers = append(p.Layers, Layer{Kind: Residual, Layers: []Layer{{Kind: JoinSkill, In: 2, Out: 3}, dense(rng, Linear, 3, 2)}})
+	actor := actorOf(t, p)
 	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		_, _ = actor.Act(observation)
 		_, _ = actor.Sample(observation, rng)
@@ -202,6 +206,7 @@ func TestValidateNamesTheFault(t *testing.T) {
 		`"a" is used twice`:                  func(p *Policy) { p.Observation.Columns[1] = "a" },
 		"the parts have 2 values, not 3":     func(p *Policy) { p.Observation.Parts = p.Observation.Parts[:1] },
 		"3 values are not 2 frames":          func(p *Policy) { p.Observation.Frames = 2 },
+		"cannot stack frames too":            func(p *Policy) { p.History, p.Observation.Frames = 2, 3 },
 		"does not suit":                      func(p *Policy) { p.Head.Output = Argmax },
 	} {
 		p := full()
@@ -305,6 +310,8 @@ func TestParseJSON(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(fileOf(f, full()))
+	f.Add(fileOf(f, nested()))
+	f.Add(fileOf(f, digits()))
 	f.Add(fileOf(f, constant(Head{Output: Softmax}, ActionSpace{Choices: 2}, 1, 2)))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if p, err := Read(bytes.NewReader(file)); err == nil {
