@@ -24,8 +24,9 @@ func actCommand() *cobra.Command {
 
 An observation is a JSON array or, if the policy knows the names of its columns or parts, an
 object. Its member "action_mask" forbids choices; an array then stands under "observation".
-The line "reset" starts a new episode for a recurrent policy. With --json each action is an object:
-under the names of its columns or parts if the policy has them, and otherwise under "action".`,
+The line "reset" starts a new episode, for a policy that keeps a history, a skill or a recurrent state.
+With --json each action is an object: under the names of its columns or parts if the policy has
+them, and otherwise under "action".`,
 		Example: `  echo '[0.1, 0.9, -0.3]' | forage act runs/pendulum
   echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank`,
 		Args: only(aPolicy),

@@ -50,6 +50,17 @@ func TestActRefusesByLineNumber(t *testing.T) {
 	}
 }
 
+func TestActKeepsAHistoryOfSingleObservations(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history")
+	require.NoError(t, (&policy.Policy{
+		Observation: policy.ObservationSpace{Size: 1, Columns: []string{"level"}}, History: 3,
+		Action: policy.ActionSpace{Low: []float32{0}, High: []float32{1000}},
+		Layers: []policy.Layer{{Kind: policy.Linear, In: 3, Out: 1, Weight: []float32{100, 10, 1}}},
+		Head:   policy.Head{Output: policy.Clip},
+	}).Save(path))
+	assert.Equal(t, outcome{stdout: "[111]\n[112]\n[123]\n[444]\n"}, actOn(t, "[1]\n{\"level\": 2}\n[3]\nreset\n[4]\n", path))
+}
+
 func TestActAnswersAtOnceAndRemembersUntilReset(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "memory")
 	require.NoError(t, (&policy.Policy{

@@ -28,7 +28,8 @@ func exportCommand() *cobra.Command {
 		Short: "Write a policy for PyTorch or an ONNX runtime",
 		Long: `Writes a policy for other tools, with its normaliser and action bounds.
 
-onnx    a graph from the input "observation" to the output "action", for any batch size
+onnx    a graph from the input "observation" to the output "action", for any batch size;
+        a policy with memory also takes "state" and gives "next_state"
 torch   weights and a description that torch.load(weights_only=True) opens, and that
         examples/pytorch/forage_policy.py makes into a module`,
 		Args: only(aPolicy),

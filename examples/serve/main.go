@@ -44,7 +44,7 @@ func main() {
 
 func newHandler(p *policy.Policy) (http.Handler, error) {
 	if p.Recurrent() {
-		return nil, errors.New("a recurrent policy needs an actor for each client, and this server keeps no sessions")
+		return nil, errors.New("a policy with memory needs an actor for each client, and this server keeps no sessions")
 	}
 	first, err := p.NewActor()
 	if err != nil {
