@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+
+	"github.com/forage-rl/forage/internal/memory"
 )
 
 // Vector steps copies of an environment together, and starts a copy's next episode as soon as one
@@ -93,24 +95,8 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 	}
 	workers := cmp.Or(cfg.Workers, runtime.GOMAXPROCS(0))
 	v := &Vector{processes: min(workers, maxProcesses)}
-	for i := range n {
-		env, err := v.newCopy(newEnv)
-		if err != nil {
-			return nil, errors.Join(err, v.Close())
-		}
-		v.copies = append(v.copies, env)
-		if spec := env.Spec(); i == 0 {
-			v.spec = spec
-		} else if !sameShape(spec.Observation, v.spec.Observation) || !sameShape(spec.Action, v.spec.Action) {
-			err := fmt.Errorf("copy %d observes %v and acts in %v, but copy 0 observes %v and acts in %v",
-				i, spec.Observation, spec.Action, v.spec.Observation, v.spec.Action)
-			return nil, errors.Join(err, v.Close())
-		}
-		detailed, _ := As[Detailed](env)
-		v.detailed = append(v.detailed, detailed)
-		if r, ok := unstacked(env).(remote); ok && len(v.remotes) == i {
-			v.remotes = append(v.remotes, r)
-		}
+	if err := v.withinMemory(n, func(int) error { return v.add(newEnv) }); err != nil {
+		return nil, errors.Join(err, v.Close())
 	}
 	v.allocate()
 	if len(v.remotes) > 0 {
@@ -121,6 +107,41 @@ func NewVector(newEnv func() (Env, error), cfg VectorConfig) (*Vector, error) {
 		return nil, errors.Join(err, v.Close())
 	}
 	return v, nil
+}
+
+// withinMemory calls f for each of n copies, unless the first show that the rest will not fit. The very first loads
+// what all share, and the next few may each start a process, so neither speaks for those that follow.
+func (v *Vector) withinMemory(n int, f func(index int) error) error {
+	start := 0
+	for _, end := range []int{1, min(n, v.processes), n} {
+		if err := memory.Repeat(end-start, func(i int) error { return f(start + i) }); err != nil {
+			return err
+		}
+		start = end
+	}
+	return nil
+}
+
+// add makes the next copy.
+func (v *Vector) add(newEnv func() (Env, error)) error {
+	env, err := v.newCopy(newEnv)
+	if err != nil {
+		return err
+	}
+	index := v.Len()
+	v.copies = append(v.copies, env)
+	if spec := env.Spec(); index == 0 {
+		v.spec = spec
+	} else if !sameShape(spec.Observation, v.spec.Observation) || !sameShape(spec.Action, v.spec.Action) {
+		return fmt.Errorf("copy %d observes %v and acts in %v, but copy 0 observes %v and acts in %v",
+			index, spec.Observation, spec.Action, v.spec.Observation, v.spec.Action)
+	}
+	detailed, _ := As[Detailed](env)
+	v.detailed = append(v.detailed, detailed)
+	if r, ok := unstacked(env).(remote); ok && len(v.remotes) == index {
+		v.remotes = append(v.remotes, r)
+	}
+	return nil
 }
 
 func (v *Vector) allocate() {
@@ -308,14 +329,7 @@ func (v *Vector) Restart(seed uint64) error {
 	return v.resetAll()
 }
 
-func (v *Vector) resetAll() error {
-	for i := range v.copies {
-		if err := v.Reset(i); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (v *Vector) resetAll() error { return v.withinMemory(v.Len(), v.Reset) }
 
 // Close stops the workers and closes every copy. Closing twice is safe.
 func (v *Vector) Close() error {

@@ -1,45 +1,66 @@
 // Package memory says how much may still be allocated. Go cannot recover from an allocation that
-// fails, so readers ask before they trust a file's size.
+// fails, and Linux kills a process that takes too much, so whatever may be large asks first.
 package memory
 
 import (
-	"math"
+	"cmp"
+	"errors"
+	"fmt"
 	"os"
-	"path"
-	"strconv"
-	"strings"
+	"runtime/debug"
+	"slices"
 )
 
-// Available returns, in bytes, the least of free memory, ulimit, and the limits of a container or a Slurm job.
-func Available() float64 {
-	limit := min(1<<46, 1024*(numberIn("/proc/meminfo", "MemAvailable:")+numberIn("/proc/meminfo", "SwapFree:")))
-	limit = min(limit, addressSpace())
-	groups, _ := os.ReadFile("/proc/self/cgroup") // absent on other systems, as are the limits
-	for line := range strings.Lines(string(groups)) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || fields[1] != "" && fields[1] != "memory" {
-			continue
-		}
-		for dir := path.Join("/", fields[2]); ; dir = path.Dir(dir) {
-			limit = min(limit, numberIn("/sys/fs/cgroup"+dir+"/memory.max", ""), numberIn("/sys/fs/cgroup/memory"+dir+"/memory.limit_in_bytes", ""))
-			if dir == "/" {
-				break
-			}
-		}
-	}
-	return limit
+// ErrShort matches every error that a lack of memory caused.
+var ErrShort = errors.New("out of memory")
+
+// Shortage is the error of a request that does not fit.
+type Shortage struct {
+	Needed, Free float64 // bytes
+	Where        string  // what sets Free, such as "under ulimit -v"; empty for the machine's own memory
 }
 
-// numberIn returns the number that follows a label in a file, or infinity if there is none.
-func numberIn(file, label string) float64 {
-	text, _ := os.ReadFile(file)
-	if _, rest, found := strings.Cut(string(text), label); found {
-		for word := range strings.FieldsSeq(rest) {
-			if n, err := strconv.ParseFloat(word, 64); err == nil {
-				return n
-			}
-			break
-		}
+func (s *Shortage) Error() string {
+	text := fmt.Sprintf("%v: at least %s is needed, and %s is free", ErrShort, formatBytes(s.Needed), formatBytes(s.Free))
+	if s.Where != "" {
+		text += " " + s.Where
 	}
-	return math.Inf(1)
+	return text
+}
+
+func (s *Shortage) Unwrap() error { return ErrShort }
+
+func formatBytes(bytes float64) string {
+	const step = 1000
+	size, units := max(0, bytes)/1e6, []string{"MB", "GB", "TB", "PB"}
+	for size >= step-0.5 && len(units) > 1 {
+		size, units = size/step, units[1:]
+	}
+	return fmt.Sprintf("%.3g %s", size, units[0])
+}
+
+// Available returns the bytes that the tightest limit leaves: the machine's memory, a container's or a Slurm job's, or ulimit.
+func Available() float64 { return tightest().free }
+
+func tightest() limit {
+	return slices.MinFunc(limits(os.DirFS("/")), func(a, b limit) int { return cmp.Compare(a.free, b.free) })
+}
+
+// Require returns a [*Shortage] if so many more bytes do not fit.
+func Require(bytes float64) error {
+	return withoutGarbage(func() error {
+		if l := tightest(); bytes > l.free {
+			return &Shortage{bytes, l.free, l.where}
+		}
+		return nil
+	})
+}
+
+// withoutGarbage repeats a check that fails, once Go has given back what it no longer needs.
+func withoutGarbage(check func() error) error {
+	if check() == nil {
+		return nil
+	}
+	debug.FreeOSMemory()
+	return check()
 }
