@@ -1,29 +1,22 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/video"
 	"github.com/forage-rl/forage/policy"
 )
 
-// DefaultMaxEvalSteps ends an episode of a task that declares no time limit. Many such tasks keep one of their own,
-// such as Atari's 27,000 steps or a building's year of 35,040 quarter-hours, and are not cut short by it.
-const DefaultMaxEvalSteps = 50_000
-
-var errCut = errors.New("the episode is cut short")
-
 // EvalOptions say which episodes to play.
 type EvalOptions struct {
 	Episodes int
-	// MaxSteps cuts an episode short. 0 leaves that to the task's time limit, or without one to [DefaultMaxEvalSteps].
+	// MaxSteps cuts an episode short. 0 leaves that to the task's time limit, or without one to 50,000 steps.
 	MaxSteps int
 	// Seed decides the episodes. Two policies with the same seed meet the same starts.
 	Seed uint64
@@ -103,92 +96,58 @@ func (e Evaluation) Warning() string {
 
 // Evaluate plays episodes with a policy: a team's, or one that every agent follows. It needs no libtorch.
 func Evaluate(ctx context.Context, p *policy.Policy, env envs.Env, options EvalOptions) (Evaluation, error) {
-	player, err := newPlayer(env, RecordOptions{Policy: p, Sample: options.Sample, Noise: options.Noise, ByOrder: options.ByOrder}, rand.New(rand.NewPCG(options.Seed, 0)))
-	if err != nil {
-		return Evaluation{}, err
-	}
 	if options.Episodes < 1 {
 		return Evaluation{}, fmt.Errorf("cannot evaluate on %d episodes", options.Episodes)
 	}
 	if !(options.Discount >= 0 && options.Discount <= 1) {
 		return Evaluation{}, fmt.Errorf("the discount is %g, and must be from 0 to 1", options.Discount)
 	}
-	if options.planner != nil && player.spec.NumAgents() > 1 {
-		return Evaluation{}, fmt.Errorf("a planner acts for one agent, and %s has %d", player.spec.ID, player.spec.NumAgents())
-	}
-	player.discount, player.planner = options.Discount, options.planner
-	if options.MaxSteps == 0 && player.spec.MaxSteps == 0 {
-		options.MaxSteps = DefaultMaxEvalSteps
-	}
-	defer envs.Watch(ctx, env)()
-	var episodes []played
-	playUpTo := func(count int, watch func(played) error) error {
-		for len(episodes) < count {
-			if tested, is := envs.As[envs.Tested](env); is {
-				tested.StartTest(len(episodes), options.Episodes)
-			}
-			episode, err := player.play(ctx, options.Seed, len(episodes), cutAt(options.MaxSteps, watch))
-			if err != nil && !errors.Is(err, errCut) {
-				return err
-			}
-			episodes = append(episodes, episode)
-		}
-		return nil
+	player, err := play.New(env, play.Options{
+		Policy: p, Planner: options.planner, Sample: options.Sample, Noise: options.Noise, ByOrder: options.ByOrder, Discount: options.Discount,
+	}, rand.New(rand.NewPCG(options.Seed, 0)))
+	if err != nil {
+		return Evaluation{}, err
 	}
 	e := Evaluation{Episodes: options.Episodes, Planned: options.planner != nil}
 	if options.Video != "" {
 		if e.Video, _, err = video.Target(options.Video); err != nil {
 			return e, err
 		}
-		filmed := min(cmp.Or(options.VideoEpisodes, options.Episodes), options.Episodes)
-		if err := player.film(e.Video, func(watch func(played) error) error { return playUpTo(filmed, watch) }); err != nil {
-			return e, err
-		}
 	}
-	if err := playUpTo(options.Episodes, func(played) error { return nil }); err != nil {
+	episodes, err := player.Test(ctx, play.Test{
+		Episodes: options.Episodes, MaxSteps: options.MaxSteps, Seed: options.Seed, Video: e.Video, VideoEpisodes: options.VideoEpisodes,
+	})
+	if err != nil {
 		return e, err
 	}
 	e.summarize(episodes, env.Spec())
 	if options.Discount > 0 {
 		e.DiscountedReturn = new(float64)
 		for _, episode := range episodes {
-			*e.DiscountedReturn += episode.discounted / float64(e.Episodes)
+			*e.DiscountedReturn += episode.Discounted / float64(e.Episodes)
 		}
 	}
 	return e, nil
 }
 
-// cutAt returns a watcher that also ends an episode at a step, unless that is 0.
-func cutAt(steps int, watch func(played) error) func(played) error {
-	return func(e played) error {
-		if err := watch(e); err != nil {
-			return err
-		}
-		if steps > 0 && e.steps >= steps {
-			return errCut
-		}
-		return nil
-	}
-}
-
-func (e *Evaluation) summarize(episodes []played, spec envs.Spec) {
+func (e *Evaluation) summarize(episodes []play.Episode, spec envs.Spec) {
 	n, sum, squares := float64(e.Episodes), 0.0, 0.0
 	steps, successes, judged := 0, 0.0, false
 	e.Info = map[string]float64{}
 	for _, episode := range episodes {
-		e.Returns = append(e.Returns, episode.total)
-		sum, steps, judged = sum+episode.total, steps+episode.steps, judged || episode.judged
-		if episode.last.Success {
+		e.Returns = append(e.Returns, episode.Total)
+		sum, steps, judged = sum+episode.Total, steps+episode.Steps, judged || episode.Judged
+		if episode.Last.Success {
 			successes++
 		}
-		if episode.last.Unstable {
+		if episode.Last.Unstable {
 			e.Unstable++
 		}
-		if !episode.last.Ended() {
-			e.Cut, e.CutAt = e.Cut+1, episode.steps
+		if !episode.Last.Ended() {
+			e.Cut, e.CutAt = e.Cut+1, episode.Steps
 		}
 		for i, key := range spec.Info {
-			e.Info[key.Name] += episode.info[i] / n
+			e.Info[key.Name] += episode.Info[i] / n
 		}
 	}
 	if judged {

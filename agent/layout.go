@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
@@ -96,7 +97,7 @@ func (c *Config) join(from, to space.Layout) (space.Link, error) {
 func (in *Inputs) takeTask(c *Config, task envs.Spec) error {
 	link, err := c.join(task.Layout(), in.layout)
 	if err == nil {
-		err = checkActsWithin(link, task)
+		err = play.CheckActsWithin(link, task)
 	}
 	if err != nil {
 		return err
@@ -104,13 +105,6 @@ func (in *Inputs) takeTask(c *Config, task envs.Spec) error {
 	seen, err := task.Converted(in.layout, link).Stacked(c.frames())
 	in.task, in.masked = &seen, task.Masked || task.MaskedScores
 	return err
-}
-
-func checkActsWithin(link space.Link, task envs.Spec) error {
-	if err := link.Action.Reverse().CheckChoices(); err != nil {
-		return fmt.Errorf("the policy may choose what %s does not take: %w", task.ID, err)
-	}
-	return nil
 }
 
 // makeEnv makes the environment that [Inputs.takeTask] describes.

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/space"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // quiz lasts one step. It shows a random number under each of its names, and pays for the answer.
@@ -123,7 +123,7 @@ func TestDataTasksAndPoliciesMeetByName(t *testing.T) {
 
 	t.Run("other names are refused unless taken in order", func(t *testing.T) {
 		renamed := newQuiz("aim din", "push pull")
-		assert.ErrorContains(t, agent.Fits(p, renamed.spec), `has "obs_target", but Quiz has only "aim", "din"`)
+		assert.ErrorContains(t, play.Fits(p, renamed.spec), `has "obs_target", but Quiz has only "aim", "din"`)
 		assert.Greater(t, returnOf(t, p, renamed, true), nearlyRight)
 
 		c := configure(t, cloneQuickly+answers(t, inLogOrder))
@@ -176,7 +176,7 @@ func TestSetPointsAreAChoiceAmongThoseLogged(t *testing.T) {
 	}
 	assert.Greater(t, returnOf(t, policyOf(t, a), levels, false), -1.0)
 	levels.spec.ActionParts[0].Choices[0].Start = 21
-	assert.ErrorContains(t, agent.Fits(policyOf(t, a), levels.spec), "20 is not one of the choices 21 to 40")
+	assert.ErrorContains(t, play.Fits(policyOf(t, a), levels.spec), "20 is not one of the choices 21 to 40")
 }
 
 func TestATransposedObservationIsRefused(t *testing.T) {
@@ -188,8 +188,8 @@ func TestATransposedObservationIsRefused(t *testing.T) {
 	c := configure(t, tinySAC)
 	c.Env, c.EnvOptions, c.NewEnv = "", nil, grid(2, 3).make
 	p := policyOf(t, open(t, c))
-	assert.NoError(t, agent.Fits(p, grid(2, 3).spec))
-	assert.ErrorContains(t, agent.Fits(p, grid(3, 2).spec), "transpose")
+	assert.NoError(t, play.Fits(p, grid(2, 3).spec))
+	assert.ErrorContains(t, play.Fits(p, grid(3, 2).spec), "transpose")
 }
 
 // restricted is a quiz with two choices among three options, of which it allows only the first and the last.

@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
@@ -163,17 +165,21 @@ func JoinStates(members []State) State {
 	return all
 }
 
-// lineUp returns a driver for each agent of a task, from a team's policy or one that plays every seat.
-func lineUp(p *policy.Policy, spec envs.Spec, byOrder bool) ([]*driver, error) {
-	drivers := make([]*driver, spec.NumAgents())
-	if p.Teammates != nil && p.Seats() != len(drivers) {
-		return nil, fmt.Errorf("the policy has %d seats, but the task has %d to fill; name one, as in POLICY#0", p.Seats(), len(drivers))
+// seat applies the run's keys under "team." to its environment.
+func (c *Config) seat(env envs.Env) (_ envs.Env, err error) {
+	seating := play.Seating{Sample: c.Team.SamplePartners, CommonReward: c.CommonReward}
+	if seating.Allies, err = c.allies(env.Spec().NumAgents()); err != nil {
+		return nil, errors.Join(err, env.Close())
 	}
-	for seat := range drivers {
-		var err error
-		if drivers[seat], err = newDriver(p.Seat(seat), spec, byOrder); err != nil {
-			return nil, err
+	for _, path := range c.Team.Partners {
+		p, err := policy.Load(path)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("team.partners: %w", err), env.Close())
 		}
+		seating.Partners = append(seating.Partners, p)
 	}
-	return drivers, nil
+	if env, err = play.Seat(env, seating); err != nil {
+		return nil, fmt.Errorf("team.partners: %w", err)
+	}
+	return env, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
@@ -76,7 +77,7 @@ func (c *Evaluate) Check(a *agent.Agent) error {
 	}
 	env, err := c.makeEnv(a, max(1, p.Observation.Frames))
 	if err == nil {
-		err = errors.Join(agent.Fits(p, env.Spec()), env.Close())
+		err = errors.Join(play.Fits(p, env.Spec()), env.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("evaluate: %w", err)

@@ -9,9 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/envs/envtest"
 	"github.com/forage-rl/forage/envs/overcooked"
 	rules "github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/policy"
@@ -84,30 +81,4 @@ func TestTeamsResumeExactly(t *testing.T) {
 	}
 	requireRefused(t, forage(t, "train", "mappo", "--env", kitchen, "team.allies=[1]", "--out", t.TempDir()), "team.partners", "2 seats")
 	requireRefused(t, forage(t, "train", "mappo", "--env", kitchen, "team.shared=false", "--out", t.TempDir()), "maddpg")
-}
-
-func TestSeatedTasksKeepTheContractAndShareRewards(t *testing.T) {
-	partner, _ := constant(t, overcooked.Interact, policy.Softmax)
-	seated := func(seating agent.Seating) func() (envs.Env, error) {
-		return func() (envs.Env, error) {
-			o := overcooked.Default("asymmetric_advantages")
-			o.Shaping = 1
-			env, err := o.New()
-			require.NoError(t, err)
-			return agent.Seat(env, seating)
-		}
-	}
-	require.NoError(t, envtest.Check(seated(agent.Seating{Allies: []int{1}, Partners: []*policy.Policy{partner}, Sample: true})))
-
-	var rewards [2][]float32
-	for i := range rewards {
-		env, err := seated(agent.Seating{Allies: []int{0, 1}, CommonReward: i == 1})()
-		require.NoError(t, err)
-		d, err := agent.Record(t.Context(), env, agent.RecordOptions{Steps: 30, Scripted: true})
-		require.NoError(t, err)
-		rewards[i] = d.AgentRewards
-	}
-	first := slices.Index(rewards[0], 3) &^ 1
-	assert.ElementsMatch(t, []float32{3, 0}, rewards[0][first:][:2])
-	assert.Equal(t, []float32{3, 3}, rewards[1][first:][:2])
 }

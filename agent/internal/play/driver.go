@@ -1,4 +1,4 @@
-package agent
+package play
 
 import (
 	"errors"
@@ -30,7 +30,7 @@ func linkTo(p *policy.Policy, spec envs.Spec, byOrder bool) (space.Link, error) 
 	} else if err != nil {
 		return link, err
 	}
-	return link, checkActsWithin(link, spec)
+	return link, CheckActsWithin(link, spec)
 }
 
 // driver lets one network act for one agent of a task, each in its own layout.
@@ -94,4 +94,27 @@ func (d *driver) forbid(spec envs.Spec, action []float32, scoreMask []bool) {
 func share[T any](values []T, i, n int) []T {
 	size := len(values) / n
 	return values[i*size:][:size]
+}
+
+// lineUp returns a driver for each agent of a task, from a team's policy or one that plays every seat.
+func lineUp(p *policy.Policy, spec envs.Spec, byOrder bool) ([]*driver, error) {
+	drivers := make([]*driver, spec.NumAgents())
+	if p.Teammates != nil && p.Seats() != len(drivers) {
+		return nil, fmt.Errorf("the policy has %d seats, but the task has %d to fill; name one, as in POLICY#0", p.Seats(), len(drivers))
+	}
+	for seat := range drivers {
+		var err error
+		if drivers[seat], err = newDriver(p.Seat(seat), spec, byOrder); err != nil {
+			return nil, err
+		}
+	}
+	return drivers, nil
+}
+
+// CheckActsWithin says why a task, which the link converts to a policy's layout, cannot take all of its actions.
+func CheckActsWithin(link space.Link, task envs.Spec) error {
+	if err := link.Action.Reverse().CheckChoices(); err != nil {
+		return fmt.Errorf("the policy may choose what %s does not take: %w", task.ID, err)
+	}
+	return nil
 }

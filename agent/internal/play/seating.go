@@ -1,4 +1,4 @@
-package agent
+package play
 
 import (
 	"bytes"
@@ -212,23 +212,4 @@ func (t *table) RestoreState(state []byte) error {
 	t.source = source
 	saved := bytes.NewReader(state)
 	return errors.Join(binary.Read(saved, binary.LittleEndian, t.obs), binary.Read(saved, binary.LittleEndian, t.mask), binary.Read(saved, binary.LittleEndian, t.out))
-}
-
-// seat applies the run's keys under "team." to its environment.
-func (c *Config) seat(env envs.Env) (_ envs.Env, err error) {
-	seating := Seating{Sample: c.Team.SamplePartners, CommonReward: c.CommonReward}
-	if seating.Allies, err = c.allies(env.Spec().NumAgents()); err != nil {
-		return nil, errors.Join(err, env.Close())
-	}
-	for _, path := range c.Team.Partners {
-		p, err := policy.Load(path)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("team.partners: %w", err), env.Close())
-		}
-		seating.Partners = append(seating.Partners, p)
-	}
-	if env, err = Seat(env, seating); err != nil {
-		return nil, fmt.Errorf("team.partners: %w", err)
-	}
-	return env, nil
 }
