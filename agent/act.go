@@ -50,7 +50,7 @@ func (a *Agent) ActWith(observations []float32, options ActOptions) (actions []f
 		if err != nil {
 			return nil, fmt.Errorf("observation %d: %w", row, err)
 		}
-		if a.inputs.task != nil {
+		if a.inputs.Task != nil {
 			action = actor.Encoded()
 		}
 		actions = append(actions, action...)

@@ -3,12 +3,16 @@ package agent
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/inputs"
 	"github.com/forage-rl/forage/agent/internal/logs"
 	"github.com/forage-rl/forage/agent/internal/owner"
 	"github.com/forage-rl/forage/agent/internal/peers"
+	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/progress"
 	"github.com/forage-rl/forage/policy"
@@ -18,7 +22,8 @@ import (
 // Agent is one run in progress. It is not safe for concurrent use.
 type Agent struct {
 	config       Config
-	inputs       *Inputs
+	inputs       *inputs.Set
+	configured   Callbacks  // those of the key "callbacks"
 	dir          *owner.Dir // nil without a run folder
 	openSchedule bool       // neither a setting nor an earlier start has fixed schedule_steps
 	parts
@@ -99,7 +104,19 @@ func (a *Agent) Folder() string { return a.config.Out }
 func (a *Agent) Task() envs.Spec { return a.setup.Task }
 
 // NewEnv makes another copy of that environment, which the caller must Close.
-func (a *Agent) NewEnv() (envs.Env, error) { return a.inputs.makeEnv(&a.config) }
+func (a *Agent) NewEnv() (envs.Env, error) {
+	env, err := a.config.seatedEnv()
+	if err != nil {
+		return nil, err
+	}
+	return a.inputs.Convert(env)
+}
+
+// DataFiles identifies the training data, as it was read.
+func (a *Agent) DataFiles() []rundir.DataFile { return slices.Clone(a.inputs.Files) }
+
+// DataProblems returns what was repaired or noticed in the data that the run learns from and is validated on.
+func (a *Agent) DataProblems() data.Problems { return append(data.Problems{}, a.inputs.Problems...) }
 
 // Updates returns the number of updates made. Offline, that is the steps.
 func (a *Agent) Updates() int64 { return a.updates }
@@ -110,11 +127,6 @@ func (a *Agent) Copies() int64 {
 		return 0
 	}
 	return a.config.stride()
-}
-
-// MayReplace reports whether a callback may replace a file of its own that exists: the run continues, or has Force.
-func (a *Agent) MayReplace() bool {
-	return a.config.Force || a.trial || a.started || a.saved.step >= 0 || a.step > 0
 }
 
 // Episodes returns the number of episodes that have ended in training.

@@ -43,6 +43,8 @@ type Algorithm struct {
 	Follows *Algorithm
 	// Goals says that it needs a task with [envs.Goals].
 	Goals bool
+	// ScalesByBounds says that, online with no buffer of the run's, observations are standardised by the task's bounds.
+	ScalesByBounds bool
 }
 
 // LearnerConfig is an algorithm's own settings.
@@ -123,3 +125,14 @@ type Valuer interface {
 	// Discount returns the discount that those values are under.
 	Discount() float64
 }
+
+// Imaginer is a [LearnerConfig] that learns in a model of the task.
+type Imaginer interface {
+	// Terminates reports whether imagined episodes can, even if no real one does. The task may be nil.
+	Terminates(task *envs.Spec) bool
+	// TakesModelIn reports whether the settings name a model that was fitted in these units.
+	TakesModelIn(units replay.Transform) bool
+}
+
+// drawsBatches reports whether the learner's transitions come through a [replay.Transform].
+func (a Algorithm) drawsBatches() bool { return !a.Online || a.Replays }

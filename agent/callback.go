@@ -121,7 +121,7 @@ func memories(c Callback, into map[string]any) map[string]any {
 
 // watch makes these the callbacks of a call to Train, and gives them what the checkpoint remembers.
 func (a *Agent) watch(callbacks []Callback) error {
-	a.callbacks = slices.Concat(Callbacks(callbacks), a.inputs.callbacks)
+	a.callbacks = slices.Concat(Callbacks(callbacks), a.configured)
 	if err := a.checkCallbacks(a.callbacks); err != nil && !a.config.follows() {
 		return err
 	}

@@ -67,7 +67,7 @@ func (a *Agent) snapshot(s *torch.Scope) (*checkpoint.Snapshot, error) {
 		RandomDevice: state.Device, Stats: run.log.Tally, Reported: a.reported, Means: run.log.Means,
 		Updates: a.updates, Episodes: a.episodes, Owed: a.owed,
 		Callbacks: memories, StoppedBy: a.stoppedBy, Goal: a.goal(), ID: a.id,
-		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Parts: a.inputs.observations.Fields().Trimmed(),
+		Algo: a.config.Algorithm.Name, ObsSize: run.ObsSize, Parts: a.inputs.Observations.Fields().Trimmed(),
 		Units: run.Transform, Horizon: run.Horizon, Copies: a.copies(),
 	}
 	return now, err
@@ -97,7 +97,7 @@ func (a *Agent) restore(s *torch.Scope, from *checkpoint.Saved) error {
 	}
 	saved, has := from.Environments()
 	if a.collector.broken = !has; !has {
-		a.warn(fmt.Sprintf("the checkpoint has no state of %s, so new episodes start, and the run will differ from an unbroken one", a.inputs.task.ID))
+		a.warn(fmt.Sprintf("the checkpoint has no state of %s, so new episodes start, and the run will differ from an unbroken one", a.inputs.Task.ID))
 	} else if err := a.collector.vector.RestoreState(saved); err != nil {
 		return fmt.Errorf("%s: %w", from.Path, err)
 	}

@@ -24,12 +24,13 @@ func (a *Agent) Claim(path string) error {
 	if _, err := os.Stat(path); err != nil {
 		return nil //nolint:nilerr // Nothing is there to lose.
 	}
+	continues := a.trial || a.started || a.saved.step >= 0 || a.step > 0
 	switch err := a.config.inputFiles().Check(path); {
 	case err != nil:
 		return fmt.Errorf("%w; choose another name", err)
 	case !folder.HoldsWeights(path):
 		return fmt.Errorf("%s exists, and Forage did not write it; move it, or choose another name", path)
-	case !a.MayReplace():
+	case !a.config.Force && !continues:
 		return fmt.Errorf("%s exists; choose another name, or add --force to replace it", path)
 	}
 	return nil

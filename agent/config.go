@@ -124,9 +124,7 @@ type Config struct {
 	// Torch holds those options of the tensor library that have no key.
 	Torch torch.Options
 
-	implied    config.Values     // the keys that Configure was not given, as it left them
-	knownFiles map[string]string // the hashes in the record of the run that this continues
-	continues  bool
+	implied config.Values // the keys that Configure was not given, as it left them
 }
 
 // NewConfig returns an algorithm's defaults.

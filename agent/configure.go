@@ -85,6 +85,9 @@ func configure(algorithm Algorithm, settings config.Settings) (*Config, error) {
 	return c, torch.Device(c.Device).Validate()
 }
 
+// rewardKeys each give rewards a literal scale.
+var rewardKeys = []string{"reward.scale", "reward.shift", "reward.return_range"}
+
 func (c *Config) apply(pairs []string, settings config.Settings) error {
 	first, err := config.ParseArgs(pairs)
 	if err != nil {

@@ -9,17 +9,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/algos/sac"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // run trains in a folder, and lets it go.
@@ -210,7 +211,7 @@ func TestOnlyClipsMakeAFolderOfClips(t *testing.T) {
 	write := func(path, text string) {
 		require.NoError(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666)))
 	}
-	changes := func(motion string, info *rundir.Info) []agent.Change {
+	changes := func(motion string, info *rundir.Info) []rundir.Change {
 		changes, err := configure(t, "bc env=Humanoid/imitate env.motion="+motion).Changes(info)
 		require.NoError(t, err)
 		return changes
@@ -228,4 +229,17 @@ func TestOnlyClipsMakeAFolderOfClips(t *testing.T) {
 	assert.Empty(t, changes("own", info))
 	write("own/a.TXT", clip+" ")
 	assert.Len(t, changes("own", info), 1)
+}
+
+func TestARunThatAppearsWhileTheInputsAreReadIsContinued(t *testing.T) {
+	dir, c := t.TempDir(), configure(t, tinySAC+" steps=40")
+	overtake := sync.OnceFunc(func() { mustRun(t, configure(t, tinySAC+" steps=20"), dir) })
+	c.NewEnv = func() (envs.Env, error) {
+		overtake()
+		return maker("Pendulum-v1")()
+	}
+	assert.EqualValues(t, 20, mustRun(t, c, dir).ResumedFrom)
+	info, err := rundir.Read(dir)
+	require.NoError(t, err)
+	assert.Equal(t, "20", fmt.Sprint(info.Settings["schedule_steps"]), "the schedule is that of the first start")
 }

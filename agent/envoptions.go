@@ -18,7 +18,7 @@ type portableEnv struct {
 func (a *Agent) envOptions() (map[string]string, map[string][]string) {
 	if c, known := &a.config, &a.portableEnv; known.options == nil {
 		options := map[string]string{}
-		if d := a.inputs.train; d != nil && d.Variant != "" {
+		if d := a.inputs.Train; d != nil && d.Variant != "" {
 			key, value, _ := strings.Cut(strings.TrimPrefix(d.Variant, "env."), "=")
 			options[key] = value
 		}

@@ -1,17 +1,15 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/scaling"
 	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -24,7 +22,7 @@ import (
 func (a *Agent) initialPolicy(from *checkpoint.Saved) (*policy.Policy, error) {
 	c := &a.config
 	if from == nil {
-		return a.inputs.loadInit(c)
+		return a.loadInit()
 	}
 	began, err := from.Init()
 	if err != nil {
@@ -32,7 +30,7 @@ func (a *Agent) initialPolicy(from *checkpoint.Saved) (*policy.Policy, error) {
 	}
 	same := (began != nil) == c.hasInit()
 	if now, err := c.readInit(); same && began != nil && err == nil {
-		same = hashPolicy(now) == hashPolicy(began)
+		same = folder.HashPolicy(now) == folder.HashPolicy(began)
 	}
 	if !same && a.dir != nil {
 		return nil, fmt.Errorf("%s holds a different run: init was %s and is now %q, which is not the same policy; choose another --out, or add --force to replace it",
@@ -50,7 +48,8 @@ func (c *Config) readInit() (*policy.Policy, error) {
 	return policy.Load(c.Init)
 }
 
-func (in *Inputs) loadInit(c *Config) (*policy.Policy, error) {
+func (a *Agent) loadInit() (*policy.Policy, error) {
+	c := &a.config
 	if !c.hasInit() {
 		return nil, nil
 	}
@@ -58,7 +57,7 @@ func (in *Inputs) loadInit(c *Config) (*policy.Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
-	if err := checkSameLayout(p.Layout().Unnamed(), in.networks()); err != nil {
+	if err := a.inputs.CheckNetworks(p.Layout().Unnamed()); err != nil {
 		return nil, fmt.Errorf("init: %w", err)
 	}
 	return p, nil
@@ -109,7 +108,7 @@ func (a *Agent) finishInit(s *torch.Scope) error {
 func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 	c := &a.config
 	info, err := rundir.Read(c.Init)
-	if err != nil {
+	if err != nil || c.Init == "" {
 		return nil, ""
 	}
 	_, hasValues := info.Settings["discount"]
@@ -122,60 +121,17 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 	if err != nil {
 		return nil, err.Error()
 	}
-	if reason := otherUnits(saved.Loop.Units, a.setup.Transform); hasValues && reason != "" {
+	if reason := scaling.Difference(saved.Loop.Units, a.setup.Transform); hasValues && reason != "" {
 		return nil, reason
 	}
 	return saved.Networks(), ""
 }
 
-// probe returns one of n observations from all over the data or, with none, the task's space.
-func (in *Inputs) probe(i, n int) []float32 {
-	if d := in.train; d != nil {
-		return d.Observations[i*len(d.Terminated)/n*d.ObservationSize:][:d.ObservationSize]
-	}
-	obs := make([]float32, in.observations.Size)
-	in.task.Observation.Sample(rand.New(rand.NewPCG(uint64(i), 0)), obs)
-	for j, x := range obs {
-		obs[j] = min(max(x, -10), 10) // some bounds only stand in for infinity
-	}
-	return obs
-}
-
-// checkActsLikeInit compares the two policies on some observations.
+// checkActsLikeInit compares each seat with that of the policy that the run began as.
 func (a *Agent) checkActsLikeInit() error {
 	ours, err := a.Policy()
 	for seat := 0; err == nil && seat < ours.Seats(); seat++ {
-		err = a.checkActsAlike(ours.Seat(seat), a.setup.began.Seat(seat))
+		err = a.inputs.CheckActsAlike(ours.Seat(seat), a.setup.began.Seat(seat))
 	}
 	return err
-}
-
-func (a *Agent) checkActsAlike(ours, init *policy.Policy) error {
-	const probes, tolerance = 256, 1e-5
-	now, errNow := ours.NewActor()
-	before, errBefore := init.NewActor()
-	if err := errors.Join(errNow, errBefore); err != nil {
-		return err
-	}
-	_, half := replay.Middle(ours.Action)
-	for i := range probes {
-		obs := a.inputs.probe(i, probes)
-		_, errNow := now.Act(obs)
-		_, errBefore := before.Act(obs)
-		if err := errors.Join(errNow, errBefore); err != nil {
-			return err
-		}
-		got, want := now.Encoded(), before.Encoded()
-		for j := range want {
-			limit := tolerance
-			if half != nil {
-				limit *= float64(half[j])
-			}
-			if math.Abs(float64(got[j]-want[j])) > limit {
-				return fmt.Errorf("where that acts %.4g, it would act %.4g (value %d), as its head is %q and the policy's is %q; fine-tune with the policy's own kind of algorithm",
-					want[j], got[j], j, ours.Head.Output, init.Head.Output)
-			}
-		}
-	}
-	return nil
 }

@@ -117,12 +117,12 @@ func (a *Agent) collect(s *torch.Scope) (t envs.Transitions, err error) {
 			err = checkTransitions(t)
 		}
 		if err != nil {
-			c.broken, err = true, outsideFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.task.ID, a.step, err)}
+			c.broken, err = true, outsideFailure{fmt.Errorf("%s failed at step %d: %w", a.inputs.Task.ID, a.step, err)}
 			return
 		}
 		a.step += a.config.stride()
 		a.owed = c.learner.Observe(c.chosen, t)
-		a.episodes += a.setup.log.Means.AddEpisodes(t, a.inputs.task)
+		a.episodes += a.setup.log.Means.AddEpisodes(t, a.inputs.Task)
 		err = a.followUnits(t)
 	})
 	return t, err

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
-	"slices"
 
 	"github.com/forage-rl/forage/agent/internal/checkpoint"
+	"github.com/forage-rl/forage/agent/internal/folder"
+	"github.com/forage-rl/forage/agent/internal/inputs"
 	"github.com/forage-rl/forage/agent/internal/owner"
+	"github.com/forage-rl/forage/agent/internal/record"
+	"github.com/forage-rl/forage/agent/internal/scaling"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
@@ -22,72 +26,49 @@ import (
 // New loads and audits the data, and builds the learner: afresh, or as the newest checkpoint in the
 // run folder has it. It writes nothing, and the caller must Close the agent.
 func New(c *Config) (*Agent, error) {
-	a := &Agent{config: *c, saved: position{step: -1}, reported: checkpoint.Report{Step: -1}}
-	if err := a.open(); err != nil {
-		return nil, errors.Join(err, a.Close())
-	}
-	return a, nil
-}
-
-func (a *Agent) open() (err error) {
-	c := &a.config
-	// The record may decide how the data is read. What is wrong with it is told once the folder has been taken.
-	if run, err := rundir.Read(c.Out); err == nil && c.Out != "" && !c.Force {
-		if err := c.continueRun(run); err != nil {
-			return err
+	for {
+		a := &Agent{config: *c, saved: position{step: -1}, reported: checkpoint.Report{Step: -1}}
+		err := a.open()
+		if err == nil {
+			return a, nil
+		}
+		if err = errors.Join(err, a.Close()); !errors.Is(err, errOvertaken) {
+			return nil, err
 		}
 	}
-	if a.inputs, err = c.Check(nil); err != nil {
+}
+
+// errOvertaken makes [New] start again: the record, which may decide how the data is read, is no longer the one that it saw.
+var errOvertaken = errors.New("another process wrote to the run's folder while the data was being read")
+
+// open resolves the config and loads the inputs, takes the folder and compares with what it holds, and builds.
+func (a *Agent) open() error {
+	c := &a.config
+	stored := c.storedRun()
+	resolved, err := c.resolve(stored)
+	if err != nil {
+		return err
+	}
+	if a.inputs, a.configured, err = c.check(resolved, &inputs.Cache{}); err != nil {
+		return err
+	}
+	c.Steps = c.wholeSteps(c.Steps)
+	a.openSchedule, c.ScheduleSteps = c.ScheduleSteps == 0, cmp.Or(c.ScheduleSteps, c.Steps)
+
+	if err := a.takeFolder(stored); err != nil {
 		return err
 	}
 	if err := a.meet(); err != nil {
 		return err
 	}
-	c.Steps = c.wholeSteps(c.Steps)
-	if c.hasEnv() && !c.follows() {
-		if a.env, err = a.ownEnv(); err != nil {
-			return err
-		}
+	if err := a.connect(a.torchOptions(stored)); err != nil {
+		return err
 	}
-	if c.Out != "" {
-		options := owner.Options{Force: c.Force, Inputs: c.inputFiles(), Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}
-		if a.dir, err = owner.Open(c.Out, options); err != nil {
-			return err
-		}
-	}
-	options := c.Torch
-	options.Device, options.Threads, options.NoGraphs, options.TF32, options.Warn = torch.Device(c.Device), c.Threads, !c.Graphs, c.TF32, a.warn
-	var conflicts []string
-	if a.dir != nil && a.dir.Previous() != nil {
-		previous := a.dir.Previous()
-		options.Threads = cmp.Or(c.Threads, min(previous.Threads, cores.Available()))
-		// Another process may have begun the run while the data was being read.
-		if err := c.continueRun(previous); err != nil {
-			return err
-		}
-		for _, change := range c.differences(previous) {
-			if !change.Free {
-				conflicts = append(conflicts, change.Text)
-			}
-		}
-	}
-	a.openSchedule, c.ScheduleSteps = c.ScheduleSteps == 0, cmp.Or(c.ScheduleSteps, c.Steps)
-	if a.session, err = torch.Open(options); err != nil {
+	from, err := a.findStart(resolved)
+	if err != nil {
 		return err
 	}
 
-	var from *checkpoint.Saved
-	if a.dir != nil {
-		if from, err = checkpoint.Parse(a.dir.Prepare(a.info(), conflicts)); err != nil {
-			return err
-		}
-	}
-	if from, err = a.shareStart(from); err != nil {
-		return err
-	}
-	if from != nil && from.Step > c.Steps {
-		return fmt.Errorf("%s already has %d steps, more than the %d asked for; steps are a total, so raise them or choose another --out", c.Out, from.Step, c.Steps)
-	}
 	if err := a.do(func(s *torch.Scope) error { return a.start(s.Lasting(), from) }); err != nil {
 		return err
 	}
@@ -97,11 +78,72 @@ func (a *Agent) open() (err error) {
 	return nil
 }
 
-func (a *Agent) info() rundir.Info {
+// storedRun returns the record of the run to continue, or nil. What is wrong with one is told when the folder is taken.
+func (c *Config) storedRun() *rundir.Info {
+	if c.Out == "" || c.Force {
+		return nil
+	}
+	stored, _ := rundir.Read(c.Out)
+	return stored
+}
+
+// takeFolder comes after the data is read, so that a run which is killed meanwhile leaves nothing behind.
+func (a *Agent) takeFolder(stored *rundir.Info) (err error) {
+	c := &a.config
+	if c.Out == "" || c.follows() {
+		return nil
+	}
+	options := owner.Options{Force: c.Force, Inputs: c.inputFiles(), Warn: a.warn, NoCSV: !c.Log.CSV, NoEvents: !c.Log.TensorBoard}
+	if a.dir, err = owner.Open(c.Out, options); err != nil {
+		return err
+	}
+	if now := a.dir.Previous(); (now == nil) != (stored == nil) || now != nil && !reflect.DeepEqual(now.Settings, stored.Settings) {
+		return errOvertaken
+	}
+	return nil
+}
+
+func (a *Agent) torchOptions(stored *rundir.Info) torch.Options {
+	c := &a.config
+	options := c.Torch
+	options.Device, options.Threads, options.NoGraphs, options.TF32, options.Warn = torch.Device(c.Device), c.Threads, !c.Graphs, c.TF32, a.warn
+	if stored != nil {
+		options.Threads = cmp.Or(c.Threads, min(stored.Threads, cores.Available()))
+	}
+	return options
+}
+
+// connect makes the environment for evaluations, and the session.
+func (a *Agent) connect(options torch.Options) (err error) {
+	if a.config.hasEnv() && !a.config.follows() {
+		if a.env, err = a.ownEnv(); err != nil {
+			return err
+		}
+	}
+	a.session, err = torch.Open(options)
+	return err
+}
+
+// findStart refuses a folder that holds another run, and returns the checkpoint to continue from, or nil.
+func (a *Agent) findStart(resolved record.Resolved) (from *checkpoint.Saved, err error) {
+	c := &a.config
+	if a.dir != nil {
+		if from, err = checkpoint.Parse(a.dir.Prepare(a.info(resolved), resolved.Changes)); err != nil {
+			return nil, err
+		}
+	}
+	if from, err = a.shareStart(from); from != nil && from.Step > c.Steps {
+		return nil, fmt.Errorf("%s already has %d steps, more than the %d asked for; steps are a total, so raise them or choose another --out", c.Out, from.Step, c.Steps)
+	}
+	return from, err
+}
+
+func (a *Agent) info(resolved record.Resolved) rundir.Info {
 	c, options := &a.config, a.session.Options()
 	info := rundir.Info{
 		Algo: c.Algorithm.Name, Env: c.Env, Seed: uint64(c.Seed), TargetSteps: c.Steps,
-		Settings: c.located(), Files: c.fileHashes(), DataReturn: a.inputs.dataReturn, Problems: a.inputs.recordedProblems(),
+		Settings: record.Located(c.schema()), Given: resolved.Given, Files: resolved.Files,
+		DataReturn: a.inputs.DataReturn, Problems: a.inputs.RecordedProblems(),
 		Device: string(options.Device), Threads: options.Threads,
 		Versions: map[string]string{"forage": version.Get().String(), "go": runtime.Version(), "kernels": options.Kernels},
 	}
@@ -110,10 +152,9 @@ func (a *Agent) info() rundir.Info {
 			info.Versions[string(part.Part)] = part.Version
 		}
 	}
-	// The run itself fills in schedule_steps.
-	info.Given = slices.DeleteFunc(c.givenKeys(), func(key string) bool { return c.Free(key) || key == "schedule_steps" })
 	for _, file := range a.inputs.Files {
-		info.Data = append(info.Data, rundir.DataFile{Path: absolute(file.Path, "*"), Hash: file.Hash, ReadHash: file.ReadHash})
+		file.Path = folder.Absolute(file.Path, "*")
+		info.Data = append(info.Data, file)
 	}
 	return info
 }
@@ -124,7 +165,7 @@ func (a *Agent) start(s *torch.Scope, from *checkpoint.Saved) error {
 	if err != nil {
 		return err
 	}
-	units, err := a.units(from, init)
+	units, err := a.firstUnits(from, init)
 	if err != nil {
 		return err
 	}
@@ -143,13 +184,13 @@ func (a *Agent) start(s *torch.Scope, from *checkpoint.Saved) error {
 func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transform, continues bool) (err error) {
 	c, in := &a.config, a.inputs
 	run := newSetup(s, c.Seed, c.seedFor)
-	run.ObsSize, run.Transform, run.Horizon = in.observations.Size, units, c.ScheduleSteps
-	run.began, run.Init = init, extended(init, units)
+	run.ObsSize, run.Transform, run.Horizon = in.Observations.Size, units, c.ScheduleSteps
+	run.began, run.Init = init, scaling.Extended(init, units)
 	run.FrozenSteps, run.Warn, run.Say = c.FreezeActor, a.warn, a.say
 	run.Folder, run.Continues, run.NewEnv = c.Out, continues, a.ownEnv
-	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.chosen, &a.step
-	if run.HeldOut = in.heldOut; in.task != nil {
-		run.Task = *in.task
+	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.Chosen, &a.step
+	if run.HeldOut = in.HeldOut; in.Task != nil {
+		run.Task = *in.Task
 	}
 	run.online, a.setup = c.Algorithm.Online, run
 
@@ -185,9 +226,9 @@ func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
 	} else if a.config.Algorithm.NextActions {
 		newBuffer = replay.NewWithNextActions
 	}
-	learners, heldOut := []*Setup{run}, []*data.Dataset{in.heldOut}
+	learners, heldOut := []*Setup{run}, []*data.Dataset{in.HeldOut}
 	if run.Players != nil {
-		learners, heldOut = run.Players, in.eachHeldOut
+		learners, heldOut = run.Players, in.EachHeldOut
 	}
 	a.validator = &validator{}
 	for i, own := range learners {
@@ -196,7 +237,7 @@ func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
 		}
 		if a.validator.buffers = append(a.validator.buffers, own.buffer); heldOut[i] != nil {
 			if a.validator.buffers[i], err = newBuffer(s, heldOut[i], run.Transform); err != nil {
-				return fmt.Errorf("validation on %s: %w", in.heldOut.Sources[0].Path, err)
+				return fmt.Errorf("validation on %s: %w", in.HeldOut.Sources[0].Path, err)
 			}
 		}
 	}

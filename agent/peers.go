@@ -59,7 +59,7 @@ func (a *Agent) meet() error {
 	here, err := peers.Meet(c.Peers, settings)
 	c.Torch.Peers, c.Torch.GPU, c.Threads = c.Peers, here.Index, cmp.Or(c.Threads, min(8, cores.Share(max(1, here.Sharing))))
 	if c.follows() {
-		c.Out, c.Progress, c.Loggers, c.Log.WandB, a.inputs.callbacks = "", nil, nil, "off", nil
+		c.Out, c.Progress, c.Loggers, c.Log.WandB, a.configured = "", nil, nil, "off", nil
 	}
 	return err
 }

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 
 	"github.com/forage-rl/forage/policy"
@@ -15,7 +13,7 @@ import (
 func (a *Agent) Policy() (*policy.Policy, error) {
 	c, t := &a.config, a.setup.Transform
 	p := &policy.Policy{
-		Observation: a.inputs.observations, Action: t.Actions, Normalizer: t.Observations, Masked: a.inputs.masked,
+		Observation: a.inputs.Observations, Action: t.Actions, Normalizer: t.Observations, Masked: a.inputs.Masked,
 		Env: c.Env, Origin: fmt.Sprintf("%s after %d steps, seed %d", c.Algorithm.Name, a.step, c.Seed),
 	}
 	_, p.WithoutPlanner = c.planning()
@@ -45,12 +43,4 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 func (a *Agent) Weights() (weights []tensorfile.Tensor, err error) {
 	err = a.session.Do(func(s *torch.Scope) { weights = nn.Save(s, a.learner.State().Networks) })
 	return weights, err
-}
-
-func hashWeights(weights []tensorfile.Tensor) string {
-	hash := sha256.New()
-	for _, t := range weights {
-		hash.Write(t.Data)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

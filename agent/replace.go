@@ -66,7 +66,7 @@ func (a *Agent) load(from *checkpoint.Saved) error {
 	if state.Algo != c.Algorithm.Name {
 		return fmt.Errorf("%s was trained by %s, not %s; LoadPolicy and init= take just its policy", from.Path, state.Algo, c.Algorithm.Name)
 	}
-	if err := checkSameLayout(from.Layout(), a.inputs.networks()); err != nil {
+	if err := a.inputs.CheckNetworks(from.Layout()); err != nil {
 		return err
 	}
 	init, err := from.Init()
@@ -92,7 +92,7 @@ func (a *Agent) LoadPolicy(p *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.Validate(), ours.LoadStateDict(p.StateDict()), checkSameLayout(p.Layout(), a.inputs.networks())); err != nil {
+	if err := cmp.Or(p.Validate(), ours.LoadStateDict(p.StateDict()), a.inputs.CheckNetworks(p.Layout())); err != nil {
 		return fmt.Errorf("the policy does not fit the actor: %w", err)
 	}
 	units := a.setup.Transform
@@ -129,7 +129,7 @@ func (a *Agent) SetEnv(newEnv func() (envs.Env, error), copies int) error {
 			return err
 		}
 		a.inputs = new(*a.inputs)
-		if err := a.inputs.takeTask(c, spec); err != nil {
+		if err := a.inputs.TakeTask(spec); err != nil {
 			return err
 		}
 		if a.dir == nil && spec.ID != c.Env {
@@ -193,18 +193,13 @@ func (a *Agent) replace(r replacement) (err error) {
 	return old.closeParts()
 }
 
-func (a *Agent) rebuild(r replacement, options torch.Options) (err error) {
+func (a *Agent) rebuild(r replacement, options torch.Options) error {
 	if r.adjust != nil {
 		if err := r.adjust(); err != nil {
 			return err
 		}
 	}
-	if a.config.hasEnv() {
-		if a.env, err = a.ownEnv(); err != nil {
-			return err
-		}
-	}
-	if a.session, err = torch.Open(options); err != nil {
+	if err := a.connect(options); err != nil {
 		return err
 	}
 	return a.do(func(s *torch.Scope) error {

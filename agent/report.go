@@ -14,7 +14,7 @@ import (
 // generator of the training.
 func (a *Agent) evaluate(ctx context.Context, s *torch.Scope) error {
 	e := a.config.Eval
-	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.heldOutHash)
+	how := fmt.Sprint(e.Episodes, e.Sample, e.Noise, e.Video, a.inputs.HeldOutHash)
 	if e.MaxSteps > 0 {
 		how += fmt.Sprint(" cut at ", e.MaxSteps)
 	}
@@ -72,7 +72,7 @@ func (a *Agent) playEvaluation(ctx context.Context, s *torch.Scope) (figures map
 	}
 	played, err := c.evaluateWith(ctx, s, now, a.env, options)
 	if err != nil {
-		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.task.ID, err)}
+		return nil, outsideFailure{fmt.Errorf("evaluating in %s: %w", a.inputs.Task.ID, err)}
 	}
 	if warning := played.Warning(); warning != "" {
 		a.warn(warning)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent/internal/play"
-	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
@@ -45,34 +44,9 @@ func (c *Config) allies(agents int) ([]int, error) {
 // separate reports whether each ally has networks of its own.
 func (c *Config) separate() bool { return c.Algorithm.Team || !c.Team.Shared }
 
-// seatData turns a team's logs into its allies' own, and leaves a single agent's as they are.
-func (in *Inputs) seatData(c *Config) error {
-	if in.train.Agents <= 1 {
-		if c.Algorithm.Online && c.Algorithm.Team && in.task.NumAgents() > 1 {
-			return fmt.Errorf("%s is a log of single agents, but %s needs the steps of the whole team", in.Files[0].Path, c.Algorithm.Name)
-		}
-		in.eachChosen, in.eachHeldOut = []*data.Dataset{in.chosen}, []*data.Dataset{in.heldOut}
-		return nil
-	}
-	seats, err := c.allies(in.train.Agents)
-	if err != nil {
-		return err
-	}
-	whole := in.chosen == in.train
-	if in.train, in.eachChosen = in.train.Seats(seats, c.CommonReward); whole {
-		in.chosen = in.train
-	} else {
-		in.chosen, in.eachChosen = in.chosen.Seats(seats, c.CommonReward)
-	}
-	if in.eachHeldOut = make([]*data.Dataset, len(seats)); in.heldOut != nil {
-		in.heldOut, in.eachHeldOut = in.heldOut.Seats(seats, c.CommonReward)
-	}
-	return nil
-}
-
 // addPlayers gives the run a setup for each ally.
 func (a *Agent) addPlayers() error {
-	run, n := a.setup, len(a.inputs.eachChosen)
+	run, n := a.setup, len(a.inputs.EachChosen)
 	if a.config.Algorithm.Online {
 		n = run.Task.NumAgents()
 	}
@@ -88,8 +62,8 @@ func (a *Agent) addPlayers() error {
 		if run.Init != nil {
 			player.Init = run.Init.Seat(i)
 		}
-		if a.inputs.eachChosen != nil {
-			player.Data = a.inputs.eachChosen[i]
+		if a.inputs.EachChosen != nil {
+			player.Data = a.inputs.EachChosen[i]
 		}
 		players = append(players, &player)
 	}

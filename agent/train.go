@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/internal/metrics"
+	"github.com/forage-rl/forage/agent/internal/record"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/progress"
 	"github.com/forage-rl/forage/torch"
@@ -72,7 +74,7 @@ func (a *Agent) TrainFor(ctx context.Context, steps int64, callbacks ...Callback
 		c.ScheduleSteps, a.setup.Horizon = c.Steps, c.Steps
 	}
 	if a.dir != nil {
-		if err := a.dir.Retarget(c.Steps, c.located()); err != nil {
+		if err := a.dir.Retarget(c.Steps, record.Located(c.schema())); err != nil {
 			return Result{}, err
 		}
 	}
@@ -110,7 +112,7 @@ func (a *Agent) finish(result Result, err error) (Result, error) {
 		if err != nil {
 			return result, err
 		}
-		result.WeightsSHA256, result.Figures, result.StoppedBy = hashWeights(weights), map[string]float64{}, a.stoppedBy
+		result.WeightsSHA256, result.Figures, result.StoppedBy = folder.HashWeights(weights), map[string]float64{}, a.stoppedBy
 		for name, value := range a.reported.Values {
 			result.Figures[strings.TrimPrefix(name, "eval/")] = value
 		}

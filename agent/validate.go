@@ -27,7 +27,7 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 	}
 	members := a.members()
 	batches := validationBatches * len(members)
-	if a.inputs.heldOut == nil {
+	if a.inputs.HeldOut == nil {
 		batches = len(members)
 	}
 	figures := map[string]float64{}
@@ -70,7 +70,7 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 		figures["validation/q_mean"] = t.LogValue(figures["validation/q_mean"], valuer.Discount())
 		figures["validation/td_error"] /= t.RewardScale * t.RewardScale
 	}
-	if a.inputs.heldOut == nil {
+	if a.inputs.HeldOut == nil {
 		clear(figures)
 	}
 	return figures, nil
@@ -82,7 +82,7 @@ func (a *Agent) checkPossible(q, discount float64) {
 		return
 	}
 	t := a.setup.Transform
-	best := max(0, t.Reward(float64(slices.Max(a.inputs.train.Rewards)))) / (1 - discount)
+	best := max(0, t.Reward(float64(slices.Max(a.inputs.Train.Rewards)))) / (1 - discount)
 	// The slack is for a critic that is still near its random start, or rightly near the limit.
 	if a.validator.warned = q > 1.05*best+1; a.validator.warned {
 		a.warn(fmt.Sprintf("at step %d the mean Q is %.4g, but these rewards allow no return above %.4g: the critic overestimates, "+

@@ -23,6 +23,7 @@ import (
 	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/internal/textfile"
+	"github.com/forage-rl/forage/policy"
 )
 
 const (
@@ -192,4 +193,19 @@ func (i *Info) TrainedIn(dir string) bool {
 // Reached reports whether the run is done, and would do nothing more if asked for that many steps.
 func (i *Info) Reached(steps int64) bool {
 	return i.Status == Done && (i.Step >= steps || i.StoppedBy != "" && i.TargetSteps == steps)
+}
+
+// HasChanged reports whether the run recorded the policy at path, as a partner, with other numbers than it has now.
+func (i *Info) HasChanged(path string) bool {
+	recorded := i.Files[folder.Absolute(path, policy.FileName)]
+	return recorded != "" && recorded != folder.HashFiles(path, policy.FileName)
+}
+
+// Change is a key whose value is not that of a recorded run.
+type Change struct {
+	Key string
+	// Text is such as "discount was 0.99 and is now 0.9".
+	Text string
+	// Free says that the run may continue all the same.
+	Free bool
 }

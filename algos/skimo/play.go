@@ -8,8 +8,6 @@ import (
 
 	"github.com/forage-rl/forage/algos/internal/hierarchy"
 	"github.com/forage-rl/forage/algos/internal/latent"
-	"github.com/forage-rl/forage/data/replay"
-	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -31,9 +29,6 @@ func (l *learner) makePolicy(s *torch.Scope) (p *latent.Policy, err error) {
 	run := l.run
 	switch {
 	case run.Init == nil:
-		if shift, scale := replay.Middle(policy.ActionSpace{Low: run.Task.Observation.Low, High: run.Task.Observation.High}); run.NormalizeObservations && modest(scale) {
-			run.Transform.Observations = policy.Normalizer{Shift: shift, Scale: scale}
-		}
 		return latent.Shape(l.cfg.Shape).NewPolicy(s, run, 0, 1)
 	case l.cfg.needsSkills && run.Init.Skills == nil:
 		return nil, errors.New("skills: the policy has none; name a run of `forage train skills`")
@@ -44,9 +39,6 @@ func (l *learner) makePolicy(s *torch.Scope) (p *latent.Policy, err error) {
 	}
 	return latent.PolicyFrom(s, run.Init)
 }
-
-// modest reports whether half-widths of bounds are real ones, and do not stand in for infinity.
-func modest(halves []float32) bool { return len(halves) > 0 && slices.Max(halves) < 1e4 }
 
 func (l *learner) startPlaying(s *torch.Scope) (err error) {
 	c, run := &l.cfg, l.run

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/policy"
 )
 
@@ -54,7 +53,7 @@ func pair(p *policy.Policy, agents int, paths []string, swap bool) (*policy.Poli
 // The user has named them, so they still play.
 func warnOfChangedPartners(cmd *cobra.Command, t trained, partners []string) {
 	for _, partner := range partners {
-		if agent.HasChanged(&t.run, partner) {
+		if t.run.HasChanged(partner) {
 			warner(cmd)(fmt.Sprintf("the partner %s has changed since %s was trained with it", partner, t.path))
 		}
 	}

@@ -127,8 +127,8 @@ func (d *Dir) Previous() *rundir.Info { return d.previous }
 
 // Prepare says which run is to be trained, and returns the newest whole checkpoint, or nil if the
 // run starts from nothing. It refuses to continue a run with another algorithm, other data, or
-// any changed settings, which the caller describes. It changes no file.
-func (d *Dir) Prepare(info rundir.Info, changed []string) (*folder.Checkpoint, error) {
+// any changed setting that is not free. It changes no file.
+func (d *Dir) Prepare(info rundir.Info, changed []rundir.Change) (*folder.Checkpoint, error) {
 	info.Result, info.CheckpointStep, info.Seconds = rundir.Result{Status: rundir.Running}, 0, 0
 	info.Command, info.CPU = os.Args, cpuName()
 	var checkpoint *folder.Checkpoint

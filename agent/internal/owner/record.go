@@ -19,8 +19,8 @@ func (d *Dir) writeInfo() error {
 	return rundir.Write(d.path, *d.info)
 }
 
-// conflicts names what makes next another run than previous, given the settings that do.
-func conflicts(previous, next *rundir.Info, settings []string) []string {
+// conflicts names what makes next another run than previous, given the settings that have changed.
+func conflicts(previous, next *rundir.Info, changed []rundir.Change) []string {
 	if previous.Algo != next.Algo {
 		return []string{config.Change{Key: "the algorithm", Old: previous.Algo, New: next.Algo}.String()}
 	}
@@ -28,7 +28,12 @@ func conflicts(previous, next *rundir.Info, settings []string) []string {
 	if !slices.EqualFunc(previous.Data, next.Data, func(a, b rundir.DataFile) bool { return a.Hash == b.Hash }) {
 		found = append(found, config.Change{Key: "the data", Old: dataText(previous), New: dataText(next)}.String())
 	}
-	return append(found, settings...)
+	for _, change := range changed {
+		if !change.Free {
+			found = append(found, change.Text)
+		}
+	}
+	return found
 }
 
 func hardware(i *rundir.Info) config.Values {

@@ -6,135 +6,95 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/forage-rl/forage/agent/internal/inputs"
+	"github.com/forage-rl/forage/agent/internal/record"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
-	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch"
 )
 
 // Inputs is what a run learns from, loaded and audited.
 type Inputs struct {
-	// Files identify the training data.
+	// Files identify the training data, as it was read.
 	Files []rundir.DataFile
 	// Warnings are findings that do not stop training.
 	Warnings []string
 
-	train, heldOut *data.Dataset // online, both may be nil; offline, the second
-	chosen         *data.Dataset // the episodes of train that batches come from
-	// chosen and heldOut again, for each ally. In a team's run the others hold all allies' own episodes.
-	eachChosen, eachHeldOut []*data.Dataset
-	task                    *envs.Spec // nil without an environment
-	masked                  bool       // the task forbids some choices at times
-	layout                  space.Layout
-	observations            policy.ObservationSpace
-	actions                 policy.ActionSpace
-	rewardScale             float64
-	dataReturn              *float64 // a team's log has none that compares with an evaluation's
-	problems                data.Problems
-	heldOutHash             string
-	callbacks               Callbacks // the config's
+	set       *inputs.Set
+	callbacks Callbacks // the config's
 }
+
+// DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
+type DataCache struct{ cache inputs.Cache }
 
 // Check loads and audits the data, and finds what would keep the run from starting, as far as that
 // can be known without libtorch. The cache may be nil.
 func (c *Config) Check(cache *DataCache) (*Inputs, error) {
-	if cache == nil {
-		cache = &DataCache{}
-	}
-	in := &Inputs{}
-	if err := c.resolveEnv(); err != nil {
-		return nil, err
-	}
-	if err := c.schema().Check("the config"); err != nil {
-		return nil, err
-	}
-	var err error
-	if in.callbacks, err = parseCallbacks(config.New("callbacks", c.Callbacks, "the config")); err != nil {
-		return nil, err
-	}
-	var task *envs.Spec
-	if c.hasEnv() {
-		spec, err := c.envSpec()
-		if err != nil {
-			return nil, err
-		}
-		task = &spec
-	}
-	if first := c.Algorithm.Follows; first != nil && !c.hasInit() {
-		return nil, fmt.Errorf("%s builds on a run of `forage train %s`; name it with %[2]s=RUN", c.Algorithm.Name, first.Name)
-	}
-	if c.Algorithm.Team && c.Team.Shared {
-		return nil, fmt.Errorf("%s has networks for each ally, and cannot take team.shared=true", c.Algorithm.Name)
-	}
-	if c.Algorithm.Online {
-		if err := c.checkOnline(task); err != nil {
-			return nil, err
-		}
-		if !c.hasData() {
-			return in, in.fromTask(c, task)
-		}
-	}
-
-	// A team's log has the partners' seats too.
-	logged := task
-	if len(c.Team.Partners) > 0 && logged != nil {
-		logged = new(*logged)
-		logged.Agents += len(c.Team.Partners)
-	}
-	var all *audited
-	switch {
-	case c.Dataset != nil:
-		all, err = audit(c.Dataset, logged)
-	case len(c.Data) == 0:
-		err = fmt.Errorf("%s learns from logged data; name a dataset with --data", c.Algorithm.Name)
-	default:
-		all, err = cache.load(c.Data, c.DataOptions, logged)
-	}
+	resolved, err := c.resolve(nil)
 	if err != nil {
 		return nil, err
 	}
-	if all.dataset.Rewards != nil && all.dataset.Agents <= 1 {
-		in.dataReturn = &all.returns.Mean
-	}
-	in.Warnings = slices.Clone(all.warnings)
-	for _, source := range all.dataset.Sources {
-		in.Files = append(in.Files, rundir.DataFile{Path: source.Path, Hash: source.Hash, ReadHash: source.ReadHash})
-	}
-	if err := c.checkSuits(all.dataset); err != nil {
+	set, callbacks, err := c.check(resolved, &cmp.Or(cache, &DataCache{}).cache)
+	if err != nil {
 		return nil, err
 	}
-	if in.rewardScale, err = c.rewardScale(all.returns); err != nil {
-		return nil, err
+	return &Inputs{set.Files, set.Warnings, set, callbacks}, nil
+}
+
+func (c *Config) check(resolved record.Resolved, cache *inputs.Cache) (in *inputs.Set, callbacks Callbacks, err error) {
+	if err := c.schema().Check("the config"); err != nil {
+		return nil, nil, err
 	}
-	if err := in.chooseLayout(c, all.dataset, task); err != nil {
-		return nil, err
+	if callbacks, err = parseCallbacks(config.New("callbacks", c.Callbacks, "the config")); err != nil {
+		return nil, nil, err
 	}
-	if in.train, err = all.dataset.Conform(in.layout); err != nil {
-		return nil, err
+	request := c.inputsRequest(resolved)
+	if c.hasEnv() {
+		spec, err := c.envSpec()
+		if err != nil {
+			return nil, nil, err
+		}
+		request.Task = &spec
 	}
-	if err := cmp.Or(in.checkTask(c), in.chooseBounds(c)); err != nil {
-		return nil, err
+	if err := c.checkAlgorithm(request.Task); err != nil {
+		return nil, nil, err
 	}
-	if err := in.holdOut(c, cache, logged); err != nil {
-		return nil, err
+	if in, err = inputs.Load(request, cache); err != nil {
+		return nil, nil, err
 	}
-	in.chosen = in.train
+	return in, callbacks, c.checkInputs(in)
+}
+
+func (c *Config) inputsRequest(resolved record.Resolved) inputs.Request {
+	r := inputs.Request{
+		Dataset: c.Dataset, Paths: c.Data, Options: c.DataOptions, Validation: inputs.Validation(c.Validation), Check: c.checkSuits,
+		// A run of 0.1.0 inherits data.match=order, which must not keep it from being evaluated correctly.
+		NamesFirst: !c.Algorithm.Online && !slices.Contains(resolved.Given, "data.match"),
+		Frames:     c.frames(), Low: c.Action.Low, High: c.Action.High,
+		Partners: len(c.Team.Partners), Allies: c.allies, CommonReward: c.CommonReward,
+	}
 	if chooser, chooses := c.Learner.(Chooser); chooses {
-		if in.chosen, err = chooser.Choose(in.train); err != nil {
-			return nil, err
+		r.Choose = chooser.Choose
+	}
+	if resolved.Continues {
+		r.Stored, _ = policy.Load(c.Out) // A run that has saved none starts afresh.
+	}
+	if c.hasInit() {
+		r.InitName = cmp.Or(c.Init, "Config.InitPolicy")
+		if init, err := c.readInit(); err == nil { // An unreadable one is told of when it is needed.
+			r.Init = init
 		}
 	}
-	in.noteProblems()
-	return in, in.seatData(c)
+	return r
 }
 
 // Try builds on the CPU the learner of the config that was checked, and drops it. So it finds the
 // mistakes that [Config.Check] cannot, such as a policy to start from that does not fit. It writes nothing.
 func (in *Inputs) Try(c *Config) (err error) {
-	a := &Agent{config: *c, inputs: in, trial: true}
+	a := &Agent{config: *c, inputs: in.set, trial: true}
 	a.config.Out, a.config.Progress = "", nil
 	if a.session, err = torch.Open(torch.Options{Threads: 1}); err != nil {
 		return err
@@ -148,9 +108,18 @@ func (in *Inputs) Try(c *Config) (err error) {
 
 func (c *Config) hasData() bool { return c.Dataset != nil || len(c.Data) > 0 }
 
-func (c *Config) checkOnline(task *envs.Spec) error {
+// checkAlgorithm asks whether it suits the other settings. The task is nil without an environment.
+func (c *Config) checkAlgorithm(task *envs.Spec) error {
 	name := c.Algorithm.Name
 	switch {
+	case c.Algorithm.Follows != nil && !c.hasInit():
+		return fmt.Errorf("%s builds on a run of `forage train %s`; name it with %[2]s=RUN", name, c.Algorithm.Follows.Name)
+	case c.Algorithm.Team && c.Team.Shared:
+		return fmt.Errorf("%s has networks for each ally, and cannot take team.shared=true", name)
+	case !c.Algorithm.Online && !c.hasData():
+		return fmt.Errorf("%s learns from logged data; name a dataset with --data", name)
+	case !c.Algorithm.Online:
+		return nil
 	case task == nil:
 		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
 	case c.Algorithm.Goals && c.Online.FrameStack > 1:
@@ -169,26 +138,19 @@ func (c *Config) checkOnline(task *envs.Spec) error {
 	return c.Algorithm.checkActions(task.ID, task.Action.IsDiscrete())
 }
 
-// checkTask asks whether an online learner suits the task as it will see it.
-func (in *Inputs) checkTask(c *Config) error {
+// checkInputs asks whether an online learner suits the task and the data as it will see them.
+func (c *Config) checkInputs(in *inputs.Set) error {
 	switch checker, checks := c.Learner.(TaskChecker); {
 	case !c.Algorithm.Online:
-	case c.Algorithm.Goals && in.task.Goals == nil:
+	case c.Algorithm.Goals && in.Task.Goals == nil:
 		return fmt.Errorf("%s needs a task with goals, and %s has none; `forage list` shows those under Goal/. One from Gymnasium needs achieved_goal and "+
-			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance", c.Algorithm.Name, in.task.ID)
+			"desired_goal in its observations, and a sparse compute_reward that depends only on their distance", c.Algorithm.Name, in.Task.ID)
+	case c.Algorithm.Team && in.Task.NumAgents() > 1 && in.LoggedAgents == 1:
+		return fmt.Errorf("%s is a log of single agents, but %s needs the steps of the whole team", in.Files[0].Path, c.Algorithm.Name)
 	case checks:
-		return checker.CheckTask(*in.task)
+		return checker.CheckTask(*in.Task)
 	}
 	return nil
-}
-
-// fromTask completes the inputs of an online run that has no data.
-func (in *Inputs) fromTask(c *Config, task *envs.Spec) error {
-	in.rewardScale = c.Reward.Scale
-	if err := in.chooseLayout(c, nil, task); err != nil {
-		return err
-	}
-	return cmp.Or(in.checkTask(c), in.chooseBounds(c))
 }
 
 func (a Algorithm) checkActions(name string, discrete bool) error {

@@ -1,4 +1,4 @@
-package agent
+package inputs
 
 import (
 	"cmp"
@@ -6,14 +6,21 @@ import (
 	"fmt"
 
 	"github.com/forage-rl/forage/data"
-	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
 
-func (in *Inputs) holdOut(c *Config, cache *DataCache, task *envs.Spec) (err error) {
-	v, options := c.Validation, c.DataOptions
+// Validation holds the keys under "validation.".
+type Validation struct {
+	Share float64
+	Data  []string
+	Mask  string
+}
+
+func (in *Set) holdOut(cache *Cache) (err error) {
+	r := in.request
+	v, options := r.Validation, r.Options
 	if options.Mask = cmp.Or(v.Mask, options.Mask); v.Mask != "" && len(v.Data) == 0 {
-		if v.Data = c.Data; c.DataOptions.Mask == "" || c.DataOptions.Mask == v.Mask {
+		if v.Data = r.Paths; r.Options.Mask == "" || r.Options.Mask == v.Mask {
 			return errors.New("validation.mask needs another split in data.mask, or it would be trained on too")
 		}
 	}
@@ -22,35 +29,35 @@ func (in *Inputs) holdOut(c *Config, cache *DataCache, task *envs.Spec) (err err
 		return errors.New("give validation.share, or else validation.data or validation.mask")
 	case v.Share > 0:
 		// Every seed holds out the same episodes, so that runs on one dataset can be compared.
-		if in.train, in.heldOut, err = in.train.Split(v.Share, uint64(torch.SeedFor(0, "validation"))); err != nil {
+		if in.Train, in.HeldOut, err = in.Train.Split(v.Share, uint64(torch.SeedFor(0, "validation"))); err != nil {
 			return fmt.Errorf("validation.share: %w", err)
 		}
 	case len(v.Data) > 0:
-		other, err := cache.load(v.Data, options, task)
+		other, err := cache.load(v.Data, options, r.loggedTask())
 		if err != nil {
 			return err
 		}
 		in.Warnings = append(in.Warnings, other.warnings...)
 		for _, source := range other.dataset.Sources {
-			in.heldOutHash += source.Hash
+			in.HeldOutHash += source.Hash
 		}
-		return in.takeHeldOut(c, other.dataset)
+		return in.takeHeldOut(other.dataset)
 	}
 	return nil
 }
 
-func (in *Inputs) takeHeldOut(c *Config, d *data.Dataset) (err error) {
-	if err := c.checkSuits(d); err != nil {
+func (in *Set) takeHeldOut(d *data.Dataset) (err error) {
+	if err := in.request.Check(d); err != nil {
 		return err
 	}
-	if d.NumAgents() != in.train.NumAgents() {
-		return fmt.Errorf("%s has %d agents, but the training data has %d", d.Sources[0].Path, d.NumAgents(), in.train.NumAgents())
+	if d.NumAgents() != in.Train.NumAgents() {
+		return fmt.Errorf("%s has %d agents, but the training data has %d", d.Sources[0].Path, d.NumAgents(), in.Train.NumAgents())
 	}
 	trained := in.layout
 	trained.Owner = "the training data"
 	if _, err := d.LinkTo(trained); err != nil {
 		return fmt.Errorf("validation: %w", err)
 	}
-	in.heldOut, err = d.Conform(trained)
+	in.HeldOut, err = d.Conform(trained)
 	return err
 }

@@ -1,4 +1,4 @@
-package agent
+package inputs
 
 import (
 	"fmt"
@@ -10,16 +10,16 @@ import (
 
 // chooseBounds takes each bound of the actions from the first that has it: the settings, the environment, the
 // file's own declaration, and the range of the logged actions.
-func (in *Inputs) chooseBounds(c *Config) error {
-	if in.actions.Discrete() {
+func (in *Set) chooseBounds() error {
+	if in.Actions.Discrete() {
 		return nil
 	}
 	size := in.layout.Action.Size()
 	var task, declared, logged envs.Space
-	if in.task != nil {
-		task = in.task.Action
+	if in.Task != nil {
+		task = in.Task.Action
 	}
-	if d := in.train; d != nil {
+	if d := in.Train; d != nil {
 		declared, logged = ofAnyAgent(d.ActionLow, d.ActionHigh, size), in.loggedRange()
 	}
 	guessed := false
@@ -36,43 +36,43 @@ func (in *Inputs) chooseBounds(c *Config) error {
 		case metrics.AllFinite(declared):
 			return declared, nil
 		case logged == nil:
-			return nil, fmt.Errorf("the actions of %s have no bounds; give them with action.low and action.high", in.task.ID)
+			return nil, fmt.Errorf("the actions of %s have no bounds; give them with action.low and action.high", in.Task.ID)
 		}
 		guessed = true
 		return logged, nil
 	}
-	low, err := choose("action.low", c.Action.Low, task.Low, declared.Low, logged.Low)
+	low, err := choose("action.low", in.request.Low, task.Low, declared.Low, logged.Low)
 	if err != nil {
 		return err
 	}
-	high, err := choose("action.high", c.Action.High, task.High, declared.High, logged.High)
+	high, err := choose("action.high", in.request.High, task.High, declared.High, logged.High)
 	if err != nil {
 		return err
 	}
-	in.actions.Low, in.actions.High = low, high
+	in.Actions.Low, in.Actions.High = low, high
 
 	outside := -1
 	for i := range low {
 		if low[i] > high[i] {
 			return fmt.Errorf("action.low is above action.high for value %d of an action: %g and %g", i, low[i], high[i])
 		}
-		if slack := 0.01 * (high[i] - low[i]); in.train != nil && (logged.Low[i] < low[i]-slack || logged.High[i] > high[i]+slack) {
+		if slack := 0.01 * (high[i] - low[i]); in.Train != nil && (logged.Low[i] < low[i]-slack || logged.High[i] > high[i]+slack) {
 			outside = i
 		}
 	}
-	if guessed && !c.hasInit() {
+	if guessed && in.request.InitName == "" {
 		in.Warnings = append(in.Warnings, fmt.Sprintf("the policy will keep to the range of the logged actions, %.4g to %.4g; "+
 			"action.low and action.high give the true bounds", low, high))
 	}
-	if i := outside; i >= 0 && len(c.Action.Low)+len(c.Action.High) > 0 {
+	if i := outside; i >= 0 && len(in.request.Low)+len(in.request.High) > 0 {
 		in.Warnings = append(in.Warnings, fmt.Sprintf("value %d of the logged actions runs from %g to %g, beyond action.low and action.high (%g and %g); "+
 			"the policy will keep to the bounds", i, logged.Low[i], logged.High[i], low[i], high[i]))
 	}
 	return nil
 }
 
-func (in *Inputs) loggedRange() envs.Space {
-	low, high := in.train.ActionRange()
+func (in *Set) loggedRange() envs.Space {
+	low, high := in.Train.ActionRange()
 	return ofAnyAgent(low, high, in.layout.Action.Size())
 }
 

@@ -1,4 +1,4 @@
-package agent
+package inputs
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"github.com/forage-rl/forage/envs"
 )
 
-// DataCache lets [Config.Check] load a dataset once for many runs. It holds the last few. The zero value is ready.
-type DataCache struct{ recent []*audited }
+// Cache lets [Load] read a dataset once for many runs. It holds the last few. The zero value is ready.
+type Cache struct{ recent []*audited }
 
 type audited struct {
 	key      string
@@ -26,7 +26,7 @@ func audit(d *data.Dataset, task *envs.Spec) (*audited, error) {
 	return &audited{dataset: d, warnings: d.Problems.Warnings(), returns: d.Returns()}, nil
 }
 
-func (cache *DataCache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
+func (cache *Cache) load(paths []string, options data.Options, task *envs.Spec) (*audited, error) {
 	key := fmt.Sprintf("%q %#v", paths, options)
 	if task != nil {
 		key += fmt.Sprintf(" %s %s %d %#v %#v %#v %d", task.ID, task.Variant, task.Agents, task.Observation, task.Action, task.Layout(), task.MaxSteps)

@@ -1,46 +1,33 @@
-package agent
+package scaling
 
 import (
-	"github.com/forage-rl/forage/agent/internal/peers"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/policy"
 )
 
 // refitShare is the growth of an online run, in steps, after which its units follow their statistics again.
 const refitShare = 0.01
 
-// followUnits adds a step to an off-policy run's statistics. Random first steps show little of a task, so
-// the units keep following them. The buffers hold raw rows, which are drawn in the present units.
-// Among peers, all take the units that the leader's steps give.
-func (a *Agent) followUnits(t envs.Transitions) (err error) {
-	run := a.setup
-	s := run.Transform.Fitted
+// Follow adds a step to an off-policy run's statistics, and returns its new units if they are due. Random first
+// steps show little of a task, so the units keep following them. Without onlyOnTime, news makes them due at once.
+func Follow(units replay.Transform, init *policy.Policy, t envs.Transitions, onlyOnTime bool) (_ replay.Transform, due bool) {
+	s := units.Fitted
 	if s == nil || s.Observations == nil && s.Rewards == nil {
-		return nil
+		return units, false
 	}
 	news := absorb(s, t)
-	if s.Steps++; s.Steps < s.Due && (!news || a.config.Peers != nil) {
-		return nil
+	if s.Steps++; s.Steps < s.Due && (!news || onlyOnTime) {
+		return units, false
 	}
 	s.Due = s.Steps + int64(refitShare*float64(s.Steps))
-	units := run.Transform
 	if s.Observations != nil {
-		units.Observations = normalizerFor(s.Observations, run.Init)
+		units.Observations = normalizerFor(s.Observations, init)
 	}
 	if s.Rewards != nil {
 		units.RewardScale, units.RewardShift = s.RewardUnits()
 	}
-	if units, err = peers.Broadcast(a.config.Peers, units); err != nil {
-		return err
-	}
-	run.Transform, a.actors = units, nil
-	for _, player := range run.Players {
-		player.Transform = units
-	}
-	for _, buffer := range run.growingBuffers {
-		buffer.SetUnits(units)
-	}
-	return nil
+	return units, true
 }
 
 // absorb reports news that cannot wait: the first termination, or a reward beyond all earlier ones.
