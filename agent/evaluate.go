@@ -33,7 +33,7 @@ type EvalOptions struct {
 	// VideoEpisodes limits the film to the first few; 0 films all.
 	VideoEpisodes int
 
-	planner Planner
+	planner policy.Planner
 }
 
 // Evaluation describes some episodes. Returns are sums of the environment's raw rewards, and

@@ -47,7 +47,9 @@ func (c *Config) planning() (Planning, bool) {
 func (c *Config) evaluateWith(ctx context.Context, s *torch.Scope, from Trained, env envs.Env, options EvalOptions) (e Evaluation, err error) {
 	s.With(func(s *torch.Scope) {
 		if planning, plans := c.planning(); plans {
-			options.planner, err = planning.NewPlanner(s, from, s.Generator(torch.SeedFor(int64(options.Seed), "planning")))
+			stacked := from
+			stacked.Policy = from.Policy.WithoutHistory() // The actor shows a planner its whole history.
+			options.planner, err = planning.NewPlanner(s, stacked, s.Generator(torch.SeedFor(int64(options.Seed), "planning")))
 		}
 		if err == nil {
 			e, err = Evaluate(ctx, from.Policy, env, options)

@@ -44,15 +44,7 @@ func (s Spec) Stacked(frames int) (Spec, error) {
 			spec.Ending.Limits[i].Index += (frames - 1) * s.Observation.Size()
 		}
 	}
-	spec.ObservationParts = nil
-	for frame := range frames {
-		for _, part := range s.ObservationParts {
-			if part.Name != "" {
-				part.Name = fmt.Sprintf("frame%d/%s", frame, part.Name)
-			}
-			spec.ObservationParts = append(spec.ObservationParts, part)
-		}
-	}
+	spec.ObservationParts = s.ObservationParts.Stacked(frames)
 	return spec, nil
 }
 

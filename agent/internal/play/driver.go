@@ -58,19 +58,13 @@ func newDriver(p *policy.Policy, spec envs.Spec, byOrder bool) (*driver, error) 
 	}, nil
 }
 
-// observe returns the task's observation as the policy takes it. The next call overwrites it.
-func (d *driver) observe(obs []float32) ([]float32, error) {
-	if d.seesAsIs {
-		return obs, nil
-	}
-	return d.obs, d.see.Apply(d.obs, obs)
-}
-
 // act writes the task's action. The mask is the agent's row of [envs.Details].Mask, and rng is nil for a deterministic action.
 func (d *driver) act(action, obs []float32, mask []bool, rng *rand.Rand) error {
-	obs, err := d.observe(obs)
-	if err != nil {
-		return err
+	if !d.seesAsIs {
+		if err := d.see.Apply(d.obs, obs); err != nil {
+			return err
+		}
+		obs = d.obs
 	}
 	if len(mask) > 0 {
 		d.do.MaskFrom(d.mask, mask)

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/data"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 )
@@ -21,10 +20,7 @@ type Options struct {
 	Scripted, Sample, ByOrder bool
 	Noise, Discount           float64
 	// Planner, if set, overrules the policy's upper level.
-	Planner interface {
-		Reset()
-		Plan(obs []float32) []float32
-	}
+	Planner policy.Planner
 }
 
 // Player plays episodes with an actor for each agent, or else a controller, or else at random.
@@ -34,7 +30,6 @@ type Player struct {
 	spec         envs.Spec
 	actors       []*driver
 	controller   envs.Scripted
-	steps        int        // of the episode
 	rng, sampler *rand.Rand // the second is nil for deterministic actions
 	obs, action  []float32
 }
@@ -64,6 +59,9 @@ func New(env envs.Env, o Options, rng *rand.Rand) (_ *Player, err error) {
 	switch controller, hasController := envs.As[envs.Scripted](env); {
 	case o.Policy != nil:
 		p.actors, err = lineUp(o.Policy, spec, o.ByOrder)
+		if err == nil && o.Planner != nil {
+			err = p.actors[0].PlanWith(o.Planner)
+		}
 	case o.Scripted && !hasController:
 		err = fmt.Errorf("%s has no scripted controller; record with a policy, or at random", spec.ID)
 	case o.Scripted:
@@ -78,9 +76,6 @@ func New(env envs.Env, o Options, rng *rand.Rand) (_ *Player, err error) {
 func (p *Player) reset(seed uint64, episode int) error {
 	for _, actor := range p.actors {
 		actor.Reset()
-	}
-	if p.steps = 0; p.Planner != nil {
-		p.Planner.Reset()
 	}
 	return p.env.Reset(envs.EpisodeSeed(seed, 0, uint64(episode)), p.obs)
 }
@@ -117,34 +112,8 @@ func (p *Player) play(ctx context.Context, seed uint64, number int, watch func(E
 	}
 }
 
-// plan consults the planner where a choice is due, and reports whether that settles the action.
-func (p *Player) plan() (settled bool, err error) {
-	actor, skills := p.actors[0], p.Policy.Skills
-	obs, err := actor.observe(p.obs)
-	if err != nil {
-		return false, err
-	}
-	if p.steps++; skills != nil {
-		if (p.steps-1)%skills.Steps == 0 {
-			actor.Follow(p.Planner.Plan(obs))
-		}
-		return false, nil
-	}
-	middle, half := replay.Middle(p.Policy.Action)
-	planned := make([]float32, len(middle))
-	for i, x := range p.Planner.Plan(obs) {
-		planned[i] = middle[i] + half[i]*x
-	}
-	return true, actor.do.Apply(p.action, planned)
-}
-
-func (p *Player) act(details envs.Details) (err error) {
-	settled := false
+func (p *Player) act(details envs.Details) error {
 	switch {
-	case p.Planner != nil:
-		if settled, err = p.plan(); err != nil {
-			return err
-		}
 	case p.controller != nil:
 		p.controller.ScriptedAction(p.action)
 	case p.actors == nil:
@@ -153,7 +122,7 @@ func (p *Player) act(details envs.Details) (err error) {
 	for i, n := 0, p.spec.NumAgents(); i < n; i++ {
 		own, allowed := share(p.action, i, n), share(details.Mask, i, n)
 		var actor *driver
-		if p.actors != nil && !settled {
+		if p.actors != nil {
 			actor = p.actors[i]
 			if err := actor.act(own, share(p.obs, i, n), allowed, p.sampler); err != nil {
 				return err
