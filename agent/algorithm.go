@@ -17,8 +17,8 @@ type Algorithm struct {
 	Continuous, Discrete bool
 	// Imitates says that it needs neither rewards nor next observations.
 	Imitates bool
-	// NextActions says that its batches need [replay.Batch].NextAction.
-	NextActions bool
+	// NStep gives it the key n_step. It must have the key discount, and back up as loss.TDTarget does: see [replay.Batch].
+	NStep bool
 	// Online says that it learns by playing: its learner is an [OnlineLearner], and steps are the
 	// environment's. Replays adds that it keeps a buffer, which a dataset may start.
 	Online, Replays bool
@@ -51,6 +51,11 @@ type Algorithm struct {
 type LearnerConfig interface {
 	// NewLearner makes the networks and optimisers in s, which lasts for the whole run.
 	NewLearner(s *torch.Scope, run *Setup) (Learner, error)
+}
+
+// Requester is a [LearnerConfig] whose batches need more than single transitions. The run adds what its own keys ask for.
+type Requester interface {
+	Request() replay.Request
 }
 
 // Chooser is a [LearnerConfig] that learns from only some episodes of the training data.

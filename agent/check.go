@@ -73,7 +73,7 @@ func (c *Config) inputsRequest(resolved record.Resolved) inputs.Request {
 		Dataset: c.Dataset, Paths: c.Data, Options: c.DataOptions, Validation: inputs.Validation(c.Validation), Check: c.checkSuits,
 		// A run of 0.1.0 inherits data.match=order, which must not keep it from being evaluated correctly.
 		NamesFirst: !c.Algorithm.Online && !slices.Contains(resolved.Given, "data.match"),
-		Frames:     c.frames(), Low: c.Action.Low, High: c.Action.High,
+		Frames:     c.History.Frames, Low: c.Action.Low, High: c.Action.High,
 		Partners: len(c.Team.Partners), Allies: c.allies, CommonReward: c.CommonReward,
 	}
 	if chooser, chooses := c.Learner.(Chooser); chooses {
@@ -122,12 +122,10 @@ func (c *Config) checkAlgorithm(task *envs.Spec) error {
 		return nil
 	case task == nil:
 		return fmt.Errorf("%s learns by playing; name an environment with --env", name)
-	case c.Algorithm.Goals && c.Online.FrameStack > 1:
+	case c.Algorithm.Goals && c.History.Frames > 1:
 		return fmt.Errorf("%s replaces the goal in an observation, so frame_stack must be 1", name)
 	case c.hasData() && !c.Algorithm.Replays:
 		return fmt.Errorf("%s learns only from its own play, and cannot use --data; train bc on the data, and give that run as init=", name)
-	case c.hasData() && c.Online.FrameStack > 1:
-		return errors.New("frame_stack cannot be used with --data, whose observations are single frames")
 	case !c.Team.Shared && !c.Algorithm.Team:
 		return fmt.Errorf("%s shares its networks between the agents; for one each, train maddpg, or offline", name)
 	case c.Validation.Share > 0 || len(c.Validation.Data) > 0 || c.Validation.Mask != "":

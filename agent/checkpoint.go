@@ -29,10 +29,8 @@ func (a *Agent) state() checkpoint.State {
 	run, own := a.setup, a.learner.State()
 	host := map[string]any{}
 	maps.Copy(host, own.Host)
-	for prefix, buffer := range run.growingBuffers {
-		for name, value := range buffer.State() {
-			host[prefix+name] = value
-		}
+	for prefix, ring := range run.rings {
+		ring.AddState(host, prefix)
 	}
 	device, _, _ := strings.Cut(string(run.Noise.Device()), ":")
 	return checkpoint.State{Networks: own.Networks, Rest: own.Rest, Host: host, Generators: run.generators, Sources: run.sources, Device: device}

@@ -26,8 +26,14 @@ type Config struct {
 
 	// Online holds the keys that only online algorithms have.
 	Online struct {
-		NumEnvs    int `key:"num_envs" help:"copies of the environment that step together; steps are rounded up to a multiple" min:"1" max:"65536"`
-		FrameStack int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024"`
+		NumEnvs int `key:"num_envs" help:"copies of the environment that step together; steps are rounded up to a multiple" min:"1" max:"65536"`
+	}
+	// History holds a key that all have, and Returns one that those with NStep have.
+	History struct {
+		Frames int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024"`
+	}
+	Returns struct {
+		Steps int `key:"n_step" help:"how many steps' rewards a target sums before it takes a value" min:"1" max:"1000"`
 	}
 
 	Data  []string `key:"data" help:"datasets to learn from" path:"*" resume:"free"`
@@ -133,7 +139,8 @@ func NewConfig(algorithm Algorithm) *Config {
 		Algorithm: algorithm, DataOptions: data.DefaultOptions(),
 		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
 	}
-	c.Reward.Normalize, c.Reward.Scale, c.Online.NumEnvs, c.Online.FrameStack = true, 1, 1, 1
+	c.Reward.Normalize, c.Reward.Scale, c.Online.NumEnvs = true, 1, 1
+	c.History.Frames, c.Returns.Steps = 1, 1
 	c.CommonReward, c.Team.Shared, c.Team.SamplePartners = true, !algorithm.Team, true
 	c.Eval.Every, c.Eval.Episodes = 10_000, 10
 	c.Log.Every, c.Log.Console, c.Log.CSV, c.Log.TensorBoard, c.Log.WandB, c.Log.Project = 1000, true, true, true, "off", "forage"
@@ -155,14 +162,6 @@ func (c *Config) wholeSteps(steps int64) int64 {
 }
 
 func (c *Config) hasEnv() bool { return c.Env != "" || c.NewEnv != nil }
-
-// frames is how many observations the learner sees at once.
-func (c *Config) frames() int {
-	if c.Algorithm.Online {
-		return c.Online.FrameStack
-	}
-	return 1
-}
 
 // seatedEnv makes the environment as the allies have it.
 func (c *Config) seatedEnv() (envs.Env, error) {
@@ -201,12 +200,15 @@ func (c *Config) schema() *config.Schema {
 	if reflect.ValueOf(c.EnvOptions).Kind() == reflect.Struct {
 		c.EnvOptions = cloneStruct(c.EnvOptions)
 	}
-	var online config.Section
+	var online, returns config.Section
 	if c.Algorithm.Online {
 		online.Struct = &c.Online
 	}
+	if c.Algorithm.NStep {
+		returns.Struct = &c.Returns
+	}
 	return config.Bind(
-		config.Section{Struct: c.Learner}, online, config.Section{Struct: c},
+		config.Section{Struct: c.Learner}, online, returns, config.Section{Struct: &c.History}, config.Section{Struct: c},
 		config.Section{Prefix: "data.", Struct: &c.DataOptions}, config.Section{Prefix: "env.", Struct: c.EnvOptions})
 }
 

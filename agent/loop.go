@@ -100,7 +100,7 @@ func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
 // update makes one, after whatever the learner must prepare for it, and brings the run to a step.
 func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) error {
 	run := a.setup
-	for _, buffer := range run.growingBuffers {
+	for _, buffer := range run.rings {
 		s.With(func(*torch.Scope) { buffer.Flush() })
 	}
 	for _, h := range run.hooks {

@@ -14,7 +14,6 @@ import (
 	"github.com/forage-rl/forage/agent/internal/record"
 	"github.com/forage-rl/forage/agent/internal/scaling"
 	"github.com/forage-rl/forage/agent/rundir"
-	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/internal/cores"
 	"github.com/forage-rl/forage/internal/native"
@@ -192,6 +191,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	if run.HeldOut = in.HeldOut; in.Task != nil {
 		run.Task = *in.Task
 	}
+	run.request, run.Expected = c.request(), c.Steps/int64(c.ranks())
 	run.online, a.setup = c.Algorithm.Online, run
 
 	if c.separate() {
@@ -215,32 +215,5 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	if c.Algorithm.Online && !a.trial {
 		return a.startCollector()
 	}
-	return nil
-}
-
-// fillBuffers puts an offline run's data on the device.
-func (a *Agent) fillBuffers(s *torch.Scope) (err error) {
-	run, in, newBuffer := a.setup, a.inputs, replay.New
-	if a.config.Algorithm.Imitates {
-		newBuffer = replay.NewDemonstrations
-	} else if a.config.Algorithm.NextActions {
-		newBuffer = replay.NewWithNextActions
-	}
-	learners, heldOut := []*Setup{run}, []*data.Dataset{in.HeldOut}
-	if run.Players != nil {
-		learners, heldOut = run.Players, in.EachHeldOut
-	}
-	a.validator = &validator{}
-	for i, own := range learners {
-		if own.buffer, err = newBuffer(s, own.Data, run.Transform); err != nil {
-			return fmt.Errorf("%s: %w", in.Files[0].Path, err)
-		}
-		if a.validator.buffers = append(a.validator.buffers, own.buffer); heldOut[i] != nil {
-			if a.validator.buffers[i], err = newBuffer(s, heldOut[i], run.Transform); err != nil {
-				return fmt.Errorf("validation on %s: %w", in.HeldOut.Sources[0].Path, err)
-			}
-		}
-	}
-	run.buffer = learners[0].buffer
 	return nil
 }

@@ -53,7 +53,7 @@ func (a *Agent) followUnits(t envs.Transitions) error {
 	for _, player := range run.Players {
 		player.Transform = next
 	}
-	for _, buffer := range run.growingBuffers {
+	for _, buffer := range run.rings {
 		buffer.SetUnits(next)
 	}
 	return nil

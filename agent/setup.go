@@ -20,6 +20,8 @@ type Setup struct {
 	Transform replay.Transform
 	// Horizon is the number of steps over which schedules run. Extending a run does not change it: see [Setup.Progress].
 	Horizon int64
+	// Expected is the number of steps that this process is to take in all, as far as is known.
+	Expected int64
 	// Init, if not nil, is the policy that the actor must start as.
 	Init *policy.Policy
 	// FrozenSteps is the number of first updates that must leave the actor as it is.
@@ -55,8 +57,10 @@ type Setup struct {
 	online     bool
 	seed       int64
 	seedFor    func(purpose string) int64
-	buffer     *replay.Buffer
-	growing    *replay.Growing // the buffer again, online
+	request    replay.Request
+	buffer     *replay.Store
+	heldOut    *replay.Store
+	ring       *replay.Ring // the buffer again, online
 	elapsed    *int64
 	sources    map[string]*rand.PCG
 	batches    *torch.Generator
@@ -123,43 +127,9 @@ func (run *Setup) SeedFor(purpose string) int64 { return run.seedFor(purpose) }
 // Rows returns the number of agents in all the copies of an online run's environment.
 func (run *Setup) Rows() int { return run.NumEnvs * run.Task.NumAgents() }
 
-// Replay makes the buffer that an online learner adds to and [Setup.Sample] draws from. It starts
-// with the run's data, if there is any. The loop flushes it before updates, and checkpoints hold it.
-func (run *Setup) Replay(capacity int) (_ *replay.Growing, err error) {
-	config := replay.GrowingConfig{Capacity: capacity, ObsSize: run.ObsSize, Masked: run.Task.Masked, Start: run.Data}
-	if run.growing, err = replay.NewGrowing(run.scope, config, run.Transform); err != nil {
-		return nil, err
-	}
-	run.buffer = run.growing.Buffer
-	return run.growing, nil
-}
-
 // Log notes a number that the host knows, such as a rate. The next log row has the mean of those
 // under each name, as "train/NAME".
 func (run *Setup) Log(name string, value float64) { run.log.Means.Add("train/"+run.prefix+name, value) }
-
-// Sample draws a batch of the training data. Call it inside a step.
-func (run *Setup) Sample(n int) replay.Batch {
-	if run.draw != nil {
-		return run.draw(run.batches, n)
-	}
-	return run.buffer.Sample(run.batches, n)
-}
-
-// growingBuffers returns the run's or its players', by the prefix of their names in a checkpoint.
-func (run *Setup) growingBuffers(yield func(string, *replay.Growing) bool) {
-	if run.growing != nil && !yield("replay.", run.growing) {
-		return
-	}
-	for _, player := range run.Players {
-		if player.growing != nil && !yield("replay."+player.prefix, player.growing) {
-			return
-		}
-	}
-}
-
-// Buffer returns the real transitions. Online it is nil until [Setup.Replay] has been called.
-func (run *Setup) Buffer() *replay.Buffer { return run.buffer }
 
 // Seed returns the run's seed.
 func (run *Setup) Seed() int64 { return run.seed }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent/internal/play"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -69,15 +68,6 @@ func (a *Agent) addPlayers() error {
 	}
 	run.Players = players
 	return nil
-}
-
-// SampleTeam draws the same n moments from the buffer of each player. Call it inside a step.
-func (run *Setup) SampleTeam(n int) (batches []replay.Batch) {
-	moments := run.batches.Ints(1<<62, n)
-	for _, player := range run.Players {
-		batches = append(batches, player.buffer.Rows(moments))
-	}
-	return batches
 }
 
 // independents is an algorithm for one agent, once for each player.

@@ -13,7 +13,7 @@ import (
 // validator judges a learner without a simulator. With no held-out data it looks at the training
 // data, only to see whether the critic has run away.
 type validator struct {
-	buffers []*replay.Buffer // for each member
+	buffers []*replay.Store // for each member
 	warned  bool
 }
 

@@ -54,6 +54,7 @@ type Session struct {
 	innermost *Scope // nil between calls
 	noGrad    bool
 	record    *record
+	epoch     int // see Rerecord
 	live      int
 	words     []int64
 	spare     [][]int64

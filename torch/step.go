@@ -27,6 +27,7 @@ type Step struct {
 	calls int     // recorded so far
 	first *record // what the first call did
 	graph *graph  // nil until it is captured
+	epoch int     // the session's, when those were recorded
 }
 
 // warmUpCalls lets libraries finish their lazy set-up, which may not happen during capture.
@@ -41,12 +42,18 @@ func (s *Scope) Step(name string, body func(s *Scope)) *Step {
 // Captures reports whether the session's steps are captured and replayed.
 func (n *Session) Captures() bool { return !n.options.NoGraphs && !n.options.Strict }
 
+// Rerecord makes every step record its calls afresh. Call it between steps, after replacing a tensor that they use.
+func (n *Session) Rerecord() { n.epoch++ }
+
 // Captured reports whether calls are now replayed from a graph.
 func (p *Step) Captured() bool { return p.graph != nil && !p.plain }
 
 // Run does the step's work once. Inside another step, it is simply part of that one.
 func (p *Step) Run() {
 	n := p.scope.open("Step")
+	if p.epoch != n.epoch {
+		p.epoch, p.calls, p.first, p.graph = n.epoch, 0, nil, nil
+	}
 	switch {
 	case n.record != nil:
 		p.scope.With(p.body)

@@ -17,7 +17,7 @@ import (
 
 // Algorithm is "awac".
 var Algorithm = agent.Algorithm{
-	Name: "awac", Summary: "advantage-weighted actor-critic", Continuous: true, Parallel: true,
+	Name: "awac", Summary: "advantage-weighted actor-critic", Continuous: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{
 			Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005,

@@ -17,7 +17,7 @@ import (
 
 // Algorithm is "bcq".
 var Algorithm = agent.Algorithm{
-	Name: "bcq", Summary: "batch-constrained Q-learning", Discrete: true, Parallel: true,
+	Name: "bcq", Summary: "batch-constrained Q-learning", Discrete: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{
 			Hidden: []int{256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005, TargetEvery: 1,

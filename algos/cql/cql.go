@@ -13,7 +13,7 @@ import (
 
 // Algorithm is "cql".
 var Algorithm = agent.Algorithm{
-	Name: "cql", Summary: "conservative Q-learning", Continuous: true, Discrete: true, Parallel: true,
+	Name: "cql", Summary: "conservative Q-learning", Continuous: true, Discrete: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{
 			Hidden: []int{256, 256, 256}, BatchSize: 256, LearningRate: 3e-4, Discount: 0.99, TargetRate: 0.005, TargetEvery: 1,

@@ -18,7 +18,7 @@ import (
 
 // Algorithm is "dqn".
 var Algorithm = agent.Algorithm{
-	Name: "dqn", Summary: "double deep Q-learning", Discrete: true, Online: true, Replays: true, Parallel: true,
+	Name: "dqn", Summary: "double deep Q-learning", Discrete: true, Online: true, Replays: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		c := &Config{
 			Hidden: []int{256, 256}, BatchSize: 64, LearningRate: 3e-4, Discount: 0.99, HuberDelta: 1, TargetEvery: 250, TargetRate: 1,

@@ -69,8 +69,8 @@ func (c EndingConfig) given(obsSize int) (*envs.Ending, error) {
 func warnIfBroken(run *agent.Setup, rule *envs.Ending) {
 	for i, limit := range rule.Limits {
 		outside := 0
-		for obs := range slices.Chunk(run.Data.Observations, run.ObsSize) {
-			if x := float64(obs[limit.Index]); x <= limit.Low || x >= limit.High {
+		for obs := range slices.Chunk(run.Data.Observations, run.Data.ObservationSize) {
+			if x := float64(obs[limit.Index%len(obs)]); x <= limit.Low || x >= limit.High {
 				outside++
 			}
 		}

@@ -42,7 +42,7 @@ type World struct {
 	policy   agent.Actor
 	source   source
 	rule     *bounds // nil if termination is learned
-	imagined *replay.Recent
+	imagined *replay.Rounds
 	noise    *torch.Generator
 
 	progress struct {
@@ -90,8 +90,8 @@ func NewWorld(s *torch.Scope, run *agent.Setup, c Config, policy agent.Actor) (_
 	r := c.Rollouts
 	pieces := (r.Count + pieceRows - 1) / pieceRows
 	rows := (r.Count + pieces - 1) / pieces
-	if w.imagined, err = replay.NewRecent(s, run.ObsSize, run.Transform.Actions.Size(), r.Keep, pieces*rows*max(r.Length, r.FinalLength)); err != nil {
-		return nil, fmt.Errorf("%w; lower rollout.count, rollout.length or rollout.keep", err)
+	if w.imagined, err = replay.NewRounds(s, run.ObsSize, run.Transform.Actions.Size(), r.Keep, pieces*rows*max(r.Length, r.FinalLength)); err != nil {
+		return nil, fmt.Errorf("the imagined transitions: %w; lower rollout.count, rollout.length or rollout.keep", err)
 	}
 	w.pieces, w.obs = int64(pieces), s.Zeros(rows, run.ObsSize)
 	w.alive = s.Make(func(s *torch.Scope) torch.Tensor { return s.Zeros(rows).To(torch.Bool) })
@@ -147,7 +147,7 @@ func (w *World) prepare(int64) (more bool, err error) {
 	case p.Pieces == w.pieces:
 		return false, nil
 	case p.Pieces == 0:
-		w.imagined.BeginRound()
+		w.imagined.Begin()
 	}
 	if w.rule != nil {
 		w.rule.setUnits(w.run)

@@ -15,7 +15,7 @@ import (
 
 // Algorithm is "edac".
 var Algorithm = agent.Algorithm{
-	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true, Parallel: true,
+	Name: "edac", Summary: "SAC-N with critics that are pushed to differ", Continuous: true, Parallel: true, NStep: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		return &Config{Config: *sacn.Algorithm.Defaults(run).(*sacn.Config), Eta: 1}
 	},

@@ -2,8 +2,7 @@
 // arXiv:1707.01495), and MapGo (Zhu et al., arXiv:2105.06350), which adds a learned model to it twice:
 // to infer goals (FGI) and to imagine most of each batch (UMPO). Those two and HGG are switches.
 //
-// This file has the update, batches.go where its rows come from, and play.go the exploration. The ways to
-// choose goals are in algos/internal/hindsight.
+// This file has the update, batches.go where its rows come from, relabel.go their goals, and play.go and hgg.go the exploration.
 package her
 
 import (
@@ -13,9 +12,9 @@ import (
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/internal/hindsight"
 	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -25,18 +24,19 @@ type learner struct {
 	cfg   Config
 	run   *agent.Setup
 	scope *torch.Scope
-	shape hindsight.Shape
+	task  *envs.Goals
 
 	policy, policyTarget *actor.Actor
 	critic               *critic.Critic
 	moments              running.Normalizer
 	learn                *torch.Step
 
-	real, imagined *hindsight.Episodes
+	real, imagined *replay.Ring
+	energies       []float32          // of the latest real episodes
 	model          *dynamics.Ensemble // nil without FGI and UMPO
-	transitions    *replay.Growing    // which it is fitted to
 	batches, next  torch.Tensor       // [K,B,·], and the index of the one to learn from
 	sampling       *rand.Rand
+	goalDraws      *torch.Generator
 	explorer
 
 	counts struct {
@@ -48,8 +48,7 @@ type learner struct {
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
-	l := &learner{cfg: *c, run: run, scope: s, sampling: run.Rand("relabelling")}
-	l.shape = hindsight.Shape{Goals: run.Task.Goals, ObsSize: run.ObsSize, ActionSize: run.Transform.Actions.Size(), Horizon: run.Task.MaxSteps}
+	l := &learner{cfg: *c, run: run, scope: s, task: run.Task.Goals, sampling: run.Rand("relabelling"), goalDraws: run.Generator("batches")}
 	if l.policy, err = actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: c.LearningRate, Init: actor.Xavier}); err != nil {
 		return nil, err
 	}
@@ -81,9 +80,9 @@ func (l *learner) Update(number int64) {
 
 // update takes the actor's step first, so that both losses are those of the weights before either.
 func (l *learner) update(*torch.Scope) agent.Stats {
-	rows, o := l.batches.Rows(l.next).Squeeze(0), l.shape.ObsSize
+	rows, o := l.batches.Rows(l.next).Squeeze(0), l.run.ObsSize
 	obs, nextObs := l.moments.Apply(rows.Narrow(1, 0, o)), l.moments.Apply(rows.Narrow(1, o, o))
-	logged, reward := rows.Narrow(1, 2*o, l.shape.ActionSize), rows.Select(1, -1)
+	logged, reward := rows.Narrow(1, 2*o, l.run.Transform.Actions.Size()), rows.Select(1, -1)
 
 	action := l.policy.Forward(obs).Mode()
 	q, size := l.critic.Q(obs, action).Mean(), action.Square().Mean()
@@ -118,9 +117,8 @@ func (l *learner) Actor() agent.Actor { return l.policy }
 func (l *learner) State() agent.State {
 	state := l.critic.LearnerState(l.policy)
 	state.Networks["actor_target"], state.Networks["actor_normalizer"] = l.policyTarget, l.moments
-	state.Rest["batches"], state.Host = nn.StateDict{"": l.batches}, map[string]any{"counts": &l.counts}
-	l.real.AddState(state.Host, "replay.real")
-	l.imagined.AddState(state.Host, "replay.imagined")
+	state.Rest["batches"], state.Host = nn.StateDict{"": l.batches}, map[string]any{"counts": &l.counts, "energies": &l.energies}
+	l.imagined.AddState(state.Host, "replay.imagined.")
 	l.addState(state.Host)
 	state.Hooks = []agent.Hooks{{Prepare: l.prepare, Figures: l.figures, Close: l.closeSpare}}
 	if l.model != nil {

@@ -74,28 +74,28 @@ func TestEverySwitchCountsAndResumesExactly(t *testing.T) {
 func TestImaginingChangesNothingReal(t *testing.T) {
 	result := trained(t, "epochs=2 cycles=2", "", func(s *torch.Scope, l *learner) {
 		moments, branches := nn.Save(s, l.moments), l.imagined.Len()
-		assert.Equal(t, 70, branches, "a generation for each episode from the end of the warm-up")
+		assert.Equal(t, 70*3, branches, "a generation for each episode from the end of the warm-up")
 		l.counts.Branched--
 		_, err := l.prepare(0)
 		require.NoError(t, err)
-		assert.Equal(t, []int{branches + 10, 8, 40}, []int{l.imagined.Len(), l.real.Len(), l.transitions.Len()})
+		assert.Equal(t, []int{branches + 10*3, 8, 40}, []int{l.imagined.Len(), l.real.Episodes(), l.real.Len()})
 		assert.Equal(t, moments, nn.Save(s, l.moments))
 	})
 	assert.Equal(t, []float64{40, 2, 2}, []float64{float64(result.Steps), result.Figures["epoch"], result.Figures["cycle"]})
 }
 
 func TestHGGExploresTowardPlacesThatWereReached(t *testing.T) {
-	trained(t, "hgg=true steps=40 fgi=false umpo=false", "", func(_ *torch.Scope, l *learner) {
-		assert.Greater(t, l.shape.DesiredIn(l.real.Episode(1).Obs)[0], float32(17), "the first cycle has the task's goals")
+	trained(t, "hgg=true steps=40 fgi=false umpo=false", "", func(s *torch.Scope, l *learner) {
 		var reached [][]float32
-		for i := range l.real.Len() {
-			e := l.real.Episode(i)
-			if i >= 2 {
-				assert.Contains(t, reached, l.shape.DesiredIn(e.Obs))
+		for i := range l.real.Episodes() {
+			first, length := l.real.Episode(i)
+			b := l.real.Rows(s.Arange(length).Add(s.Int(first)))
+			if goal := l.desired(b.Obs).Floats()[:2]; i < 2 {
+				assert.Greater(t, goal[0], float32(17), "the first cycle has the task's goals")
+			} else {
+				assert.Contains(t, reached, goal)
 			}
-			for step := range e.Len() + 1 {
-				reached = append(reached, slices.Clone(e.Achieved(step)))
-			}
+			reached = slices.AppendSeq(reached, slices.Chunk(l.achieved(torch.Cat(0, b.Obs, b.NextObs)).Floats(), 2))
 		}
 	})
 }
@@ -124,8 +124,8 @@ func TestGymnasiumsGoalTasksWork(t *testing.T) {
 	testenv.Python(t, "-c", "import gymnasium_robotics")
 	t.Setenv("FORAGE_PYTHON", os.Getenv("FORAGE_TEST_PYTHON"))
 	trained(t, "env=gym:gymnasium_robotics:FetchReach-v4 steps=30 hgg=false", "", func(_ *torch.Scope, l *learner) {
-		assert.Equal(t, []int{0, 3, 3}, []int{l.shape.Achieved, l.shape.Desired, l.shape.Size})
-		assert.InDelta(t, 0.05, l.shape.Threshold, 1e-6)
+		assert.Equal(t, []int{0, 3, 3}, []int{l.task.Achieved, l.task.Desired, l.task.Size})
+		assert.InDelta(t, 0.05, l.task.Threshold, 1e-6)
 		assert.Positive(t, l.imagined.Len())
 	})
 	_, err := agent.Make(Algorithm, "env=gym:gymnasium_robotics:FetchReachDense-v4")

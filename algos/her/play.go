@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/forage-rl/forage/algos/internal/hindsight"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
@@ -20,7 +19,7 @@ type explorer struct {
 	lengths             []int32
 
 	// HGG's pool, and its goals for the episodes with these seeds.
-	pool         *hindsight.Episodes
+	pool         *replay.Ring
 	plannedSeeds []uint64
 	planned      []float32
 	farthest     float64  // D
@@ -28,17 +27,16 @@ type explorer struct {
 }
 
 func (l *learner) makeExplorer() {
-	run, n, t := l.run, l.run.NumEnvs, l.shape.Horizon
-	l.explorer = explorer{
-		exploring: run.Generator("exploration"), imagining: run.Generator("rollouts"), rng: run.Rand("exploration"), pool: hindsight.NewEpisodes(l.shape, l.cfg.HGG.Pool),
-		obs: make([]float32, n*(t+1)*l.shape.ObsSize), actions: make([]float32, n*t*l.shape.ActionSize), goals: make([]float32, n*l.shape.Size), lengths: make([]int32, n),
-	}
+	run, n, t := l.run, l.run.NumEnvs, l.run.Task.MaxSteps
+	l.exploring, l.imagining, l.rng = run.Generator("exploration"), run.Generator("rollouts"), run.Rand("exploration")
+	l.obs, l.actions = make([]float32, n*(t+1)*run.ObsSize), make([]float32, n*t*run.Transform.Actions.Size())
+	l.goals, l.lengths = make([]float32, n*l.task.Size), make([]int32, n)
 }
 
 func (e *explorer) addState(state map[string]any) {
 	state["episode.obs"], state["episode.actions"], state["episode.goals"], state["episode.lengths"] = e.obs, e.actions, e.goals, e.lengths
 	state["hgg.seeds"], state["hgg.goals"], state["hgg.farthest"] = &e.plannedSeeds, &e.planned, &e.farthest
-	e.pool.AddState(state, "replay.pool")
+	e.pool.AddState(state, "replay.pool.")
 }
 
 func (e *explorer) closeSpare() error {
@@ -70,14 +68,14 @@ func (l *learner) learning() bool {
 func (l *learner) Choose(v *envs.Vector, actions []float32) {
 	n, obs := v.Len(), slices.Clone(v.Observations())
 	for i := range n {
-		goal := l.shape.DesiredIn(row(obs, n, i))
+		goal := l.task.DesiredIn(row(obs, n, i))
 		if l.cfg.UseHGG {
 			if v.Starting(i) {
 				copy(row(l.goals, n, i), l.goalFor(v, i, goal))
 			}
 			copy(goal, row(l.goals, n, i))
 		}
-		copy(row(l.obs, n, i)[int(l.lengths[i])*l.shape.ObsSize:], row(obs, n, i))
+		copy(row(l.obs, n, i)[int(l.lengths[i])*l.run.ObsSize:], row(obs, n, i))
 	}
 	if l.run.Init == nil && !l.learning() {
 		for i := range actions {
@@ -86,24 +84,21 @@ func (l *learner) Choose(v *envs.Vector, actions []float32) {
 		return
 	}
 	l.scope.With(func(s *torch.Scope) {
-		copy(actions, l.explore(s.Floats(obs, n, l.shape.ObsSize), l.exploring).Floats())
+		copy(actions, l.explore(s.Floats(obs, n, l.run.ObsSize), l.exploring).Floats())
 	})
 }
 
 // Observe implements [agent.OnlineLearner].
 func (l *learner) Observe(actions []float32, t envs.Transitions) (updates int) {
-	n, o, a := len(t.Outcomes), l.shape.ObsSize, l.shape.ActionSize
+	n, o, a := len(t.Outcomes), l.run.ObsSize, l.run.Transform.Actions.Size()
 	for i, outcome := range t.Outcomes {
 		obs, acted, step := row(l.obs, n, i), row(l.actions, n, i), int(l.lengths[i])
 		if !outcome.Unstable {
 			copy(acted[step*a:], row(actions, n, i))
 			copy(obs[(step+1)*o:], row(t.Next, n, i))
 			step++
-			if l.model != nil {
-				l.transitions.Add(replay.Transition{Obs: row(t.Obs, n, i), Action: row(actions, n, i), NextObs: row(t.Next, n, i)})
-			}
 		}
-		ended := outcome.Ended() || step == l.shape.Horizon
+		ended := outcome.Ended() || step == l.run.Task.MaxSteps
 		if l.lengths[i] = int32(step); ended {
 			l.lengths[i] = 0
 			l.store(obs[:(step+1)*o], acted[:step*a])
@@ -115,21 +110,42 @@ func (l *learner) Observe(actions []float32, t envs.Transitions) (updates int) {
 	return updates
 }
 
+// store keeps an episode of T actions, and the T + 1 observations around them.
 func (l *learner) store(obs, actions []float32) {
-	if len(actions) == 0 {
+	path := slices.Collect(slices.Chunk(obs, l.run.ObsSize))
+	steps := len(path) - 1
+	if steps == 0 {
 		return
 	}
-	e := l.real.Add(obs, actions)
-	if l.cfg.Energy {
-		l.real.Prioritize(e.Energy())
+	moved := envs.Distance(l.task.AchievedIn(path[0]), l.task.AchievedIn(path[steps])) > leastMove
+	for t := range steps {
+		step := replay.Transition{Obs: path[t], Action: row(actions, steps, t), NextObs: path[t+1], First: t == 0}
+		if l.real.Add(0, step); l.cfg.UseHGG && moved {
+			l.pool.Add(0, step)
+		}
 	}
-	if l.cfg.UseHGG && envs.Distance(e.Achieved(0), e.Achieved(e.Len())) > 0.01 {
-		l.pool.Add(obs, actions)
+	l.real.Flush()
+	if l.energies = append(l.energies, 0); l.cfg.Energy {
+		l.energies[len(l.energies)-1] = float32(energy(l.task, path))
 	}
-	l.counts.Episodes, l.counts.Steps = l.counts.Episodes+1, l.counts.Steps+int64(e.Len())
+	l.counts.Episodes, l.counts.Steps = l.counts.Episodes+1, l.counts.Steps+int64(steps)
 	if l.run.Init == nil && l.run.NormalizeObservations {
-		l.absorb()
+		l.scope.With(l.absorb)
 	}
+}
+
+// energy is how much an episode did to an object whose place is the achieved goal: the sum of each
+// step's gain in potential and kinetic energy, up to a limit (Zhao and Tresp, arXiv:1810.01363).
+func energy(task *envs.Goals, path [][]float32) (total float64) {
+	const gravity, dt, limit = 9.81, 0.04, 0.5
+	before := 0.0
+	for t, obs := range path[1:] {
+		place := task.AchievedIn(obs)
+		speed := envs.Distance(place, task.AchievedIn(path[t])) / dt
+		now := gravity*float64(place[2]-task.AchievedIn(path[0])[2]) + speed*speed/2
+		total, before = total+min(max(now-before, 0), limit), now
+	}
+	return total
 }
 
 // Restart implements [agent.OnlineLearner].
@@ -159,7 +175,7 @@ func (l *learner) plan(v *envs.Vector, first int) (err error) {
 		}
 		l.plannedSeeds = append(l.plannedSeeds, v.EpisodeSeed(i, ahead))
 	}
-	if l.pool.Len() == 0 {
+	if l.pool.Flush(); l.pool.Episodes() == 0 {
 		return nil
 	}
 	for k, measures := 0, l.farthest == 0; measures && k < 1000; k++ {
@@ -167,7 +183,7 @@ func (l *learner) plan(v *envs.Vector, first int) (err error) {
 		if err != nil {
 			return err
 		}
-		l.farthest = max(l.farthest, l.shape.Distance(start))
+		l.farthest = max(l.farthest, l.task.Distance(start))
 	}
 	tasks := make([][]float32, len(l.plannedSeeds))
 	for k, seed := range l.plannedSeeds {
@@ -175,7 +191,7 @@ func (l *learner) plan(v *envs.Vector, first int) (err error) {
 			return err
 		}
 	}
-	for _, goal := range hindsight.HGG(l.cfg.HGG).Goals(l.pool, tasks, l.farthest*(1-l.cfg.Discount), l.values) {
+	for _, goal := range l.cfg.hggGoals(l.task, l.pooled(), tasks, l.farthest*(1-l.cfg.Discount), l.values) {
 		for i := range goal[:min(2, len(goal))] {
 			goal[i] += float32(l.cfg.HGG.Jitter * l.rng.NormFloat64())
 		}
@@ -191,13 +207,13 @@ func (l *learner) start(seed uint64) (obs []float32, err error) {
 			return nil, err
 		}
 	}
-	obs = make([]float32, l.shape.ObsSize)
+	obs = make([]float32, l.run.ObsSize)
 	return obs, l.spare.Reset(seed, obs)
 }
 
 func (l *learner) values(rows []float32) (values []float32) {
 	l.scope.With(func(s *torch.Scope) {
-		obs := l.moments.Apply(s.Floats(rows, len(rows)/l.shape.ObsSize, l.shape.ObsSize))
+		obs := l.moments.Apply(s.Floats(rows, len(rows)/l.run.ObsSize, l.run.ObsSize))
 		values = possible(l.critic.Net.Eval(obs, l.policy.Act(obs)), l.cfg.Discount).Floats()
 	})
 	return values

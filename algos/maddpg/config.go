@@ -18,7 +18,7 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 		MaxGradientNorm: 0.5, OutputPenalty: 1e-3, Critic: "central", Heads: heads, PartnerActions: partners,
 	}
 	offline := agent.Algorithm{
-		Name: name, Summary: summary, Continuous: true, Discrete: true, Team: true,
+		Name: name, Summary: summary, Continuous: true, Discrete: true, Team: true, NStep: true,
 		Defaults: func(run *agent.Config) agent.LearnerConfig {
 			c := defaults
 			run.Steps, run.Eval.Every, c.Hidden = 40_000, 1000, []int{64, 64}

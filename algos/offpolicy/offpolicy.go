@@ -64,7 +64,7 @@ type player struct {
 	scope   *torch.Scope
 	run     *agent.Setup
 	behave  Behaviour
-	buffers []*replay.Growing // one, or one for each player
+	buffers []*replay.Ring // one, or one for each player
 	rng     *rand.Rand
 	obs     []float32
 }
@@ -76,7 +76,7 @@ func (c Settings) Play(s *torch.Scope, run *agent.Setup, learner agent.Learner, 
 		owners = []*agent.Setup{run}
 	}
 	for _, owner := range owners {
-		buffer, err := owner.Replay(c.BufferSize)
+		buffer, err := owner.Replay("buffer_size", c.BufferSize, run.Transform)
 		if err != nil {
 			return nil, err
 		}
@@ -124,8 +124,10 @@ func (p *player) chooseAtRandom(v *envs.Vector, actions []float32) {
 func (p *player) Observe(actions []float32, t envs.Transitions) (updates int) {
 	rows := p.run.Rows()
 	for i, active := range t.Active {
-		if active || len(p.buffers) > 1 { // players' buffers keep in step
-			p.buffers[i%len(p.buffers)].Add(replay.Transition{
+		env, inStep := i/p.run.Task.NumAgents(), len(p.buffers) > 1 // players' buffers have the same moments
+		if active || inStep {
+			p.buffers[i%len(p.buffers)].Add(i/len(p.buffers), replay.Transition{
+				First: t.Lengths[env] == 1, Last: t.Outcomes[env].Ended() || t.Terminated[i] && !inStep,
 				Obs: row(t.Obs, rows, i), Action: row(actions, rows, i), Reward: t.Rewards[i],
 				NextObs: row(t.Next, rows, i), Terminated: t.Terminated[i], NextMask: row(t.NextMasks, rows, i),
 			})
@@ -135,7 +137,7 @@ func (p *player) Observe(actions []float32, t envs.Transitions) (updates int) {
 	return int(p.cfg.updatesBy(now) - p.cfg.updatesBy(now-p.run.Stride()))
 }
 
-// Restart has nothing to do: every transition stands by itself.
+// Restart has nothing to do: the next transitions say that they are the first.
 func (*player) Restart() {}
 
 func row[T any](values []T, rows, index int) []T {

@@ -14,7 +14,7 @@ import (
 
 // Algorithm is "rebrac".
 var Algorithm = agent.Algorithm{
-	Name: "rebrac", Summary: "TD3 with cloning penalties on the actor and the critics", Continuous: true, NextActions: true, Parallel: true,
+	Name: "rebrac", Summary: "TD3 with cloning penalties on the actor and the critics", Continuous: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		rule := td3.DefaultRule()
 		rule.Hidden, rule.BatchSize, rule.LearningRate = []int{256, 256, 256}, 1024, 1e-3
@@ -50,3 +50,6 @@ func (c *Config) actorLoss(q, action torch.Tensor, b replay.Batch) torch.Tensor 
 
 // distance is a sum over the action's values, where TD3+BC takes a mean.
 func distance(action, logged torch.Tensor) torch.Tensor { return action.Sub(logged).Square().Sum(-1) }
+
+// Request implements [agent.Requester].
+func (*Config) Request() replay.Request { return replay.Request{NextAction: true} }

@@ -29,7 +29,7 @@ func TestNoNextActionCrossesEpisodes(t *testing.T) {
 		d, err := data.New(c)
 		require.NoError(t, err)
 		require.NoError(t, torch.Run(func(s *torch.Scope) {
-			buffer, err := replay.NewWithNextActions(s, d, replay.Transform{Actions: policy.ActionSpace{Low: []float32{-1}, High: []float32{1}}, RewardScale: 1})
+			buffer, err := replay.New(s, d, replay.Transform{Actions: policy.ActionSpace{Low: []float32{-1}, High: []float32{1}}, RewardScale: 1}, new(Config).Request())
 			if !assert.NoError(t, err) {
 				return
 			}

@@ -16,7 +16,7 @@ import (
 
 // Algorithm is "sacn".
 var Algorithm = agent.Algorithm{
-	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true, Parallel: true,
+	Name: "sacn", Summary: "soft actor-critic with many critics", Continuous: true, Parallel: true, NStep: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Steps = 3_000_000
 		return &Config{

@@ -27,7 +27,7 @@ type learner struct {
 	posterior                        *nn.MLP       // the rest of the skill encoder
 	optimizer                        *latent.Optimizer
 	weights                          torch.Tensor
-	train, heldOut                   *windows
+	train, heldOut                   windows
 	learn                            *torch.Step
 }
 
@@ -59,7 +59,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	l.optimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, l.policy.Parts(), l.others())
 	batches := run.Generator("batches")
 	l.learn = run.Step("skills", func(*torch.Scope) agent.Stats {
-		losses, _ := l.losses(l.train.draw(batches, c.BatchSize), run.Noise)
+		losses, _ := l.losses(l.train(batches, c.BatchSize), run.Noise)
 		model := losses["reconstruction_loss"].AddScaled(2, losses["consistency_loss"])
 		l.optimizer.Minimize(losses["prior_loss"].AddScaled(2, losses["cloning_loss"]).AddScaled(c.Regularization, losses["kl"]).AddScaled(1/float64(c.Window), model))
 		return losses

@@ -41,7 +41,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 			all, g := nn.Group{"": l.State().Networks, "noise": nn.StateDict{"": torch.From(s, l.run.Noise.State())}}, l.run.Generator("batches")
 			before := g.State()
 			for i := range 4 {
-				w := l.train.draw(g, l.cfg.BatchSize)
+				w := l.train(g, l.cfg.BatchSize)
 				all[fmt.Sprint("batch", i)] = nn.StateDict{"obs": w.obs, "actions": w.actions, "ends": w.ends}
 			}
 			start = nn.Save(s, all)
@@ -59,7 +59,7 @@ func TestOnlyJointTrainingLetsTheModelShapeTheSkills(t *testing.T) {
 	for _, joint := range []bool{true, false} {
 		inside(t, configure(t, fmt.Sprint("joint=", joint)), func(_ *torch.Scope, l *learner) {
 			reaches := func(name string, net *nn.MLP) bool {
-				losses, _ := l.losses(l.train.draw(l.run.Noise, 16), l.run.Noise)
+				losses, _ := l.losses(l.train(l.run.Noise, 16), l.run.Noise)
 				return torch.Grad(losses[name], net.Parameters()...)[0].Abs().Max().Item() > 0
 			}
 			assert.Equal(t, joint, reaches("consistency_loss", l.posterior))
@@ -90,7 +90,7 @@ func TestAWindowStaysInOneEpisodeThatIsLongEnough(t *testing.T) {
 	require.NoError(t, err)
 	c.Action.Low, c.Action.High = []float32{-1}, []float32{1}
 	inside(t, c, func(_ *torch.Scope, l *learner) {
-		w, shares := l.train.draw(l.run.Noise, 6000), map[float32]float64{}
+		w, shares := l.train(l.run.Noise, 6000), map[float32]float64{}
 		ends, obs := w.ends.Floats(), w.obs.Floats()
 		for b, first := range ends[:6000] {
 			shares[first] += 1.0 / 6000

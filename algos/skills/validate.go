@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -24,7 +23,11 @@ func (l *learner) validate() map[string]float64 {
 	l.scope.With(func(s *torch.Scope) {
 		s.NoGrad(func() {
 			g := s.HostGenerator(torch.SeedFor(0, "validation"))
-			w := cmp.Or(l.heldOut, l.train).draw(g, validationWindows)
+			from := l.heldOut
+			if from == nil {
+				from = l.train
+			}
+			w := from(g, validationWindows)
 			losses, imagined := l.losses(w, g)
 			for name, loss := range losses {
 				figures["validation/"+name] = loss.Item()

@@ -3,7 +3,6 @@ package skills
 import (
 	"fmt"
 
-	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
@@ -14,54 +13,43 @@ type window struct {
 	ends         torch.Tensor // [N+1,B,O]: the states between skills
 }
 
-// windows draws them on the device: a uniform episode among those long enough, and then a uniform start.
-type windows struct {
-	buffer          *replay.Buffer
-	firsts, choices torch.Tensor // of each episode: its first row in the buffer, and its number of starts
-	offsets         torch.Tensor // [H·N+N+1,1]
-	episodes        int64
-	skills, steps   int
-}
+// windows draws one from a store: a uniform episode among those long enough, and then a uniform start.
+type windows func(g *torch.Generator, n int) window
 
-func (l *learner) makeWindows(s *torch.Scope) (err error) {
-	c, run := &l.cfg, l.run
-	if l.train = newWindows(s, run.Buffer(), run.Data, c.Window, c.SkillHorizon); run.HeldOut == nil {
+// Request implements [agent.Requester].
+func (*Config) Request() replay.Request { return replay.Request{Episodes: true} }
+
+func (l *learner) makeWindows(s *torch.Scope) error {
+	if l.train = l.windowsOf(s, l.run.Buffer()); l.run.HeldOut == nil {
 		return nil
 	}
-	if _, err := c.Choose(run.HeldOut); err != nil {
+	if _, err := l.cfg.Choose(l.run.HeldOut); err != nil {
 		return fmt.Errorf("among the held-out episodes of %w", err)
 	}
-	buffer, err := replay.NewDemonstrations(s, run.HeldOut, run.Transform)
-	if err == nil {
-		l.heldOut = newWindows(s, buffer, run.HeldOut, c.Window, c.SkillHorizon)
-	}
-	return err
+	l.heldOut = l.windowsOf(s, l.run.HeldOutBuffer())
+	return nil
 }
 
-func newWindows(s *torch.Scope, buffer *replay.Buffer, d *data.Dataset, skills, steps int) *windows {
-	var firsts, choices, offsets []int64
-	next := 0
-	for _, episode := range d.Episodes {
-		if starts := episode.Len() - skills*steps; starts > 0 {
-			firsts, choices = append(firsts, int64(next)), append(choices, int64(starts))
+func (l *learner) windowsOf(s *torch.Scope, store *replay.Store) windows {
+	skills, steps := l.cfg.Window, l.cfg.SkillHorizon
+	var firsts, choices []int64
+	for i := range store.Episodes() {
+		if first, length := store.Episode(i); length > skills*steps {
+			firsts, choices = append(firsts, first), append(choices, int64(length-skills*steps))
 		}
-		next += episode.Len()
 	}
-	for i := range steps * skills {
-		offsets = append(offsets, int64(i%skills*steps+i/skills))
-	}
-	for i := range skills + 1 {
-		offsets = append(offsets, int64(i*steps))
-	}
-	return &windows{buffer, torch.From(s, firsts), torch.From(s, choices), torch.From(s, offsets, len(offsets), 1), int64(len(firsts)), skills, steps}
-}
-
-func (w *windows) draw(g *torch.Generator, n int) window {
-	episodes := g.Ints(w.episodes, n)
-	starts := w.firsts.Rows(episodes).Add(g.Ints(1<<62, n).Remainder(w.choices.Rows(episodes)))
-	b, inside := w.buffer.Rows(w.offsets.Add(starts).Reshape(-1)), w.steps*w.skills*n
-	return window{
-		obs: b.Obs.Narrow(0, 0, inside).Reshape(w.steps, w.skills*n, -1), actions: b.Action.Narrow(0, 0, inside).Reshape(w.steps, w.skills*n, -1),
-		ends: b.Obs.Narrow(0, inside, (w.skills+1)*n).Reshape(w.skills+1, n, -1),
+	first, choice := torch.From(s, firsts), torch.From(s, choices)
+	inside := s.Make(func(s *torch.Scope) torch.Tensor {
+		return s.Arange(skills*steps).Reshape(skills, steps).Transpose(0, 1).Reshape(-1, 1)
+	})
+	ends := s.Make(func(s *torch.Scope) torch.Tensor { return s.Arange(skills + 1).Mul(s.Int(int64(steps))).Unsqueeze(1) })
+	return func(g *torch.Generator, n int) window {
+		episodes := g.Ints(int64(len(firsts)), n)
+		starts := first.Rows(episodes).Add(g.Ints(1<<62, n).Remainder(choice.Rows(episodes)))
+		b := store.Rows(store.Ahead(starts, inside))
+		return window{
+			obs: b.Obs.Reshape(steps, skills*n, -1), actions: b.Action.Reshape(steps, skills*n, -1),
+			ends: store.Rows(store.Ahead(starts, ends)).Obs.Reshape(skills+1, n, -1),
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/forage-rl/forage/algos/internal/hierarchy"
 	"github.com/forage-rl/forage/algos/internal/latent"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -16,10 +18,12 @@ type player struct {
 	planner   *planner // nil if the policy chooses
 	exploring *torch.Generator
 	memories  []float32 // the planner's, for each copy
-	episodes  *hierarchy.Episodes
+	joiner    hierarchy.Joiner
+	buffer    *replay.Ring // of the finished episodes that have a window
+	longest   int64        // of all that have finished
 	sampling  *rand.Rand
-	drawn     []float32
-	asked     int64 // updates so far
+	starts    torch.Tensor // the first rows of the next windows
+	asked     int64        // updates so far
 	visits    visits
 	warned    bool
 }
@@ -55,9 +59,14 @@ func (l *learner) startPlaying(s *torch.Scope) (err error) {
 	if l.Collector, err = when.NewCollector(run, run.Init, l); err != nil {
 		return err
 	}
-	l.episodes, l.sampling = hierarchy.NewEpisodes(run.ObsSize, l.SkillSize(), c.Window, c.BufferSize), run.Rand("windows")
-	l.batch, l.exploring = s.Zeros(c.Window+1, c.BatchSize, l.episodes.Width()), run.Generator("exploration")
-	if l.drawn = make([]float32, l.batch.Len()); c.Plans() {
+	// The rows are in the learner's units already, and their actions are skills.
+	skills := replay.Transform{Actions: policy.ActionSpace{Low: make([]float32, l.SkillSize())}}
+	if l.buffer, err = run.Replay("buffer_size", c.BufferSize, skills); err != nil {
+		return err
+	}
+	l.joiner, l.starts = hierarchy.Joiner{ObsSize: run.ObsSize, SkillSize: l.SkillSize()}, torch.From(s, make([]int64, c.BatchSize))
+	l.sampling, l.exploring = run.Rand("windows"), run.Generator("exploration")
+	if c.Plans() {
 		l.planner = c.newPlanner(s, l.model, run.Transform, l.exploring)
 		l.memories = make([]float32, run.NumEnvs*l.planner.memorySize())
 	}
@@ -88,10 +97,13 @@ func (l *learner) Learn(y hierarchy.Yield) (updates int) {
 		l.visits.add(latent.Place(obs, l.cfg.Position))
 	}
 	l.run.Transform.Normalize(y.High.Obs)
-	if l.episodes.Add(y.High); l.run.Elapsed() < l.cfg.LearningStarts {
+	for _, episode := range l.joiner.Add(y.High) {
+		l.keep(episode)
+	}
+	if l.run.Elapsed() < l.cfg.LearningStarts {
 		return 0
 	}
-	if !l.episodes.Finished() {
+	if l.longest == 0 {
 		if !l.warned {
 			l.run.Warn(fmt.Sprintf("at step %d no episode has finished, and learning waits for one; fewer num_envs or a lower env.max_episode_steps bring that sooner", l.run.Elapsed()))
 		}
@@ -103,14 +115,9 @@ func (l *learner) Learn(y hierarchy.Yield) (updates int) {
 	return updates
 }
 
-func (l *learner) drawWindows() {
-	l.episodes.Draw(l.sampling, l.drawn)
-	l.scope.With(func(s *torch.Scope) { l.batch.Set(s.Floats(l.drawn, l.batch.Shape()...)) })
-}
-
 func (l *learner) hostState() map[string]any {
-	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits}
+	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits, "replay.longest": &l.longest}
 	l.AddState(host)
-	l.episodes.AddState(host)
+	l.joiner.AddState(host)
 	return host
 }

@@ -32,7 +32,7 @@ type learner struct {
 
 	modelOptimizer, actorOptimizer *latent.Optimizer
 	weightOptimizer                *optim.Adam
-	decay, batch                   torch.Tensor // ρ^i, [N,1]; and the windows, as hierarchy.Episodes draws them
+	decay                          torch.Tensor // ρ^i, [N,1]
 	learn                          *torch.Step
 	player
 }
@@ -59,7 +59,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 }
 
 func (l *learner) Update(number int64) {
-	l.drawWindows()
+	l.chooseStarts()
 	l.modelOptimizer.Freeze(number < l.run.FrozenSteps)
 	l.actorOptimizer.Freeze(number < l.run.FrozenSteps)
 	if l.learn.Run(); number%2 == 1 {
@@ -68,16 +68,8 @@ func (l *learner) Update(number int64) {
 	}
 }
 
-// windows are B runs of N skills. The observations are [N+1,B,O], the skills [N,B,Z], and the rest [N·B].
-type windows struct{ obs, skills, reward, terminated torch.Tensor }
-
-func (l *learner) windows() windows {
-	size, after := l.run.ObsSize, l.batch.Narrow(0, 1, l.cfg.Window)
-	return windows{l.batch.Narrow(2, 0, size), after.Narrow(2, size, l.SkillSize()), after.Select(2, -2).Reshape(-1), after.Select(2, -1).Reshape(-1)}
-}
-
 func (l *learner) update(s *torch.Scope) agent.Stats {
-	w, n, size := l.windows(), l.cfg.Window, l.Shape().LatentSize
+	w, n, size := l.windows(s), l.cfg.Window, l.Shape().LatentSize
 	h := l.Encoder.Forward(latent.Rows(w.obs)).Reshape(n+1, -1, size)
 	var y torch.Tensor
 	s.NoGrad(func() {
@@ -116,7 +108,7 @@ func modelLoss(states, rewards, values, decay torch.Tensor) (torch.Tensor, agent
 
 // updateSAC has critics on the observations, and takes α times the divergence off the next value.
 func (l *learner) updateSAC(s *torch.Scope) agent.Stats {
-	w := l.windows()
+	w := l.windows(s)
 	obs, next := w.obs.Select(0, 0), w.obs.Select(0, 1)
 	choose := func(obs torch.Tensor, critic *scorer) (q, kl torch.Tensor) {
 		pi := l.At(l.Encoder.Forward(obs))
@@ -161,6 +153,6 @@ func (l *learner) State() agent.State {
 	return agent.State{
 		Networks: networks, Host: l.hostState(),
 		Rest:  nn.Group{"model_optimizer": l.modelOptimizer, "actor_optimizer": l.actorOptimizer, "prior_weight": l.logWeight, "weight_optimizer": l.weightOptimizer},
-		Hooks: []agent.Hooks{{Prepare: func(int64) (bool, error) { return false, l.episodes.Check() }, Figures: l.drawVisits}},
+		Hooks: []agent.Hooks{{Prepare: func(int64) (bool, error) { return false, l.checkWindows() }, Figures: l.drawVisits}},
 	}
 }

@@ -42,7 +42,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 			start = nn.Save(s, nn.Group{"": learned, "noise": nn.StateDict{"": torch.From(s, l.run.Noise.State())}})
 			for i := range int64(4) {
 				l.Update(i)
-				w := l.windows()
+				w := l.windows(s)
 				start = append(start, nn.Save(s, nn.Group{fmt.Sprint("batch", i): nn.StateDict{"obs": w.obs, "skills": w.skills, "reward": w.reward, "terminated": w.terminated}})...)
 			}
 			end = nn.Save(s, learned)

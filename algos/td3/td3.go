@@ -18,7 +18,7 @@ import (
 
 // Algorithm is "td3".
 var Algorithm = agent.Algorithm{
-	Name: "td3", Summary: "twin delayed DDPG", Continuous: true, Online: true, Replays: true, Parallel: true,
+	Name: "td3", Summary: "twin delayed DDPG", Continuous: true, Online: true, Replays: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{Rule: DefaultRule(), ExplorationNoise: 0.1, Settings: offpolicy.DefaultSettings()}
 	},

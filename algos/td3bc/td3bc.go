@@ -12,7 +12,7 @@ import (
 
 // Algorithm is "td3bc".
 var Algorithm = agent.Algorithm{
-	Name: "td3bc", Summary: "TD3 with a cloning term", Continuous: true, Parallel: true,
+	Name: "td3bc", Summary: "TD3 with a cloning term", Continuous: true, Parallel: true, NStep: true,
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		return &Config{Rule: td3.DefaultRule(), Alpha: 2.5, CloningWeight: 1}
 	},

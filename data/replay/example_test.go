@@ -26,13 +26,13 @@ func Example() {
 		RewardScale:  0.5,
 	}
 	err = torch.Run(func(s *torch.Scope) {
-		buffer, err := replay.New(s, d, units)
+		store, err := replay.New(s, d, units, replay.Request{})
 		if err != nil {
 			log.Fatal(err)
 		}
-		all := buffer.Rows(torch.From(s, []int64{0, 1}))
+		all := store.Rows(torch.From(s, []int64{0, 1}))
 		fmt.Println(all.Obs.Floats(), all.Action.Floats(), all.Reward.Floats(), all.NextObs.Floats())
-		fmt.Println(buffer.Len(), "transitions; a batch is", buffer.Sample(s.Generator(1), 256).Obs.Shape())
+		fmt.Println(store.Len(), "transitions; a batch is", store.Sample(s.Generator(1), 256).Obs.Shape())
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -13,7 +13,7 @@ import (
 	"github.com/forage-rl/forage/torch"
 )
 
-var units = Transform{
+var pump = Transform{
 	Observations: policy.Normalizer{Shift: []float32{10}, Scale: []float32{2}, Clip: 50},
 	Actions:      policy.ActionSpace{Low: []float32{200}, High: []float32{900}, Columns: []string{"rpm"}},
 	RewardScale:  2, RewardShift: -1,
@@ -37,7 +37,7 @@ func values(x torch.Tensor) []float32 {
 
 func TestNoTransitionCrossesEpisodes(t *testing.T) {
 	require.NoError(t, torch.Run(func(s *torch.Scope) {
-		buffer, err := NewWithNextActions(s, twoEpisodes(t), units)
+		buffer, err := New(s, twoEpisodes(t), pump, Request{NextAction: true})
 		require.NoError(t, err)
 		require.Equal(t, 5, buffer.Len())
 		b := buffer.Rows(s.Arange(5).To(torch.Int64))
@@ -48,7 +48,7 @@ func TestNoTransitionCrossesEpisodes(t *testing.T) {
 		assert.Equal(t, []float32{1, 2, 4, 5}, b.NextObs.Floats()[:4])
 		assert.Equal(t, []float32{-0.5, 0, 1, -1}, b.NextAction.Floats()[:4])
 
-		all, err := NewDemonstrations(s, twoEpisodes(t), units)
+		all, err := New(s, twoEpisodes(t), pump, Request{Imitates: true})
 		require.NoError(t, err)
 		assert.Equal(t, []float32{0, 1, 2, 3, 4, 5}, values(all.Sample(s.Generator(1), 300).Obs))
 	}))
@@ -58,10 +58,10 @@ func TestTheOldestAddedRowsGiveWayAndTheDatasetStays(t *testing.T) {
 	// A strict session copies rows to its tables, as a GPU does.
 	for _, strict := range []bool{false, true} {
 		require.NoError(t, torch.RunWith(torch.Options{Strict: strict}, func(s *torch.Scope) {
-			b, err := NewGrowing(s, GrowingConfig{Capacity: 3, ObsSize: 1, Start: twoEpisodes(t)}, units)
+			b, err := NewRing(s, RingConfig{Capacity: 3, ObsSize: 1, Start: twoEpisodes(t)}, pump)
 			require.NoError(t, err)
 			for i := range 7 {
-				if b.Add(Transition{Obs: []float32{float32(30 + 2*i)}, NextObs: []float32{0}, Action: []float32{0}}); i == 1 {
+				if b.Add(0, Transition{Obs: []float32{float32(30 + 2*i)}, NextObs: []float32{0}, Action: []float32{0}}); i == 1 {
 					b.Flush()
 					assert.Equal(t, []float32{0, 1, 3, 4, 5, 10, 11}, values(b.Sample(s.Generator(1), 300).Obs))
 				}
@@ -72,14 +72,14 @@ func TestTheOldestAddedRowsGiveWayAndTheDatasetStays(t *testing.T) {
 	}
 }
 
-func TestRecentKeepsTheWantedRowsOfTheLastRounds(t *testing.T) {
+func TestRoundsKeepTheWantedRowsOfTheLastRounds(t *testing.T) {
 	require.NoError(t, torch.Run(func(s *torch.Scope) {
-		b, err := NewRecent(s, 1, 1, 2, 3)
+		b, err := NewRounds(s, 1, 1, 2, 3)
 		require.NoError(t, err)
 		for round, want := range [][]float32{{0, 2}, {0, 2, 10, 12}, {10, 12, 20, 22}, {20, 22, 30, 32}, {30, 32, 40, 42}} {
 			x := s.Arange(3).To(torch.Float32).Plus(float64(10 * round))
 			column := x.Unsqueeze(1)
-			b.BeginRound()
+			b.Begin()
 			b.Add(Batch{Obs: column, Action: column, NextObs: column.Plus(1), Reward: x.Neg(), Terminated: s.Zeros(3)}, torch.From(s, []bool{true, false, true}))
 			drawn := b.Sample(s.Generator(1), 200)
 			assert.Equal(t, want, values(drawn.Obs))
@@ -88,15 +88,85 @@ func TestRecentKeepsTheWantedRowsOfTheLastRounds(t *testing.T) {
 	}))
 }
 
-func TestDataThatDoesNotFitNamesBothSizes(t *testing.T) {
-	require.NoError(t, roomFor(1<<30, 1<<30, "cuda:0"))
-	assert.ErrorContains(t, roomFor(3<<30, 1<<29, "cuda:1"), "needs 3.00 GiB on cuda:1, which has 0.50 GiB free")
+func TestARingTakesOnlyWhatWillBeFilled(t *testing.T) {
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		config := RingConfig{Capacity: 1e9, Key: "buffer_size", Expected: 200, ObsSize: 12_498}
+		_, err := NewRing(s, config, Transform{Actions: pump.Actions})
+		require.NoError(t, err)
+		config.Expected = 1e12
+		_, err = NewRing(s, config, Transform{Actions: pump.Actions})
+		assert.Regexp(t, `1000000000 transitions: .* 100 TB is needed, and .*B is free.*; lower buffer_size`, err)
+	}))
+}
+
+func TestADatasetsMemoryIsShared(t *testing.T) {
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		d := twoEpisodes(t)
+		b, err := New(s, d, pump, Request{Steps: 2, Discount: 0.5})
+		require.NoError(t, err)
+		d.Observations[0] = 30
+		assert.Equal(t, []float32{10}, b.Rows(s.Arange(1)).Obs.Floats())
+	}))
+}
+
+func TestThreeStepsOnPaper(t *testing.T) {
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		store, err := New(s, twoEpisodes(t), pump, Request{Steps: 3, Discount: 0.5})
+		require.NoError(t, err)
+		// The rewards are -1 and 1 before the time limit, and 5, 7 and 9 before the termination.
+		b := store.Rows(s.Arange(5))
+		assert.Equal(t, []float32{-0.5, 1, 10.75, 11.5, 9}, b.Reward.Floats())
+		assert.Equal(t, []float32{0.5, 0, 1, 1, 1}, b.Terminated.Floats())
+		assert.Equal(t, []float32{2, 2}, b.NextObs.Floats()[:2])
+	}))
+}
+
+func TestARingStacksItsDataset(t *testing.T) {
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		ring, err := NewRing(s, RingConfig{Capacity: 1, ObsSize: 2, Start: twoEpisodes(t)}, Transform{Actions: pump.Actions})
+		require.NoError(t, err)
+		b := ring.Rows(s.Arange(4))
+		assert.Equal(t, []float32{10, 10, 10, 12, 16, 16, 16, 18}, b.Obs.Floats())
+		assert.Equal(t, []float32{10, 12, 12, 14, 16, 18, 18, 20}, b.NextObs.Floats())
+	}))
+}
+
+func TestGoalsKeepToTheirEpisodeAndTheirShares(t *testing.T) {
+	const draws = 200_000
+	request := Request{Goals: []Goal{{}, {Discount: 1}, {Discount: 0.5, Now: 0.2, Anywhere: 0.3}}}
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		// Two streams take turns, and count up from 0 and from 100. The ring keeps the last 3 steps of each.
+		ring, err := NewRing(s, RingConfig{Request: request, Capacity: 6, ObsSize: 1}, Transform{Actions: pump.Actions})
+		require.NoError(t, err)
+		for i := range 10 {
+			x := float32(i%2*100 + i/2)
+			ring.Add(i%2, Transition{Obs: []float32{x}, NextObs: []float32{x + 1}, First: i < 2})
+		}
+		ring.Flush()
+		b := ring.Sample(s.Generator(1), draws)
+		obs := b.Obs.Floats()
+		for kind, want := range []map[float32]float64{{1: 1. / 3, 2: 1. / 3, 3: 1. / 3}, {3: 1}, {-1: 0.3, 0: 0.2, 1: 0.25, 2: 0.125, 3: 0.125}} {
+			goals, shares, anywhere := b.Goals.Select(0, kind).Floats(), map[float32]float64{}, map[float32]bool{}
+			for i, steps := range b.GoalSteps.Select(0, kind).Floats() {
+				if steps < 0 {
+					anywhere[goals[i]-obs[i]] = true
+				} else if goals[i] != obs[i]+steps {
+					t.Fatalf("the goal %v steps after %v is %v", steps, obs[i], goals[i])
+				}
+				if obs[i] == 2 {
+					shares[steps] += 6.0 / draws
+				}
+			}
+			assert.InDeltaMapValues(t, want, shares, 0.015)
+			assert.Equal(t, kind == 2, anywhere[100] && anywhere[-100])
+		}
+	}))
 }
 
 func TestATransformSurvivesJSON(t *testing.T) {
-	text, err := json.Marshal(units)
+	text, err := json.Marshal(pump)
 	require.NoError(t, err)
 	var back Transform
 	require.NoError(t, json.Unmarshal(text, &back))
-	assert.Equal(t, units, back)
+	assert.Equal(t, pump, back)
 }

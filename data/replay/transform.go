@@ -10,7 +10,7 @@ import (
 type Transform struct {
 	Observations policy.Normalizer
 	Actions      policy.ActionSpace // the bounds become -1 and 1
-	// A reward r becomes RewardScale r + RewardShift.
+	// A reward r becomes RewardScale r + RewardShift. To a store, a scale of 0 is 1.
 	RewardScale, RewardShift float64
 	// Fitted holds the statistics that those follow from, if any do.
 	Fitted *Statistics
@@ -85,4 +85,16 @@ func (t *Transform) UnmarshalJSON(text []byte) error {
 		RewardScale:  s.RewardScale, RewardShift: s.RewardShift, Fitted: s.Fitted,
 	}
 	return nil
+}
+
+// Middle returns the centre and the half-width of each pair of bounds: an action a is (a - middle) / half
+// to a learner. An action that never varies gets a half-width of 1.
+func Middle(space policy.ActionSpace) (middle, half []float32) {
+	for i, low := range space.Low {
+		middle, half = append(middle, low/2+space.High[i]/2), append(half, space.High[i]/2-low/2)
+		if half[i] == 0 {
+			half[i] = 1
+		}
+	}
+	return middle, half
 }

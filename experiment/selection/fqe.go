@@ -6,8 +6,11 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/data/replay"
+	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 	"github.com/forage-rl/forage/torch/optim"
@@ -61,18 +64,21 @@ func (l *log) starts() (rows []int64) {
 	return rows
 }
 
-// columns returns the usable rows' observation, action, reward, next observation, the policy's next
-// action, termination and bootstrap weights.
-func (l *log) columns(s *torch.Scope, a answers, weights torch.Tensor) []torch.Column {
-	n, rows := len(l.Terminated), torch.Share(s, l.rows)
-	obs := torch.Column{Table: torch.Share(s, l.Observations, n, l.ObservationSize), Through: rows, Shift: s.Floats(l.shift), Scale: s.Floats(l.scale)}
-	next := obs
-	if l.NextObservations != nil {
-		next.Table = torch.Share(s, l.NextObservations, n, l.ObservationSize)
-	} else {
-		next.Through = torch.Share(s, l.next)
+// The columns that a fit adds to the log's: the policy's next action, and the bootstrap weights.
+const answerColumn, weightColumn = "answer", "weights"
+
+// units are those of a fit for a policy that sees so many frames.
+func (l *log) units(frames int) replay.Transform {
+	return replay.Transform{Actions: l.actions, Observations: policy.Normalizer{Shift: slices.Repeat(l.shift, frames), Scale: slices.Repeat(l.scale, frames)}}
+}
+
+// store returns the usable rows. A policy's value depends on all that it sees, so they have its history.
+func (l *log) store(s *torch.Scope, a answers, weights torch.Tensor) (*replay.Store, error) {
+	store, err := replay.New(s, l.Dataset, l.units(a.frames), replay.Request{History: a.frames})
+	if err != nil {
+		return nil, err
 	}
-	episodeOf, episodes := make([]int32, n), make([]int32, len(l.rows))
+	episodeOf, episodes := make([]int32, len(l.Terminated)), make([]int32, len(l.rows))
 	i := -1
 	for _, e := range l.Episodes {
 		if !e.Continues() {
@@ -85,25 +91,28 @@ func (l *log) columns(s *torch.Scope, a answers, weights torch.Tensor) []torch.C
 	for i, row := range l.rows {
 		episodes[i] = episodeOf[row]
 	}
-	return []torch.Column{
-		obs, l.actionColumn(s, l.Actions, rows), {Table: torch.Share(s, l.Rewards), Through: rows}, next, l.actionColumn(s, a.next, rows),
-		{Table: torch.Share(s, l.Terminated).To(torch.Float32), Through: rows}, {Table: weights, Through: torch.Share(s, episodes)},
-	}
+	store.Put(answerColumn, replay.ActionColumn(s, a.next, l.actions, torch.Share(s, l.rows)))
+	store.Put(weightColumn, torch.Column{Table: weights, Through: torch.Share(s, episodes)})
+	return store, nil
 }
 
-func (l *log) actionColumn(s *torch.Scope, actions []float32, through torch.Tensor) torch.Column {
-	if l.Choices > 0 {
-		return torch.Column{Table: torch.Share(s, actions), Through: through}
+// firstSteps returns the observations at some episodes' first rows, and the policy's actions there.
+func (l *log) firstSteps(s *torch.Scope, a answers, starts []int64) (obs, action torch.Tensor) {
+	var seen []float32
+	for _, row := range starts {
+		seen = append(seen, slices.Repeat(l.obs(int(row)), a.frames)...)
 	}
-	return torch.Column{Table: torch.Share(s, actions, len(l.Terminated), l.ActionSize), Through: through, Shift: s.Floats(l.middle), Scale: s.Floats(l.half)}
+	l.units(a.frames).Normalize(seen)
+	actions := replay.ActionColumn(s, a.now, l.actions, torch.Tensor{})
+	return s.Floats(seen, len(starts), a.frames*l.ObservationSize), torch.PickRows(torch.From(s, starts), s.Int(int64(len(l.Terminated))), actions)[0]
 }
 
 // evaluate returns each fit's estimate for the policy that gave the answers.
 func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step int64)) (values []float64, err error) {
 	v := l.valueScale(c.Discount)
-	shape := nn.MLPConfig{Inputs: l.ObservationSize + l.ActionSize, Hidden: c.Hidden, Members: c.Fits}
+	shape := nn.MLPConfig{Inputs: a.frames*l.ObservationSize + l.ActionSize, Hidden: c.Hidden, Members: c.Fits}
 	if l.Choices > 0 {
-		shape.Inputs, shape.Outputs = l.ObservationSize, l.Choices
+		shape.Inputs, shape.Outputs = a.frames*l.ObservationSize, l.Choices
 	}
 	q := func(net *nn.MLP, obs, action torch.Tensor) torch.Tensor { // [E,B]
 		if l.Choices > 0 {
@@ -121,15 +130,19 @@ func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step
 		target, adam := net.Clone(s), optim.NewAdam(s, optim.AdamConfig{}, net)
 		starts := l.starts()
 		weights := s.Floats(c.episodeWeights(len(starts)), len(starts), c.Fits)
-		columns, count, g := l.columns(s, a, weights), s.Int(int64(len(l.rows))), s.Generator(torch.SeedFor(c.Seed, "batches"))
+		var store *replay.Store
+		if store, err = l.store(s, a, weights); err != nil {
+			return
+		}
+		g := s.Generator(torch.SeedFor(c.Seed, "batches"))
 		rate := min(1, max(0.02, horizons/(1-c.Discount)/float64(c.Steps)))
 
 		// Each fit backs up its own target. There is no minimum over them and no penalty, which would bias the estimate.
 		step := s.Step("fitted Q evaluation", func(*torch.Scope) {
-			b := g.DrawRows(c.BatchSize, count, columns...)
-			obs, action, reward, next, nextAction, terminated, weight := b[0], b[1], b[2], b[3], b[4], b[5], b[6]
-			y := loss.TDTarget(reward.Expand(c.Fits, -1), value(target, next, nextAction), terminated.Expand(c.Fits, -1), c.Discount)
-			adam.Minimize(q(net, obs, action).Sub(y.Plus(-v.middle).Times(1 / v.unit)).Square().Mul(weight.Transpose(0, 1)).Mean())
+			b := store.Sample(g, c.BatchSize)
+			y := loss.TDTarget(b.Reward.Expand(c.Fits, -1), value(target, b.NextObs, b.Column(answerColumn)), b.Terminated.Expand(c.Fits, -1), c.Discount)
+			errors := q(net, b.Obs, b.Action).Sub(y.Plus(-v.middle).Times(1 / v.unit))
+			adam.Minimize(errors.Square().Mul(b.Column(weightColumn).Transpose(0, 1)).Mean())
 			target.MoveToward(net, rate)
 		})
 		for i := range c.Steps {
@@ -141,10 +154,8 @@ func (c *Config) evaluate(ctx context.Context, l *log, a answers, tell func(step
 			tell(i + 1)
 		}
 
-		obs := columns[0]
-		obs.Through = torch.Tensor{}
-		first := torch.PickRows(torch.From(s, starts), s.Int(int64(len(l.Terminated))), obs, l.actionColumn(s, a.now, torch.Tensor{}))
-		for _, x := range value(net, first[0], first[1]).Mul(weights.Transpose(0, 1)).Sum(1).Div(weights.Sum(0)).Floats() {
+		obs, action := l.firstSteps(s, a, starts)
+		for _, x := range value(net, obs, action).Mul(weights.Transpose(0, 1)).Sum(1).Div(weights.Sum(0)).Floats() {
 			if values = append(values, float64(x)); math.IsNaN(float64(x)) {
 				err = errors.New("the fit diverged; try a lower learning_rate")
 			}

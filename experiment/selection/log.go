@@ -13,22 +13,23 @@ import (
 // log is a dataset with the scales that the fits see it in.
 type log struct {
 	*data.Dataset
-	rows, next   []int32   // as [data.Dataset.Usable] gives them
+	rows         []int32   // as [data.Dataset.Usable] gives them
 	shift, scale []float32 // of observations
-	middle, half []float32 // of continuous actions
+	actions      policy.ActionSpace
+	half         []float32 // of continuous ones
 }
 
 func newLog(d *data.Dataset) (*log, error) {
 	l := &log{Dataset: d}
-	if l.rows, l.next = d.Usable(); len(l.rows) == 0 {
+	if l.rows, _ = d.Usable(); len(l.rows) == 0 {
 		return nil, fmt.Errorf("%s has no transition with a known next observation", dataName(d))
 	}
 	columns, _ := replay.ObservationStatistics(d)
 	normalizer := replay.Standardize(columns)
 	l.shift, l.scale = normalizer.Shift, normalizer.Scale
-	if d.Choices == 0 {
-		low, high := d.ActionRange()
-		l.middle, l.half = replay.Middle(policy.ActionSpace{Low: low, High: high})
+	if l.actions.Choices = d.Choices; d.Choices == 0 {
+		l.actions.Low, l.actions.High = d.ActionRange()
+		_, l.half = replay.Middle(l.actions)
 	}
 	return l, nil
 }
@@ -38,12 +39,15 @@ func (l *log) obs(row int) []float32 {
 }
 
 // answers are a policy's actions at each row's observation, and at the one that followed it.
-type answers struct{ now, next []float32 }
+type answers struct {
+	now, next []float32
+	frames    int // that the policy sees at once
+}
 
 // answers walks a policy along the logged episodes, so one with memory or stacked frames sees their history.
 func (l *log) answers(p *policy.Policy) (answers, error) {
 	size, o := l.ActionSize, l.ObservationSize
-	a := answers{make([]float32, len(l.Actions)), make([]float32, len(l.Actions))}
+	a := answers{make([]float32, len(l.Actions)), make([]float32, len(l.Actions)), max(1, p.Observation.Frames)}
 	actor, err := p.NewActor()
 	if err != nil {
 		return a, err
@@ -61,7 +65,7 @@ func (l *log) answers(p *policy.Policy) (answers, error) {
 			return err
 		}
 		if len(frames) == 0 {
-			frames = slices.Repeat(seen, max(1, p.Observation.Frames))
+			frames = slices.Repeat(seen, a.frames)
 		}
 		copy(frames, frames[frame:])
 		copy(frames[len(frames)-frame:], seen)

@@ -17,7 +17,7 @@ import (
 
 const (
 	checkpointFormat  = "forage-checkpoint"
-	checkpointVersion = 1
+	checkpointVersion = 2
 
 	// The last tensor is the checksum of every byte before it. So the file is written in one pass,
 	// and is still ordinary safetensors.
@@ -105,7 +105,8 @@ func parseCheckpoint(data []byte, path string) (*Checkpoint, error) {
 	if hasChecksum && crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil, damaged("its checksum does not match")
 	}
-	if version, _ := strconv.Atoi(metadata["version"]); metadata["format"] == checkpointFormat && version > checkpointVersion {
+	version, _ := strconv.Atoi(metadata["version"])
+	if metadata["format"] == checkpointFormat && version > checkpointVersion {
 		return nil, NewerFormat(path, version, checkpointVersion)
 	}
 	rows, errRows := strconv.Atoi(metadata["log_rows"])
@@ -113,7 +114,13 @@ func parseCheckpoint(data []byte, path string) (*Checkpoint, error) {
 	if errRows != nil || errStep != nil || !hasChecksum {
 		return nil, damaged("it is not a checkpoint of a run")
 	}
-	return &Checkpoint{step, path, tensors[:last], json.RawMessage(metadata["state"]), rows}, nil
+	c := &Checkpoint{step, path, tensors[:last], json.RawMessage(metadata["state"]), rows}
+	if version == 1 {
+		if err := c.migrate(); err != nil {
+			return nil, damaged(err)
+		}
+	}
+	return c, nil
 }
 
 // ReadCheckpoint returns the checkpoint in a file, or the newest of the run in a folder, without taking that.

@@ -1,6 +1,6 @@
 // Package hierarchy plays in two levels: a learner chooses a skill, and a frozen policy carries it out
 // for some steps. A [Collector] does the playing inside the one training loop, and yields what happened
-// at each level. [Episodes] joins those pieces, and draws windows of skills from them.
+// at each level. A [Joiner] makes episodes of those pieces.
 //
 // A policy with one level is the case in which a skill is one action.
 package hierarchy

@@ -1,0 +1,202 @@
+package replay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/internal/memory"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch"
+)
+
+// The usual columns. Checkpoints know them by these names.
+const (
+	obs        = "obs"
+	action     = "action"
+	reward     = "reward"
+	terminated = "terminated"
+	nextObs    = "next_obs"
+	nextAction = "next_action"
+	nextMask   = "next_mask"
+	toGo       = "return" // a [tail]
+)
+
+// Store holds transitions on the device of the scope that owns it.
+type Store struct {
+	scope   *torch.Scope
+	request Request
+	columns map[string]torch.Column
+	names   []string // of those, in a fixed order
+	bounds  *bounds  // nil unless the request needs them
+
+	size         int
+	count        torch.Tensor // size, which a recorded step sees change
+	ramp         torch.Tensor // 0, 1, 2 and so on, as far as the request looks
+	obs, rewards units
+	clip         float64
+	discrete     bool
+}
+
+// units turn x into (x - shift) / scale.
+type units struct{ shift, scale torch.Tensor }
+
+func newStore(s *torch.Scope, size int, t Transform, r Request) *Store {
+	b := &Store{
+		scope: s, request: r, columns: map[string]torch.Column{}, size: size, count: s.Int(int64(size)),
+		ramp: s.Arange(max(2, r.History, r.Steps, r.Chunk)), clip: float64(t.Observations.Clip), discrete: t.Actions.Discrete(),
+	}
+	scale := cmp.Or(t.RewardScale, 1)
+	b.rewards = units{s.Full(-t.RewardShift / scale), s.Full(1 / scale)}
+	if n := t.Observations; n.Shift != nil {
+		b.obs = units{s.Floats(n.Shift), s.Floats(n.Scale)}
+	}
+	return b
+}
+
+// put adds a column, in the store's units if it has any for it. A history is converted only once it is joined.
+func (b *Store) put(name string, table, through torch.Tensor) {
+	var u units
+	if name == reward {
+		u = b.rewards
+	} else if (name == obs || name == nextObs) && b.request.History <= 1 {
+		u = b.obs
+	}
+	b.Put(name, torch.Column{Table: table, Through: through, Shift: u.shift, Scale: u.scale})
+}
+
+// Put adds a column to every batch, for [Batch.Column]. Its items are the store's rows.
+func (b *Store) Put(name string, c torch.Column) {
+	if !slices.Contains(b.names, name) {
+		b.names = append(b.names, name)
+	}
+	b.columns[name] = c
+}
+
+// Len returns the number of rows that can be drawn.
+func (b *Store) Len() int { return b.size }
+
+// New returns a store of a dataset's usable rows, in their order: see [data.Dataset.Usable]. With a history,
+// the transform's normaliser is that of the joined observations.
+func New(s *torch.Scope, d *data.Dataset, t Transform, r Request) (*Store, error) {
+	everyRow := r.Imitates && len(r.Goals) == 0
+	rows, next := d.Usable()
+	if everyRow {
+		rows, next = rows[:0], nil
+		for _, e := range d.Episodes {
+			for row := e.Start; row < e.End; row++ {
+				rows = append(rows, int32(row))
+			}
+		}
+	}
+	switch {
+	case d.Rewards == nil && (!r.Imitates || r.Return):
+		return nil, errors.New("the data has no rewards")
+	case len(rows) == 0:
+		return nil, errors.New("the data has no transition to learn a value from: every episode is one step, cut short with no next observation")
+	}
+	n := len(d.Terminated)
+	numbers := len(d.Observations) + len(d.Actions) + len(rows)
+	if !everyRow {
+		numbers += len(d.NextObservations) + 2*n + len(next)
+	}
+	if err := requireOnDevice(s, floatSize*float64(numbers)); err != nil {
+		return nil, fmt.Errorf("%w; use less data, another GPU, or --device cpu", err)
+	}
+
+	b, through := newStore(s, len(rows), t, r), torch.Share(s, rows)
+	// Most data lies within the clip, and then no batch need pay for it.
+	if n := t.Observations; n.Clip > 0 && n.Shift != nil && r.History <= 1 && !reachesClip(n, d.Observations) && !reachesClip(n, d.NextObservations) {
+		b.clip = 0
+	}
+	b.put(obs, torch.Share(s, d.Observations, n, d.ObservationSize), through)
+	b.Put(action, ActionColumn(s, d.Actions, t.Actions, through))
+	switch {
+	case everyRow:
+	case d.NextObservations != nil:
+		b.put(nextObs, torch.Share(s, d.NextObservations, n, d.ObservationSize), through)
+	default:
+		b.put(nextObs, b.columns[obs].Table, torch.Share(s, next))
+	}
+	if !r.Imitates {
+		b.put(reward, torch.Share(s, d.Rewards), through)
+		b.put(terminated, s.Make(func(s *torch.Scope) torch.Tensor { return torch.Share(s, d.Terminated).To(torch.Float32) }), through)
+	}
+	if r.NextAction {
+		following := b.columns[action]
+		following.Through = torch.Share(s, next)
+		b.Put(nextAction, following)
+	}
+	if r.Return {
+		b.put(toGo, torch.Share(s, tails(d, r.Discount), n, tailSize), through)
+	}
+	if r.needsBounds() {
+		b.bounds = newBounds(s, episodeLengths(d, rows), 0)
+	}
+	return b, nil
+}
+
+// ActionColumn returns a table of actions as a column that gives them in a learner's units.
+func ActionColumn(s *torch.Scope, actions []float32, space policy.ActionSpace, through torch.Tensor) torch.Column {
+	if space.Discrete() {
+		return torch.Column{Table: torch.Share(s, actions), Through: through}
+	}
+	middle, half := Middle(space)
+	return torch.Column{Table: torch.Share(s, actions, len(actions)/len(half), len(half)), Through: through, Shift: s.Floats(middle), Scale: s.Floats(half)}
+}
+
+// episodeLengths returns how many of the rows each episode has, for those that have any.
+func episodeLengths(d *data.Dataset, rows []int32) (lengths []int) {
+	for _, e := range d.Episodes {
+		if n, _ := slices.BinarySearch(rows, int32(e.End)); n > 0 {
+			lengths, rows = append(lengths, n), rows[n:]
+		}
+	}
+	return lengths
+}
+
+func reachesClip(n policy.Normalizer, observations []float32) bool {
+	for row := range slices.Chunk(observations, len(n.Shift)) {
+		for i, x := range row {
+			if gap, limit := x-n.Shift[i], n.Clip*n.Scale[i]; gap > limit || gap < -limit {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// A tail is the discounted sum of an episode's rewards from a step on, and the sum of those discounts,
+// by which a shift of the rewards counts.
+type tail struct{ sum, weight float64 }
+
+const tailSize = 2
+
+// prepend takes in the step before, and writes the result to a row.
+func (t *tail) prepend(reward, discount float64, row []float32) {
+	t.sum, t.weight = reward+discount*t.sum, 1+discount*t.weight
+	row[0], row[1] = float32(t.sum), float32(t.weight)
+}
+
+func tails(d *data.Dataset, discount float64) []float32 {
+	column := make([]float32, tailSize*len(d.Rewards))
+	for _, e := range d.Episodes {
+		var t tail
+		for row := e.End - 1; row >= e.Start; row-- {
+			t.prepend(float64(d.Rewards[row]), discount, column[tailSize*row:])
+		}
+	}
+	return column
+}
+
+const floatSize = 4
+
+// requireOnDevice refuses what a GPU cannot hold.
+func requireOnDevice(s *torch.Scope, bytes float64) error {
+	if free, known := s.FreeMemory(); known && bytes > float64(free) {
+		return &memory.Shortage{Needed: bytes, Free: float64(free), Where: "on " + string(s.Device())}
+	}
+	return nil
+}
