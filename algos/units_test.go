@@ -128,3 +128,14 @@ func TestAGivenRewardScaleIsLiteral(t *testing.T) {
 	assert.Equal(t, literal("1", 1), literal("0.25", 4))
 	assert.NotEqual(t, literal("1", 1), literal("1", 4))
 }
+
+func TestAFloorOnTargetsIsInTheLogsUnits(t *testing.T) {
+	mobile, err := algos.Lookup("mobile")
+	require.NoError(t, err)
+	floored := func(floor string, reward float32) []float32 {
+		c := suite.Case{Algorithm: mobile, Device: "cpu", Settings: []string{"min_target=" + floor}}
+		return actionsIn(t, c, units{columns: []float32{1}, reward: reward}, false)
+	}
+	assert.Equal(t, floored("0.25", 1), floored("1", 4))
+	assert.NotEqual(t, floored("0.25", 1), floored("1", 1))
+}

@@ -1,5 +1,5 @@
 # case: continuous
-# case: continuous real_share=0.5 penalty=20 min_target=0.3 samples=3
+# case: continuous real_share=0.5 penalty=20 min_target=0.3 samples=3 reward.normalize=false
 import torch
 from torch.nn import functional
 
