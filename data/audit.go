@@ -44,6 +44,7 @@ func (a *audit) run(task *envs.Spec) {
 
 	fits := task != nil && a.checkFit(task)
 	a.checkValues(bad)
+	a.checkCopies()
 	if !fits {
 		task = nil
 	}

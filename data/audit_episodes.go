@@ -139,6 +139,7 @@ func differ(a, b, rounding []float32) bool {
 // checkJoins reports episodes that run into the next with no flag.
 func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec, m motion) {
 	const remedy, done = "data.jumps=cut", "episodes end there"
+	const mostLeap = 0.25 // speeds, and what a reset leaves alone, need not leap
 	if a.source.options.Jumps == keep {
 		return
 	}
@@ -155,7 +156,7 @@ func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec, m motion) 
 		if overdue := a.multiples(task.MaxSteps); overdue != nil {
 			a.report(Warning, timeoutsRole.key, overdue, fmt.Sprint("data.episode_length=", task.MaxSteps),
 				"episodes run past the %d steps of %s after {rows}, as if joined with no flag", task.MaxSteps, task.ID)
-			if a.leaping(overdue, m) >= 0.25 {
+			if a.leaping(overdue, m) >= mostLeap {
 				a.mend(done, keepJumps, cutAfter(overdue))
 				return
 			}
@@ -166,7 +167,7 @@ func (a *audit) checkJoins(disagreeing, jumps []int, task *envs.Spec, m motion) 
 		return
 	}
 	column := a.source.observations.name(observationsRole)
-	if period := a.period(jumps); period > 0 && a.leaping(a.multiples(period), m) >= 0.5 {
+	if period := a.period(jumps); period > 0 && a.leaping(a.multiples(period), m) >= mostLeap {
 		joins := a.multiples(period)
 		a.report(Warning, column, joins, fmt.Sprint("data.episode_length=", period),
 			"jump as at a reset every %d steps, after {rows}, so episodes seem joined with no flag", period)

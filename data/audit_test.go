@@ -92,9 +92,9 @@ func TestEachFaultIsFoundAndItsRemedyCuresIt(t *testing.T) {
 func TestDataThatDoesNotFitTheTask(t *testing.T) {
 	d := build(t, changed(twoEpisodes(), choices(3)))
 	for want, task := range map[string]envs.Spec{
-		"observations: the data has 3 numbers, but T has 4": {ID: "T", Observation: envs.Unbounded(4), Action: envs.Discrete(3)},
-		"actions: the data has 1 numbers":                             {ID: "T", Observation: envs.Unbounded(3), Action: envs.Symmetric(1, 1)},
-		"row 1 and 1 more: 2 is not one of the choices 0 to 1 in T":   {ID: "T", Observation: envs.Unbounded(3), Action: envs.Discrete(2)},
+		"observations: the data has 3 numbers, but T has 4":         {ID: "T", Observation: envs.Unbounded(4), Action: envs.Discrete(3)},
+		"actions: the data has 1 numbers":                           {ID: "T", Observation: envs.Unbounded(3), Action: envs.Symmetric(1, 1)},
+		"row 1 and 1 more: 2 is not one of the choices 0 to 1 in T": {ID: "T", Observation: envs.Unbounded(3), Action: envs.Discrete(2)},
 	} {
 		assert.ErrorContains(t, d.Check(&task).Err(), want)
 	}

@@ -191,14 +191,22 @@ func (a *audit) checkBounds(task *envs.Spec) {
 		}
 	})
 
-	// Actions look scaled if they keep to [-1, 1], and either fill it well within the task's bounds, or lie far outside those.
-	within, fill := slices.Min(low) >= -1-rounding && slices.Max(high) <= 1+rounding, slices.Min(low) < -0.9 && slices.Max(high) > 0.9
+	// Actions look scaled if they keep to [-1, 1] or [0, 1], and either fill it well within the task's bounds, or lie far outside those.
+	least, most := slices.Min(low), slices.Max(high)
+	floor, stands := float32(-1), space
+	if least >= 0 && least < 0.1 && most > 0.9 { // 0 stands for the low bound, and so -1 for one as far below
+		floor, stands = 0, envs.Box(slices.Clone(space.Low), space.High)
+		for j, top := range space.High {
+			stands.Low[j] -= top - space.Low[j]
+		}
+	}
+	within, fill := least >= -1-rounding && most <= 1+rounding, least < floor+0.1 && most > 0.9
 	wider := slices.Min(space.Low) < -1.2 || slices.Max(space.High) > 1.2
 	scaled := within && (severity == Error || fill && wider) && isFinite(sum(space.Low)+sum(space.High)) && len(a.source.options.ScaledActions) == 0
 	switch {
 	case scaled:
-		a.report(severity, column, rows, "data.scaled_actions="+pairs(space),
-			"keep to [-1, 1], but %s takes %s; if they were stored scaled, set {remedy}", task.ID, space)
+		a.report(severity, column, rows, "data.scaled_actions="+pairs(stands),
+			"keep to [%v, 1], but %s takes %s; if they were stored scaled, set {remedy}", floor, task.ID, space)
 		if severity != Error {
 			a.last().doubt(a.source.record, a.last().Remedy, "data.scaled_actions=[-1,1]")
 		}
@@ -222,4 +230,39 @@ func pairs(space envs.Space) string {
 		all = all[:1]
 	}
 	return "[" + strings.Join(all, ",") + "]"
+}
+
+// checkCopies doubts a part of the observation that is named for the action or the reward, and has its value on every row.
+// The name alone may mean the last action, and the values alone a policy that copies its target.
+func (a *audit) checkCopies() {
+	offset := 0
+	for _, part := range a.source.observations {
+		for what, column := range map[string][]float32{"action": a.Actions, "reward": a.Rewards} {
+			noted := slices.ContainsFunc(a.source.notes, func(p Problem) bool { return p.Column == part.name })
+			if strings.Contains(plain(part.name), what) && !noted && a.source.options.BadColumns != keep && a.copies(offset, part.width(), column) {
+				remedy, advice := observationsWithout(a.source.observations, func(b *array) bool { return b == part })
+				a.report(Warning, part.name, nil, remedy, "is an observation and equals the step's own %s, which a policy cannot know before it acts; %s", what, advice)
+				a.last().doubt(a.source.record, remedy, keepColumns)
+			}
+		}
+		offset += part.width()
+	}
+}
+
+// copies reports whether some numbers of the observation vary, and are those of another column on every row.
+func (a *audit) copies(offset, width int, column []float32) bool {
+	size := len(column) / len(a.Terminated)
+	for at := 0; at+width <= size; at++ {
+		same, varies, first := true, false, a.observation(a.Episodes[0].Start)[offset:][:width]
+		for row, values := range a.rowsOf(column, size) {
+			own := a.observation(row)[offset:][:width]
+			if same, varies = slices.Equal(own, values[at:][:width]), varies || !slices.Equal(own, first); !same {
+				break
+			}
+		}
+		if same && varies {
+			return true
+		}
+	}
+	return false
 }

@@ -3,6 +3,7 @@ package data
 import (
 	"fmt"
 	"slices"
+	"sort"
 )
 
 // leastBlankRun is how many blank rows in a row are no chance.
@@ -109,4 +110,12 @@ func (d *Dataset) blankTail() (rows []int) {
 		return nil
 	}
 	return rows
+}
+
+// written returns the number of rows before any blank ones at the end.
+func (s *sheet) written() int {
+	if s.isBlank(s.rows() - 1) {
+		return sort.Search(s.rows(), s.isBlank)
+	}
+	return s.rows()
 }

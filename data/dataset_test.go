@@ -186,8 +186,8 @@ func TestFilesThatDisagreeAreRefused(t *testing.T) {
 	first := saveD4RL(t, twoEpisodes())
 	for want, change := range map[string]func(*data.Columns){
 		"have size 3 (x: 3); if they are the same things in the same order, set data.match=order": parts(part("x", 3)),
-		"actions: have size 1":             choices(3),
-		"data.rewards=none":                noRewards,
+		"actions: have size 1": choices(3),
+		"data.rewards=none":    noRewards,
 	} {
 		requireRefused(t, []string{first, saveD4RL(t, changed(twoEpisodes(), change))}, nil, want, first)
 	}

@@ -97,14 +97,15 @@ func (s *sheet) unpackGrid() error {
 	}
 	axis := s.o.SecondAxis
 	if cmp.Or(axis, auto) == auto {
-		if axis = s.secondAxis(); axis == auto {
+		var sure bool
+		if axis, sure = s.secondAxis(); !sure {
 			problem := refusal(s.actions.name(actionsRole), "has two axes of rows, %d by %d, and the second may be several things; set "+
 				"data.second_axis=steps for episodes by steps, data.second_axis=envs for steps by environments, or data.agents=%[2]d for a team",
 				g.first, g.second)
 			if s.segment.rewards == nil {
 				problem.Message += ", or data.second_axis=values if it is a part of each observation and action"
 			}
-			problem.Remedy = "data.second_axis=steps"
+			problem.Remedy = "data.second_axis=" + axis
 			return problem
 		}
 	}
@@ -139,8 +140,8 @@ func (s *sheet) unpackGrid() error {
 	return nil
 }
 
-// secondAxis tells what the second axis is, or returns auto where the values do not show it.
-func (s *sheet) secondAxis() string {
+// secondAxis tells what the second axis most likely is, and whether the values leave no doubt.
+func (s *sheet) secondAxis() (axis string, sure bool) {
 	g := s.segment.grid
 	ended, uneven := 0, false // of the indices of the first axis: those with a flag after their first row, and any whose rows differ in that
 	for i := range g.first {
@@ -155,7 +156,7 @@ func (s *sheet) secondAxis() string {
 		}
 		uneven = uneven || flags > 0 && flags < g.second
 	}
-	along := s.likeness()
+	along := s.nearer(1, g.second, func(row int) bool { return (row+1)%g.second == 0 })
 	if s.NextObservations != nil && s.agreement(g.second) > 0.9 && s.agreement(1) < 0.5 {
 		along = 0
 	} else if s.NextObservations != nil && s.agreement(1) > 0.5 {
@@ -163,29 +164,11 @@ func (s *sheet) secondAxis() string {
 	}
 	switch {
 	case g.first == 1 || s.segment.extraRow || g.lengths != nil || along > 0.75 || ended == g.first:
-		return asSteps
-	case along < 0.25 && uneven: // a team's agents end together
-		return asEnvs
+		return asSteps, true
+	case along < 0.25:
+		return asEnvs, uneven // a team's agents end together
 	}
-	return auto
-}
-
-// likeness returns the share of numbers that are nearer to their neighbours along the second axis than along the first.
-func (s *sheet) likeness() float64 {
-	second, nearer, all := s.segment.grid.second, 0.5, 1.0
-	for row := range spaced(s.rows()-second, 1024) {
-		if (row+1)%second == 0 || s.isPadding(row) || s.isPadding(row+1) || s.isPadding(row+second) {
-			continue
-		}
-		for j, x := range s.observation(row) {
-			if along, across := abs(s.observation(row + 1)[j]-x), abs(s.observation(row + second)[j]-x); along < across {
-				nearer, all = nearer+1, all+1
-			} else if across < along {
-				all++
-			}
-		}
-	}
-	return nearer / all
+	return asSteps, false
 }
 
 // isPadding reports whether a row's observation is one value throughout, and its action that value or zero.

@@ -11,7 +11,7 @@ import (
 
 var (
 	envRole    = role{"env_id", strings.Fields("env_id env_ids env_index env_idx env")}
-	startsRole = role{"starts", strings.Fields("episode_starts episode_start is_first is_init new_episode")}
+	startsRole = role{"starts", strings.Fields("episode_starts episode_start is_first first firsts is_init new_episode")}
 	lastsRole  = role{"timeouts", strings.Fields("is_last episode_end end_of_episode")}
 	trialRole  = role{"episode", strings.Fields(
 		"episodes episode_number episode_num episode_idx eps_id ep_id ep trial trial_id traj_id trajectory_id trajectory rollout_id")}

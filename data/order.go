@@ -15,9 +15,11 @@ func (s *sheet) order() {
 	s.findTurns()
 	if s.env == nil && s.o.Envs == 0 && s.o.Step == "" && s.o.repairs() {
 		s.checkRepeatedSteps()
+		s.checkTurns()
 	}
 	s.groupRows()
 	s.orderBySteps()
+	s.checkFlagsEnd()
 }
 
 // findTurns numbers the environments of rows that take turns, or reverses rows, as the user or the stored successors say.
@@ -69,8 +71,8 @@ func (s *sheet) successorStride() int {
 func (s *sheet) agreement(stride int) float64 {
 	const least = 4
 	agree, all := 0, 0
-	for row := range spaced(s.rows(), 256) {
-		if later := row + stride; later >= 0 && later < s.rows() && !s.flagged(row) && (s.episode == nil || stride == 1 || s.together(row, later)) {
+	for row := range spaced(s.written(), 256) {
+		if later := row + stride; later >= 0 && later < s.rows() && !s.flagged(row) && !s.isBlank(row) && (s.episode == nil || stride == 1 || s.together(row, later)) {
 			if all++; slices.Equal(s.successor(row), s.observation(later)) {
 				agree++
 			}
@@ -323,4 +325,80 @@ func (s *sheet) endAtStepBreaks() {
 	if ends > 0 {
 		s.note(s.segment.hints.step.name, "starts again or skips steps in %d places with no flag; episodes end there", ends).repaired("data.step=none")
 	}
+}
+
+// nearer tells how much nearer a row's observation is to the one a rows later than to the one b rows later:
+// 1 if each number is far nearer, 0.5 if as near, and 0 if far further. It leaves out the rows that skip accepts.
+func (s *sheet) nearer(a, b int, skip func(row int) bool) float64 {
+	const sampledRows, sampledNumbers = 512, 32
+	rows := slices.DeleteFunc(slices.Collect(spaced(s.written()-max(a, b), sampledRows)), func(row int) bool {
+		return skip(row) || s.isPadding(row) || s.isPadding(row+a) || s.isPadding(row+b)
+	})
+	var shares []float32
+	for j := range spaced(s.ObservationSize, sampledNumbers) {
+		_, toA := quantiles(rows, 0.1, func(row int) float32 { return abs(s.observation(row + a)[j] - s.observation(row)[j]) })
+		_, toB := quantiles(rows, 0.1, func(row int) float32 { return abs(s.observation(row + b)[j] - s.observation(row)[j]) })
+		if toA+toB > 0 {
+			shares = append(shares, toB/(toA+toB))
+		}
+	}
+	if shares == nil {
+		return 0.5
+	}
+	return sum(shares) / float64(len(shares))
+}
+
+// checkTurns reports rows that resemble those some rows later far more than the next, though no column orders them.
+// It doubts them if flags come together too, or if a column that is not used may name the environments.
+func (s *sheet) checkTurns() {
+	const mostTurns, leastSteps, clearly = 64, 20, 0.75
+	none := func(int) bool { return false }
+	if s.NextObservations != nil || s.episode != nil || s.step != nil || s.Rewards == nil || s.nearer(1, s.rows()/3, none) > clearly {
+		return
+	}
+	for turns := 2; turns <= min(mostTurns, s.rows()/leastSteps); turns++ {
+		ends := func(row int) bool {
+			return slices.Contains(s.Terminated[row:][:turns], true) || slices.Contains(s.Truncated[row:][:turns], true)
+		}
+		if s.nearer(turns, 1, ends) <= clearly {
+			continue
+		}
+		remedy := fmt.Sprint("data.envs=", turns)
+		note := s.note(s.observations.name(observationsRole), "resemble those %d rows later, and not the next; if that many environments take turns, "+
+			"set %s, or name the column that tells them apart with data.env_id", turns, remedy)
+		note.Remedy = remedy
+		together := 0
+		for row := 0; row < s.rows() && together < turns; row++ {
+			if together++; !s.flagged(row) {
+				together = 0
+			}
+		}
+		if together == turns || s.unused != nil {
+			note.doubt(s.record, remedy, "data.envs=1")
+		}
+		return
+	}
+}
+
+// checkFlagsEnd doubts flags that are on the first rows of the episodes that a column numbers, and on no last one.
+func (s *sheet) checkFlagsEnd() {
+	first, last := 0, 0
+	for row := 1; s.episode != nil && row < s.rows(); row++ {
+		if !s.together(row-1, row) && s.flagged(row) {
+			first++
+		}
+		if !s.together(row-1, row) && s.flagged(row-1) {
+			last++
+		}
+	}
+	if first < 2 || last > 0 || !s.flagged(0) || s.o.Endings == keep {
+		return
+	}
+	flag, key := s.segment.terminals, terminalsRole.key
+	if !s.Terminated[0] {
+		flag, key = s.segment.timeouts, timeoutsRole.key
+	}
+	remedy := "data." + key + "=none"
+	s.note(flag.name, "is set on the first row of episodes, and never on the last; if the newest row is first, sort the file "+
+		"or name a column of steps with data.step, and if it marks starts, set %s", remedy).doubt(s.record, remedy, keepEndings)
 }

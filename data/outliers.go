@@ -22,7 +22,8 @@ var sentinels = []float32{999, 999.9, 999.25, 9999, 9999.9, 99999, 999999, 99999
 // isSentinel compares digits alone, so that a power of two as a unit changes nothing.
 func isSentinel(x float32) bool {
 	const fraction = 1<<23 - 1
-	return slices.ContainsFunc(sentinels, func(s float32) bool { return math.Float32bits(x)&fraction == math.Float32bits(s)&fraction })
+	like := func(s float32) bool { return math.Float32bits(x)&fraction == math.Float32bits(s)&fraction }
+	return slices.ContainsFunc(sentinels, like) || x < 0 && (like(99) || like(99.9)) // 99 is an ordinary percentage
 }
 
 // A span is the range of a column's sound values.

@@ -213,6 +213,7 @@ func weReadOtherRows(t *testing.T, in func(string) string) {
 	assert.Equal(t, []int{2, 1}, lengths(d.Within(3, 3)))
 	assert.Equal(t, []int{3, 2}, lengths(prepare(t, in("success.h5"), nil, "data.repair=none")))
 
+	assert.Equal(t, []int{10, 30, 20, 20, 30, 10}, lengths(prepare(t, in("unfilled_vector.npz"), nil, "data.endings=keep")))
 	requireRefused(t, []string{in("vector.npz")}, nil, "data.second_axis=envs", "data.agents=2")
 	d = prepare(t, in("vector.npz"), nil, "data.second_axis=envs")
 	assert.Equal(t, []int{3, 2, 3, 2}, lengths(d))

@@ -134,6 +134,7 @@ func TestRowsAreReadAsTheEpisodesThatWerePlayed(t *testing.T) {
 		"a countdown":                   {edited(walks(), func(_ int, s step) { s["step"] = walkLength - s["step"].(int) }), "step timeout"},
 		"a duration that is named time": {edited(walks(), func(_ int, s step) { s["time"] = s["reward"] }), "episode time"},
 		"ids that come back":            {edited(walks(), func(_ int, s step) { s["episode"] = s["episode"].(int) % 2 }), "episode step"},
+		"a start that is a time":        {edited(walks(), func(_ int, s step) { s["episode_start"] = 100 + s["episode"].(int) }), "episode episode_start"},
 		"a recipe's step":               {edited(walks(), func(_ int, s step) { s["step"] = s["step"].(int) / 7 % 3 }), "episode step"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -229,6 +230,7 @@ func TestDoubtsStopAndEitherSettingSettlesThem(t *testing.T) {
 		"in a third": func(row int, s step) {
 			s["obs_1"] = map[bool]any{true: -999, false: s["obs_1"]}[row >= 15 && row < 120]
 		},
+		"a short one":      func(row int, s step) { s["obs_1"] = map[bool]any{true: -99, false: s["reward"]}[row == 15] },
 		"among watts":      func(row int, s step) { s["obs_1"] = map[bool]any{true: -9999, false: 10 * row}[row == 15] },
 		"beside one value": func(row int, s step) { s["obs_1"] = map[bool]any{true: -9999, false: 300}[row == 15] },
 		"a spike":          func(row int, s step) { s["obs_1"] = map[bool]any{true: 1.234e6, false: s["obs_1"]}[row == 15] },
@@ -257,6 +259,19 @@ func TestDoubtsStopAndEitherSettingSettlesThem(t *testing.T) {
 
 	got = requireDoubted(t, saveSteps(t, interleaved(), "step timeout"), nil, "each step on 4 rows")
 	assert.Equal(t, slices.Repeat([]int{walkLength}, walkers), lengths(got.remedied))
+
+	got = requireDoubted(t, saveSteps(t, interleaved(), "timeout"), nil, "resemble those 4 rows later")
+	assert.Equal(t, slices.Repeat([]int{walkLength}, walkers), lengths(got.remedied))
+
+	got = requireDoubted(t, saveSteps(t, reversed(), "episode done"), nil, "done: is set on the first row")
+	assert.Equal(t, []int{walkers, 2 * walkers}, []int{len(got.remedied.Episodes), len(got.kept.Episodes)})
+
+	got = requireDoubted(t, with("episode", func(row int, s step) { s["action"] = float64(row%5) / 4 }), walkTask(), "keep to [0, 1]")
+	assert.Equal(t, []float32{-10, -5, 0, 5, 10}, got.remedied.Actions[:5])
+
+	got = requireDoubted(t, with("episode obs_action", func(_ int, s step) { s["obs_action"] = s["action"] }), nil, "equals the step's own action")
+	assert.Equal(t, []int{3, 4}, []int{got.remedied.ObservationSize, got.kept.ObservationSize})
+	prepare(t, with("episode obs_action", func(row int, s step) { s["obs_action"], s["action"] = (row-1)/9, row/9 }), nil)
 
 	got = requireDoubted(t, with("timeout", func(_ int, s step) { s["timeout"] = s["timeout"] == false }), nil, "inverted")
 	assert.Less(t, len(got.remedied.Episodes), len(got.kept.Episodes))

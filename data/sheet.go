@@ -93,8 +93,11 @@ func (s *sheet) readHints() (err error) {
 			return err
 		}
 	}
-	if slices.ContainsFunc(s.lasts, func(x float64) bool { return x != 0 && x != 1 }) {
+	if !areFlags(s.lasts) {
 		s.lasts, s.unused = nil, append(s.unused, h.lasts.name)
+	}
+	if !areFlags(s.starts) && s.o.Starts == "" { // episode_start may be a time
+		s.starts, s.unused = nil, append(s.unused, h.starts.name)
 	}
 	// A trial is often one decision, which makes its number that of the row.
 	if s.episode != nil && episode == h.trial && 2*changes(s.episode) > s.rows() && len(numberGroups(s.episode, nil).sizes) > s.rows()/2 {
@@ -105,6 +108,10 @@ func (s *sheet) readHints() (err error) {
 		s.checkEpisodeIDs(episode)
 	}
 	return nil
+}
+
+func areFlags(values []float64) bool {
+	return !slices.ContainsFunc(values, func(x float64) bool { return x != 0 && x != 1 })
 }
 
 // changes counts the values that differ from the one before.
@@ -241,7 +248,7 @@ func (s *sheet) checkSuspect() {
 		return
 	}
 	key, other := "episode", ""
-	if !slices.ContainsFunc(values, func(x float64) bool { return x != 0 && x != 1 }) && 2*sum(values) <= float64(changes(values)+1) {
+	if areFlags(values) && 2*sum(values) <= float64(changes(values)+1) {
 		key, other = "timeouts", ", or name it with data.terminals if they are true endings, or with data.starts if it marks first rows"
 	}
 	remedy := fmt.Sprintf("data.%s=%s", key, suspect.name)

@@ -201,6 +201,10 @@ def row_files():
         file["actions"][1, 2:] = 5
     twice = {key: np.stack([values, values], 1) for key, values in FLAT.items()}
     np.savez("vector.npz", **{**twice, "observations": np.stack([OBS, OBS + 100], 1)})
+    step = np.arange(40)[:, None]
+    state = np.stack([step + [0, 100, 200], -step - [0, 100, 200]], 2) + 1.0
+    buffer = {"obs": state, "next_obs": state + [1, -1], "actions": np.cos(state), "rewards": state[..., 0], "dones": step == [9, 19, 29]}
+    np.savez("unfilled_vector.npz", **{key: np.concatenate([v, np.zeros((4000, *v.shape[1:]))]) for key, v in buffer.items()})
     with h5py.File("success.h5", "w") as file:
         for i, rows in enumerate(EPISODES):
             demo = file.create_group(f"data/demo_{i}")
