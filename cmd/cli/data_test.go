@@ -49,7 +49,7 @@ func TestDataInfo(t *testing.T) {
 func TestDataCheck(t *testing.T) {
 	path := saveDataLog(t, dataLog)
 	assert.Equal(t, map[string]any{"ok": true, "problems": []any{}}, forageJSON(t, "data", "check", path))
-	requireRefused(t, forage(t, "data", "check", path, "--env", "Pendulum-v1"), "have 2 numbers, but those of Pendulum-v1 have 3")
+	requireRefused(t, forage(t, "data", "check", path, "--env", "Pendulum-v1"), "has 2 numbers, but Pendulum-v1 has 3")
 
 	// Whether the audit or the reader finds a fault, the result has the same form.
 	for _, cell := range []string{"nan", "text"} {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -280,4 +282,57 @@ func TestASweepOfAnEarlierVersionFinishesAndReports(t *testing.T) {
 	c.edit("iql: {max_weight: 5}", "iql: {}")
 	c.edit("steps: 20", "steps: 30")
 	assert.Equal(t, [4]int{2, 0, 0, 0}, sweepCounts(c.run(0)))
+}
+
+// asOf010 rewrites the record of a run that read its data as stored, as release 0.1.0 would have left it.
+func asOf010(t *testing.T, dir string) {
+	record := filepath.Join(dir, "run.json")
+	text, err := os.ReadFile(record)
+	require.NoError(t, err)
+	var info map[string]any
+	require.NoError(t, json.Unmarshal(text, &info))
+	settings := info["settings"].(map[string]any)
+	delete(settings, "data.repair")
+	settings["data.jumps"], settings["data.bad_rows"] = "keep", "keep"
+	info["given"] = slices.DeleteFunc(info["given"].([]any), func(key any) bool { return key == "data.repair" })
+	text, err = json.Marshal(info)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(record, text, 0o666))
+}
+
+func TestRunsOf010ContinueOnDataThatIsNowRepairedOrRefused(t *testing.T) {
+	t.Parallel()
+	log := "step,obs,action,reward\n"
+	for step := 60; step > 0; step-- { // the newest row is first, and one holds a sentinel
+		log += fmt.Sprintf("%d,%v,0.%d,1\n", step, map[bool]int{true: -9999, false: step}[step == 30], step)
+	}
+	const asStored = ", data.repair: none"
+	c := newSweepCase(t, "", "steps: 20\nseeds: [0]\ntasks: [{data: log.csv}]\nalgos:\n  bc: {batch_size: 4"+asStored+"}\n")
+	path, alone := filepath.Join(filepath.Dir(c.file), "log.csv"), filepath.Join(t.TempDir(), "run")
+	require.NoError(t, os.WriteFile(path, []byte(log), 0o666))
+	dataOf := func(dir string) []rundir.DataFile {
+		info, err := rundir.Read(dir)
+		require.NoError(t, err)
+		return info.Data
+	}
+
+	train := []string{"train", "bc", "--data", path, "--threads", "1", "hidden=[4]", "--out", alone}
+	requireRefused(t, forage(t, train...), "-9999")
+	forageJSON(t, append(train, "--steps", "20", "data.repair=none")...)
+	asOf010(t, alone)
+	read := dataOf(alone)
+	forageJSON(t, append(train, "--steps", "30")...)
+	assert.Equal(t, read, dataOf(alone))
+
+	c.run(0)
+	asOf010(t, filepath.Join(c.out, "log_bc_seed0"))
+	c.edit(asStored, "")
+	c.edit("seeds: [0]", "seeds: [0, 1]")
+	assert.Equal(t, [4]int{1, 1, 0, 0}, sweepCounts(c.run(0)))
+	c.edit("steps: 20", "steps: 30")
+	assert.Equal(t, [4]int{2, 0, 0, 0}, sweepCounts(c.run(0)))
+	for _, seed := range []string{"log_bc_seed0", "log_bc_seed1"} {
+		assert.Equal(t, read[0].Hash, dataOf(filepath.Join(c.out, seed))[0].Hash)
+	}
+	assert.Len(t, forageJSON(t, "report", c.out)["groups"], 1)
 }
