@@ -39,6 +39,8 @@ func sweepCommand() *cobra.Command {
     bc: {}
     iql:
       grid: {expectile: [0.7, 0.9]}
+    td3bc:
+      search: {trials: 20, halving: true, alpha: {log: [0.3, 30]}}
   slurm:                       # only for --on slurm
     options: {time: "4:00:00", cpus-per-task: 4}
     setup: [module load gcc]
@@ -158,6 +160,13 @@ func printSweep(w io.Writer, s *sweep.Summary, all bool) {
 		}
 	}
 	fmt.Fprintf(w, "%s: %s\n", s.Out, strings.Join(parts, ", "))
+	for _, search := range s.Searches {
+		if search.Winner != "" {
+			fmt.Fprintf(w, "Search on %s: %s won; forage report has its score on fresh seeds\n", search.Task, search.Winner)
+		} else {
+			fmt.Fprintf(w, "Search for %s on %s: round %d of %d; run the sweep again for what follows it\n", search.Name, search.Task, search.Round, search.Rounds)
+		}
+	}
 	if s.Held > 0 {
 		fmt.Fprintf(w, "Runs held back by Slurm's limit on jobs: %d; --wait submits them as room comes free\n", s.Held)
 	}

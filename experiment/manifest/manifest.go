@@ -36,9 +36,10 @@ type Manifest struct {
 	// Dir is the folder itself. It is not stored, so the folder may move.
 	Dir string `json:"-"`
 	// Command repeats the sweep, or the single run, from any working folder. It may be empty.
-	Command []string `json:"command"`
-	Tasks   []Task   `json:"tasks"`
-	Runs    []Run    `json:"runs"`
+	Command  []string `json:"command"`
+	Tasks    []Task   `json:"tasks"`
+	Runs     []Run    `json:"runs"`
+	Searches []Search `json:"searches,omitempty"`
 	// KeptBy is the hash of the program under which the user chose to keep the runs of other code.
 	KeptBy string `json:"kept_by,omitempty"`
 }
@@ -71,7 +72,10 @@ type Run struct {
 	Algo   string `json:"algo"`
 	Group  string `json:"group"` // Such as "bc" or "iql expectile=0.7".
 	Seed   uint64 `json:"seed"`
-	Steps  int64  `json:"steps"`
+	Steps  int64  `json:"steps"` // For a trial, those of the last round that it has reached.
+	Role   Role   `json:"role,omitempty"`
+	// Judge names what scores a run of a search, with a hash of its settings.
+	Judge string `json:"judge,omitempty"`
 }
 
 type stored struct {

@@ -16,11 +16,12 @@ const Pending rundir.Status = "pending"
 
 // State is where a run stands now.
 type State struct {
-	// Status is [Pending] or one of rundir's. A run that ended short of its planned steps is
-	// stopped, and one that could not start, crashed or cannot be read has failed.
+	// Status is [Pending] or one of rundir's. A run that ended short of its planned steps, or that its judge
+	// has yet to score, is stopped. One that could not start, crashed or cannot be read has failed.
 	Status rundir.Status
 	Error  string       // Why it failed.
 	Info   *rundir.Info // Nil if the run has no readable record.
+	Score  *Score       // Of a run of a search that is done.
 }
 
 // State reads where the run stands.
@@ -29,7 +30,10 @@ func (m *Manifest) State(run Run) State {
 	state := State{Status: Pending}
 	if err == nil {
 		state = State{Status: info.Status, Error: info.Error, Info: info}
-		if info.Status == rundir.Done && !info.Reached(run.Steps) {
+		if run.Judge != "" && info.Reached(run.Steps) {
+			state.Score = m.Score(run, info)
+		}
+		if info.Status == rundir.Done && (!info.Reached(run.Steps) || run.Judge != "" && state.Score == nil) {
 			state.Status = rundir.Stopped
 		}
 	} else if !errors.Is(err, rundir.ErrNotRun) {

@@ -34,6 +34,9 @@ func (r *run) identity() []string {
 func (r *report) runsCSV() ([]byte, error) {
 	header := strings.Split(runsHeader, ",")
 	columns := slices.Concat(r.figureColumns(), r.settingColumns())
+	if len(r.searches) > 0 {
+		columns = append(columns, runColumn{"search/role", func(r *run) string { return csvText(string(r.Role)) }}, runColumn{"search/score", scoreCell})
+	}
 	columns = slices.Insert(columns, 0, runColumn{"program", programCell})
 	for _, column := range columns {
 		if slices.Contains(header, column.name) {
@@ -54,6 +57,13 @@ func (r *report) runsCSV() ([]byte, error) {
 		rows = append(rows, row)
 	}
 	return encodeCSV(rows)
+}
+
+func scoreCell(r *run) string {
+	if r.Score == nil {
+		return ""
+	}
+	return csvNumber(r.Score.Value)
 }
 
 // figureColumns has each final figure that any run has, and then the late means.

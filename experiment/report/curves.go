@@ -38,7 +38,7 @@ func readCurves(dir string) (map[string]series, error) {
 
 // drawn leaves out failed runs, whose numbers would swamp their group's, unless there is no other run.
 func (r *report) drawn(runs []*run) []*run {
-	return slices.DeleteFunc(slices.Clone(runs), func(run *run) bool { return run.Status == rundir.Failed && r.Runs > 1 })
+	return slices.DeleteFunc(slices.Clone(runs), func(run *run) bool { return run.Status == rundir.Failed && !r.single() })
 }
 
 // at interpolates the series, and reports false outside the steps that it covers.

@@ -22,7 +22,7 @@ type intervalRow struct {
 }
 
 func (r *report) iqmPlot() *intervalPlot {
-	if r.Measure == "" || r.Runs == 1 {
+	if r.Measure == "" || r.single() {
 		return nil
 	}
 	tasks, data := r.tasksWith(r.measure), math.NaN()

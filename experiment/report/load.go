@@ -40,10 +40,11 @@ type report struct {
 	Summary
 	manifest *manifest.Manifest
 	runs     []*run
-	tasks    []*task
+	tasks    []*task // With the runs that are compared, which a search's trials are not.
 	measure  measure // The one that Summary names.
 	leaders  []int   // The groups that are compared in pairs and first shown in colour.
 
+	searches   []*search
 	selections []table
 }
 
@@ -87,12 +88,14 @@ func load(m *manifest.Manifest, rule Rule) *report {
 
 	groups, tasks := map[string]int{}, map[string]*task{}
 	r.Groups = []Group{}
-	for _, run := range r.runs {
+	for _, run := range r.compared() {
 		if _, ok := groups[run.Group]; !ok {
 			groups[run.Group] = len(r.Groups)
 			r.Groups = append(r.Groups, Group{Name: run.Group, Algo: run.Algo})
 		}
 		r.Groups[groups[run.Group]].Planned++
+	}
+	for _, run := range r.runs {
 		r.Runs++
 		switch run.Status {
 		case rundir.Done:
@@ -103,7 +106,7 @@ func load(m *manifest.Manifest, rule Rule) *report {
 			r.Unfinished++
 		}
 	}
-	for _, run := range r.runs {
+	for _, run := range r.compared() {
 		t := tasks[run.Task]
 		if t == nil {
 			t = newTask(run.Task, len(r.Groups))
@@ -119,12 +122,17 @@ func load(m *manifest.Manifest, rule Rule) *report {
 		t.scale = t.environmentScale()
 	}
 	for _, planned := range m.Tasks {
+		for _, run := range r.runs {
+			if run.Task == planned.Name && planned.Score != nil {
+				run.rescale(envs.ScoreRange(*planned.Score))
+			}
+		}
 		t := tasks[planned.Name]
 		if t == nil {
 			continue
 		}
 		if planned.Score != nil {
-			t.rescale(envs.ScoreRange(*planned.Score))
+			t.scale = envs.ScoreRange(*planned.Score)
 		}
 		t.quoted = planned.Published
 		for _, p := range t.quoted {
@@ -133,6 +141,13 @@ func load(m *manifest.Manifest, rule Rule) *report {
 	}
 	return r
 }
+
+func (r *report) compared() []*run {
+	return slices.DeleteFunc(slices.Clone(r.runs), func(run *run) bool { return run.Role == manifest.Trial })
+}
+
+// single reports whether the folder is one run, which has nothing to be compared with.
+func (r *report) single() bool { return r.Runs == 1 && len(r.searches) == 0 }
 
 func loadRun(m *manifest.Manifest, planned manifest.Run, rule Rule) *run {
 	r := &run{Run: planned, State: m.State(planned)}
@@ -151,15 +166,12 @@ func loadRun(m *manifest.Manifest, planned manifest.Run, rule Rule) *run {
 	return r
 }
 
-// rescale normalises the task's returns by a range that the user gave, in place of the environment's.
-func (t *task) rescale(scale envs.ScoreRange) {
-	t.scale = scale
-	for _, run := range t.runs {
-		for _, figures := range []map[string]float64{run.final, run.late} {
-			raw, played := figures[rawReturn.key]
-			if score, ok := scale.Normalize(raw); played && ok && finite(score) {
-				figures[normalized.key] = score
-			}
+// rescale normalises the run's returns by a range that the user gave, in place of the environment's.
+func (r *run) rescale(scale envs.ScoreRange) {
+	for _, figures := range []map[string]float64{r.final, r.late} {
+		raw, played := figures[rawReturn.key]
+		if score, ok := scale.Normalize(raw); played && ok && finite(score) {
+			figures[normalized.key] = score
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (r *report) mixesScales() bool {
 func (r *report) scaleNotes() (n notes) {
 	scored := r.tasksWith(r.measure)
 	switch {
-	case r.Measure == "" && r.Done > 0:
+	case r.Measure == "" && r.Done > 0 && len(r.searches) == 0:
 		return notes{"No finished run has a score. Train with an environment, or with held-out data."}
 	case r.Measure == "":
 		return nil
@@ -91,7 +91,7 @@ func (r *report) scaleNotes() (n notes) {
 	}
 	n.about(partial, "Groups marked * lack some tasks, so their mean and IQM cannot be compared with others: %s.")
 	switch {
-	case r.Runs == 1:
+	case r.single():
 	case fewest == 1:
 		n = append(n, "Some results rest on one run, whose variation between seeds no interval can show. They give no probability of improvement.")
 	case fewest < fewRuns:
@@ -102,11 +102,16 @@ func (r *report) scaleNotes() (n notes) {
 
 // runNotes says which runs are missing from the figures.
 func (r *report) runNotes() (n notes) {
-	if r.Failed > 0 && r.Done > 0 {
-		n = append(n, fmt.Sprintf("Scores leave out %s, which may flatter the groups concerned.", count(r.Failed, "failed run")))
+	runs, statuses := r.compared(), map[rundir.Status]int{}
+	for _, run := range runs {
+		statuses[run.Status]++
 	}
-	if r.Unfinished > 0 && r.Done > 0 {
-		n = append(n, fmt.Sprintf("Scores leave out %s.", count(r.Unfinished, "unfinished run")))
+	done, failed := statuses[rundir.Done], statuses[rundir.Failed]
+	if failed > 0 && done > 0 {
+		n = append(n, fmt.Sprintf("Scores leave out %s, which may flatter the groups concerned.", count(failed, "failed run")))
+	}
+	if unfinished := len(runs) - done - failed; unfinished > 0 && done > 0 {
+		n = append(n, fmt.Sprintf("Scores leave out %s.", count(unfinished, "unfinished run")))
 	}
 	var unscored, damaged []string
 	for _, t := range r.tasksWith(r.measure) {

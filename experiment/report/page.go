@@ -42,6 +42,7 @@ type page struct {
 	Curves           []*chart
 	MoreCurves       []*chart
 	Training         []taskCharts // Losses, Q values and whatever else was logged beside evaluations.
+	Searches         []searchCharts
 	Tables           []table
 	Problems, Runs   []runRow
 	Data             []dataRow
@@ -68,11 +69,14 @@ func (r *report) page() ([]byte, error) {
 	p := page{
 		Title: filepath.Base(dir), Progress: r.progress(), Notes: r.Notes, Measure: r.measure.title, When: r.when(r.measure),
 		IQM: r.iqmPlot(), Improvement: r.improvementPlot(), Tables: r.tables(), Command: commandLine(r.manifest.Command),
-		Single: r.Runs == 1,
+		Single: r.single(),
 	}
 	r.addLegend(&p)
 	for _, t := range r.tasks {
 		r.addCharts(&p, t)
+	}
+	for _, s := range r.searches {
+		p.Searches = append(p.Searches, s.charts())
 	}
 	r.addRuns(&p)
 	layout, err := template.New("page").Parse(pageHTML)

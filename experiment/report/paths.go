@@ -21,6 +21,13 @@ func shortenNames(m *manifest.Manifest) {
 	for i, run := range m.Runs {
 		m.Runs[i].Task, m.Runs[i].Group = task(run.Task), group(run.Group)
 	}
+	for i := range m.Searches {
+		s := &m.Searches[i]
+		s.Task, s.Name, s.Winner = task(s.Task), group(s.Name), group(s.Winner)
+		for n := range s.Trials {
+			s.Trials[n].Group = group(s.Trials[n].Group)
+		}
+	}
 }
 
 // shortNames returns a function that shortens the paths in a name, and keeps different names different.

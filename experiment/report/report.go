@@ -41,7 +41,9 @@ type Summary struct {
 	Groups  []Group `json:"groups"`
 	// Improvements compares leading groups in pairs, the likelier winner first.
 	Improvements []Improvement `json:"improvements"`
-	Published    []Published   `json:"published"`
+	// Searches has the winner of each. Groups has only a winner's fresh runs, and no trial.
+	Searches  []Search    `json:"searches"`
+	Published []Published `json:"published"`
 
 	Runs       int `json:"runs"`
 	Done       int `json:"done"`
@@ -105,9 +107,10 @@ func Make(dir string, options Options) (*Summary, error) {
 	}
 	shortenNames(m)
 	r := load(m, rule)
+	r.loadSearches()
 	r.summarize()
 	r.compare()
-	r.Notes = slices.Concat([]string{}, r.scaleNotes(), r.runNotes(), r.taskNotes(), r.codeNotes(), r.publishedNotes(), r.dataNotes())
+	r.Notes = slices.Concat([]string{}, r.searchNotes(), r.scaleNotes(), r.runNotes(), r.taskNotes(), r.codeNotes(), r.publishedNotes(), r.dataNotes())
 	r.loadSelections()
 	for i, note := range r.Notes {
 		r.Notes[i] = keypath.ShortenAll(note)

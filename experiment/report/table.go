@@ -30,7 +30,7 @@ type cell struct {
 }
 
 func (r *report) tables() (tables []table) {
-	if r.Runs == 1 && len(r.Published) == 0 {
+	if r.single() && len(r.Published) == 0 {
 		return append(r.runTable(), r.selections...)
 	}
 	shown := map[*task]bool{}
@@ -45,6 +45,9 @@ func (r *report) tables() (tables []table) {
 			tab.main, shown[t] = tab.main || !shown[t] || m == r.measure || m == successRate, true
 		}
 		tables = append(tables, tab)
+	}
+	for _, s := range r.searches {
+		tables = append(tables, s.table())
 	}
 	return append(tables, r.selections...)
 }

@@ -24,6 +24,7 @@ type planned struct {
 	pathKeys  map[string]string // The keys that name files.
 	inputs    config.Settings   // Those that are set, one for each path.
 	done      bool              // When the plan was loaded.
+	matched   bool              // It has been compared with its folder.
 	otherCode []rundir.Build    // That has trained it.
 	redo      bool              // Its folder holds a run that is yet to be set aside.
 }

@@ -19,8 +19,8 @@ func (r *planned) compare(info *rundir.Info) (changes []string, again bool) {
 	if !slices.EqualFunc(info.Data, r.files, func(a, b rundir.DataFile) bool { return a.Hash == b.Hash }) {
 		changes = append(changes, "the data has changed")
 	}
-	if info.CheckpointStep > r.Steps {
-		changes = append(changes, fmt.Sprintf("it has %d steps, more than the %d asked for", info.CheckpointStep, r.Steps))
+	if info.CheckpointStep > r.config.Steps {
+		changes = append(changes, fmt.Sprintf("it has %d steps, more than the %d asked for", info.CheckpointStep, r.config.Steps))
 	}
 	settings, err := r.config.Changes(info)
 	if err != nil {

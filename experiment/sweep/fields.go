@@ -63,6 +63,21 @@ func (f *sweepFile) setting(key, value *yaml.Node) (config.Setting, error) {
 	return settings[0], nil
 }
 
+// intoRange is [sweepFile.into] for an integer with limits.
+func (f *sweepFile) intoRange(n *int, least, most int) func(key, value *yaml.Node) error {
+	return func(key, value *yaml.Node) error {
+		switch err := f.into(n)(key, value); {
+		case err != nil:
+			return err
+		case *n < least:
+			return f.errorAt(key, "%s must be at least %d, not %d", key.Value, least, *n)
+		case *n > most:
+			return f.errorAt(key, "%s must be at most %d, not %d", key.Value, most, *n)
+		}
+		return nil
+	}
+}
+
 // into returns a reader that stores a plain value where pointer points.
 func (f *sweepFile) into(pointer any) func(key, value *yaml.Node) error {
 	return func(key, value *yaml.Node) error {

@@ -26,6 +26,7 @@ type algoEntry struct {
 	layer
 	name, place string
 	algo        string // Where it differs from the name.
+	search      *searchBlock
 	dropped     bool
 }
 
@@ -153,10 +154,14 @@ func (f *sweepFile) readAlgos(node *yaml.Node, algos *[]algoEntry) error {
 		}
 		known := f.layerFields(&a.layer)
 		known["algo"] = f.into(&a.algo)
+		known["search"] = func(key, value *yaml.Node) (err error) {
+			a.search, err = f.readSearch(key, value)
+			return err
+		}
 		return f.each(body, name.Value, func(key, value *yaml.Node) error {
 			// Any other key is a setting, unless it looks like a slip for one of these.
 			for field := range known {
-				if key.Value[0] == field[0] && levenshtein.ComputeDistance(key.Value, field) <= len(field)/2 {
+				if key.Value[0] == field[0] && levenshtein.ComputeDistance(key.Value, field) <= min(2, len(field)/2) {
 					return f.readField(known, key, value)
 				}
 			}

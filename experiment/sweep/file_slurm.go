@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,17 +22,9 @@ var optionName = regexp.MustCompile(`^[a-z][a-z-]+$`)
 var reservedOptions = []string{"array", "clusters", "parsable", "quiet", "test-only", "wait", "wrap"}
 
 func (f *sweepFile) readSlurm(_, node *yaml.Node) error {
-	positive := func(n *int) func(key, value *yaml.Node) error {
-		return func(key, value *yaml.Node) error {
-			if err := f.into(n)(key, value); err != nil || *n > 0 {
-				return err
-			}
-			return f.errorAt(key, "%s must be at least 1, not %d", key.Value, *n)
-		}
-	}
 	return f.readFields(node, "slurm", fields{
-		"runs_per_job": positive(&f.slurm.runsPerJob),
-		"max_running":  positive(&f.slurm.maxRunning),
+		"runs_per_job": f.intoRange(&f.slurm.runsPerJob, 1, math.MaxInt),
+		"max_running":  f.intoRange(&f.slurm.maxRunning, 1, math.MaxInt),
 		"setup":        f.into(&f.slurm.setup),
 		"options":      func(_, value *yaml.Node) error { return f.each(value, "options", f.readOption) },
 	})

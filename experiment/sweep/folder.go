@@ -21,7 +21,7 @@ const (
 	workDir = ".sweep" // The lock, the runs' configs and Slurm's job files.
 )
 
-// matchFolder compares the plan with what the sweep's folder holds, and makes the manifest.
+// matchFolder compares the plan with what the sweep's folder holds, and starts the manifest.
 func (p *Plan) matchFolder() error {
 	out := p.options.Out
 	previous, err := manifest.Read(out)
@@ -31,6 +31,8 @@ func (p *Plan) matchFolder() error {
 	if err != nil {
 		return err
 	}
+	// Those come and go with a search's winner.
+	previous.Runs = slices.DeleteFunc(previous.Runs, func(run manifest.Run) bool { return run.Role == manifest.Fresh })
 	left := p.adopt(previous)
 	// A file that is sent to another's folder and keeps all its runs is a later version of it.
 	if err := checkOwner(previous, p.file.path); err != nil && !p.options.Force && !(p.outGiven && p.keepsAll(previous)) {
@@ -50,10 +52,7 @@ func (p *Plan) matchFolder() error {
 		p.manifest.Tasks = append(p.manifest.Tasks, task.Task)
 	}
 	p.manifest.KeptBy = p.keptBy(previous.KeptBy)
-	for _, run := range p.runs {
-		p.manifest.Runs = append(p.manifest.Runs, run.Run)
-	}
-	return p.matchRuns(p.runs)
+	return nil
 }
 
 // matchRuns refuses folders that hold other runs than those planned, and notes which are done.
@@ -62,7 +61,7 @@ func (p *Plan) matchRuns(runs []*planned) error {
 	for _, run := range runs {
 		path := p.manifest.Path(run.Run)
 		info, err := rundir.Read(path)
-		run.redo = err == nil && p.redoes(run, info)
+		run.matched, run.redo = true, err == nil && p.redoes(run, info)
 		if err != nil || run.redo {
 			// A run that has begun may no longer need these.
 			if err := checkExist(run.inputs); err != nil {
@@ -73,7 +72,7 @@ func (p *Plan) matchRuns(runs []*planned) error {
 		if changes, _ := run.compare(info); len(changes) > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("%s holds a different run: %s", path, strings.Join(changes, "; ")))
 		}
-		run.done, run.otherCode = run.finished(path, info), p.otherCode(info)
+		run.done, run.otherCode = p.isDone(run), p.otherCode(info)
 	}
 	if len(conflicts) > 1 {
 		conflicts[0] += fmt.Sprintf(" (%d runs differ in all)", len(conflicts))
@@ -82,6 +81,11 @@ func (p *Plan) matchRuns(runs []*planned) error {
 		return fmt.Errorf("%s; undo that in %s, delete the run's folder, or choose another --out", conflicts[0], p.file.path)
 	}
 	return p.checkCode(runs)
+}
+
+func (p *Plan) isDone(run *planned) bool {
+	state := p.manifest.State(run.Run)
+	return state.Status == rundir.Done && run.finished(p.manifest.Path(run.Run), state.Info)
 }
 
 func (p *Plan) keepsAll(previous *manifest.Manifest) bool {
@@ -158,8 +162,8 @@ func lock(out string) (unlock func(), err error) {
 	return func() { _ = file.Close() }, nil
 }
 
-// begin records the plan, and returns the runs that are neither done nor in Slurm's hands. All
-// groups get their first seed before any gets its second, so that an early report compares them all.
+// begin records the plan, and returns the runs that are not done, in Slurm's hands or tried already.
+// All groups get their first seed before any gets its second, so that an early report compares them all.
 func (p *Plan) begin(queue *queue) ([]job, error) {
 	if err := p.setAside(queue); err != nil {
 		return nil, err
@@ -167,10 +171,14 @@ func (p *Plan) begin(queue *queue) ([]job, error) {
 	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write(), removeBacklog(p.options.Out)); err != nil {
 		return nil, err
 	}
-	pinInputs(p.runs)
+	pinInputs(p.runs, p.pinned)
 	var jobs []job
 	for _, run := range slices.SortedStableFunc(slices.Values(p.runs), func(a, b *planned) int { return a.round - b.round }) {
-		if queue.has(run.Run) {
+		steps, tried := p.started[run.Folder]
+		if !run.done {
+			p.started[run.Folder] = run.Steps
+		}
+		if queue.has(run.Run) || tried && steps == run.Steps {
 			continue
 		}
 		if err := p.manifest.NoteFailure(run.Run, nil); err != nil {

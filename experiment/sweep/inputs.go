@@ -42,8 +42,7 @@ func (in input) hash() string {
 
 // pinInputs notes in the job of each run that is not done what it is to learn from, so that no run of a sweep
 // learns from other files than the rest.
-func pinInputs(runs []*planned) {
-	known := map[input]string{}
+func pinInputs(runs []*planned, known map[input]string) {
 	for _, run := range runs {
 		if run.done {
 			continue

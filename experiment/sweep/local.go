@@ -9,8 +9,8 @@ import (
 	"github.com/forage-rl/forage/internal/native"
 )
 
-// Run trains the runs that are not done, side by side on this machine. A run that fails does not
-// stop the others, and is no error here: see [Summary.Err]. When ctx ends, the runs save and stop,
+// Run trains the runs that are not done, side by side on this machine, and each search to its end. A run that
+// fails does not stop the others, and is no error here: see [Summary.Err]. When ctx ends, the runs save and stop,
 // and the summary comes with the context's cause.
 func (p *Plan) Run(ctx context.Context) (*Summary, error) {
 	for _, part := range native.Status().Parts {
@@ -30,12 +30,20 @@ func (p *Plan) Run(ctx context.Context) (*Summary, error) {
 	if len(queue.jobs) > 0 {
 		return nil, fmt.Errorf("%s has jobs on Slurm, such as %s; add --on slurm, or end them with --cancel", p.options.Out, queue.jobs[0].ID)
 	}
-	jobs, err := p.begin(nil)
-	if err != nil {
-		return nil, err
+	clear(p.started)
+	for {
+		jobs, err := p.begin(nil)
+		if err != nil {
+			return nil, err
+		}
+		if len(jobs) == 0 || ctx.Err() != nil {
+			return p.Summary(), context.Cause(ctx)
+		}
+		pool := pool{folder: p.manifest, program: p.options.Program, progress: p.options.Progress}
+		pool.share(p.options.Jobs, cores.Available(), len(p.listed), jobs)
+		pool.run(ctx, jobs)
+		if err := p.advance(ctx); err != nil {
+			return nil, err
+		}
 	}
-	pool := pool{folder: p.manifest, program: p.options.Program, progress: p.options.Progress}
-	pool.share(p.options.Jobs, cores.Available(), len(p.runs), jobs)
-	pool.run(ctx, jobs)
-	return p.Summary(), context.Cause(ctx)
 }

@@ -15,17 +15,9 @@ import (
 // name gives the run its group and its folder. Both hold everything that could set it apart, so
 // they stay the same when tasks, algorithms, seeds or a grid's values are added.
 func (p *planner) name(run *planned, algo string, point config.Settings, place string) error {
-	parts, shown := []string{algo}, []string{algo}
-	for _, setting := range point {
-		text := config.Format(run.values[setting.Key]) // 3e-4 and 0.0003 are one value.
-		_, isPath := run.pathKeys[setting.Key]
-		if _, isText := run.values[setting.Key].(string); isText || isPath {
-			text = setting.Text()
-		}
-		parts, shown = append(parts, setting.Key+"="+text), append(shown, setting.Key+"="+keypath.MapItems(text, lastName))
-	}
-	run.Group = strings.Join(parts, " ")
-	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(strings.Join(shown, "_"), 100), run.Seed)
+	var shown string
+	run.Group, shown = run.describe(algo, point)
+	run.Folder = fmt.Sprintf("%s_%s_seed%d", plainName(run.Task, 70), plainName(shown, 100), run.Seed)
 
 	// Some file systems take no notice of case.
 	key := strings.ToLower(run.Folder)
@@ -34,6 +26,21 @@ func (p *planner) name(run *planned, algo string, point config.Settings, place s
 	}
 	p.folders[key] = place
 	return nil
+}
+
+// describe returns the name of the run's algorithm at a point, for a group and for a folder.
+func (r *planned) describe(algo string, point config.Settings) (group, folder string) {
+	parts, shown := []string{algo}, []string{algo}
+	for _, setting := range point {
+		value := r.values[cmp.Or(r.config.Algorithm.Aliases[setting.Key], setting.Key)]
+		text := config.Format(value) // 3e-4 and 0.0003 are one value.
+		_, isPath := r.pathKeys[setting.Key]
+		if _, isText := value.(string); isText || isPath {
+			text = setting.Text()
+		}
+		parts, shown = append(parts, setting.Key+"="+text), append(shown, setting.Key+"="+keypath.MapItems(text, lastName))
+	}
+	return strings.Join(parts, " "), strings.Join(shown, "_")
 }
 
 // lastName keeps an absolute path out of a folder's name, which reports show. A hash keeps it distinct.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/experiment/manifest"
@@ -25,13 +26,16 @@ type job struct {
 	DataHashes []string      `json:"data_hashes,omitempty"`
 	Inputs     []input       `json:"inputs,omitempty"`
 	Build      *rundir.Build `json:"build,omitempty"`
+	// Select is set if that judges the run.
+	Select *selectJob `json:"select,omitempty"`
 }
 
 type planner struct {
-	file    *sweepFile
-	runs    []*planned
-	folders map[string]string // The place that gave each name.
-	warn    func(string)
+	file     *sweepFile
+	runs     []*planned
+	searches []*search
+	folders  map[string]string // The place that gave each name.
+	warn     func(string)
 }
 
 // expand lists the file's runs, and checks the settings of each.
@@ -99,6 +103,15 @@ func points(grid config.Settings) []config.Settings {
 	return all
 }
 
+// A family is the runs of one algorithm's entry on one task.
+type family struct {
+	layer     // All that apply, merged.
+	task      taskEntry
+	entry     algoEntry
+	algorithm agent.Algorithm
+	pathKeys  map[string]string
+}
+
 func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
 	algorithm, err := algos.Lookup(cmp.Or(own.algo, general.algo, own.name))
 	if err != nil {
@@ -111,7 +124,10 @@ func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
 	if all.seeds == nil {
 		all.seeds = config.Settings{config.New("seed", 0, own.place)}
 	}
-	count := len(all.seeds)
+	count, block := len(all.seeds), cmp.Or(own.search, general.search)
+	if block != nil {
+		count *= block.trials
+	}
 	for _, axis := range all.grid {
 		count = min(maxRuns+1, count*len(axis.Items()))
 		if lost, ok := slices.Concat(task.set, own.set).Last(axis.Key); ok {
@@ -121,29 +137,44 @@ func (p *planner) expandAlgo(task taskEntry, general, own algoEntry) error {
 	if len(p.runs)+count > maxRuns {
 		return fmt.Errorf("%s: the sweep has more than %d runs; shorten a grid, or split the file", own.place, maxRuns)
 	}
-	paths := pathKeys(algorithm, task)
+	f := family{all, task, own, algorithm, pathKeys(algorithm, task)}
 	for _, point := range points(all.grid) {
-		for round, seed := range all.seeds {
-			run := &planned{round: round, place: task.place, entry: own.name, pathKeys: paths}
-			run.Task = task.Name
-			if err := run.configure(algorithm, slices.Concat(all.set, point, config.Settings{seed}), p.file); err != nil {
-				return located(err, p.file.path, task.place, fmt.Sprintf("%s on %s", own.name, task.Name))
-			}
-			// A repeat is blamed on the last thing that sets the run apart.
-			place := own.place
-			if len(point) > 0 {
-				place = point[len(point)-1].Place
-			}
-			if round > 0 {
-				place = seed.Place
-			}
-			if err := p.name(run, own.name, point, place); err != nil {
-				return err
-			}
-			p.runs = append(p.runs, run)
+		if block != nil {
+			err = p.expandSearch(f, block, point)
+		} else {
+			var runs []*planned
+			runs, err = p.expandSeeds(f, point, f.seeds)
+			p.runs = append(p.runs, runs...)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// expandSeeds returns the runs of one group.
+func (p *planner) expandSeeds(f family, point, seeds config.Settings) (runs []*planned, err error) {
+	for round, seed := range seeds {
+		run := &planned{round: round, place: f.task.place, entry: f.entry.name, pathKeys: f.pathKeys}
+		run.Task = f.task.Name
+		if err := run.configure(f.algorithm, slices.Concat(f.set, point, config.Settings{seed}), p.file); err != nil {
+			return nil, located(err, p.file.path, f.task.place, fmt.Sprintf("%s on %s", f.entry.name, f.task.Name))
+		}
+		// A repeat is blamed on the last thing that sets the run apart.
+		place := f.entry.place
+		if len(point) > 0 {
+			place = point[len(point)-1].Place
+		}
+		if round > 0 {
+			place = seed.Place
+		}
+		if err := p.name(run, f.entry.name, point, place); err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
 }
 
 // located says which run an error is about, and gives it a line if it has none.

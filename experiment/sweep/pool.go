@@ -108,6 +108,9 @@ func (p *pool) one(ctx context.Context, j job, threads int, bar *progress.Bar) {
 
 	env, release := p.gpus.take(j)
 	err := p.train(ctx, j, threads, env, bar.Println)
+	if err == nil {
+		err = p.judge(ctx, j, env, bar.Println)
+	}
 	release()
 	if err != nil {
 		bar.Println(fmt.Sprintf("%s failed: %v", j.Folder, err))

@@ -49,7 +49,7 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 		if err := cmp.Or(j.checkInputs(), j.checkProgram(p.program)); err != nil {
 			return err
 		}
-		err := p.start(ctx, j, args, env, say)
+		err := p.start(ctx, j, args, env, nil, say)
 		if err == nil || !strings.Contains(err.Error(), " is "+rundir.ErrInUse.Error()+" (") {
 			return err
 		}
@@ -57,7 +57,8 @@ func (p *pool) train(ctx context.Context, j job, threads int, env []string, say 
 	}
 }
 
-func (p *pool) start(ctx context.Context, j job, args, env []string, say func(string)) error {
+// start runs the program once. What it prints goes to the run's log, or its result to stdout if that is set.
+func (p *pool) start(ctx context.Context, j job, args, env []string, stdout io.Writer, say func(string)) error {
 	log, err := os.OpenFile(filepath.Join(p.folder.Dir, logDir, j.Folder+".log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func (p *pool) start(ctx context.Context, j job, args, env []string, say func(st
 	}
 	cmd := exec.CommandContext(ctx, p.program, args...)
 	// Runs are separate, even where a launcher started the sweep.
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(append(os.Environ(), env...), "FORAGE_MPI=off"), log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(append(os.Environ(), env...), "FORAGE_MPI=off"), cmp.Or[io.Writer](stdout, log), log
 	// Always SIGTERM: a Go program that has yet to set its handlers would ignore SIGUSR1.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.SysProcAttr = stopWithParent()

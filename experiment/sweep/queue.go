@@ -158,13 +158,29 @@ func Wait(ctx context.Context, out string, w io.Writer) (*Summary, error) {
 }
 
 // Wait is the package's [Wait], with the runs that were done before [Load] counted as skipped.
+// It also submits each further round of a search.
 func (p *Plan) Wait(ctx context.Context) (*Summary, error) {
-	waited, err := Wait(ctx, p.options.Out, p.options.Progress)
-	if err != nil {
-		return nil, err
+	submitted := 0
+	for more := true; more; {
+		waited, err := Wait(ctx, p.options.Out, p.options.Progress)
+		if err != nil {
+			return nil, err
+		}
+		if submitted += waited.Submitted; len(p.searches) == 0 {
+			break
+		}
+		if err := p.advance(ctx); err != nil {
+			return nil, err
+		}
+		next, err := p.submit(ctx)
+		if err != nil {
+			return nil, err
+		}
+		submitted += next.Submitted
+		more = next.Submitted+next.Held > 0
 	}
 	s := p.Summary()
-	s.Submitted = waited.Submitted
+	s.Submitted = submitted
 	return s, nil
 }
 

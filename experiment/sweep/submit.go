@@ -11,8 +11,14 @@ import (
 )
 
 // Submit gives Slurm the runs that are neither done nor queued, as job arrays, and returns at once.
-// Those that exceed the user's limit on jobs are held back for [Wait].
+// Those that exceed the user's limit on jobs are held back for [Wait]. Of a search it submits the round that is due,
+// and [Plan.Wait] the later ones.
 func (p *Plan) Submit(ctx context.Context) (*Summary, error) {
+	clear(p.started)
+	return p.submit(ctx)
+}
+
+func (p *Plan) submit(ctx context.Context) (*Summary, error) {
 	out, err := filepath.Abs(p.options.Out)
 	if err != nil {
 		return nil, err

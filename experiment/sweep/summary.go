@@ -26,6 +26,8 @@ type Summary struct {
 	Held       int       `json:"held"`       // Runs that Slurm has no room for yet, which [Wait] submits.
 	SlurmJobs  []string  `json:"slurm_jobs"` // The ids of the sweep's unfinished jobs.
 	List       []Outcome `json:"list"`
+	// Searches may have rounds to come, whose runs are not counted yet.
+	Searches []manifest.Search `json:"searches,omitempty"`
 }
 
 // Outcome is where one run stands.
@@ -44,7 +46,7 @@ func (p *Plan) summary(queue *queue) *Summary { return summarize(p.manifest, que
 // summarize reads the runs' folders. Given the plan's runs, it also knows which were done before
 // and which have to be evaluated again.
 func summarize(m *manifest.Manifest, queue *queue, plan []*planned) *Summary {
-	s := &Summary{Out: m.Dir, Runs: len(m.Runs), SlurmJobs: queue.ids()}
+	s := &Summary{Out: m.Dir, Runs: len(m.Runs), SlurmJobs: queue.ids(), Searches: m.Searches}
 	if queue != nil {
 		s.Held = queue.held
 	}
@@ -85,13 +87,18 @@ func summarize(m *manifest.Manifest, queue *queue, plan []*planned) *Summary {
 	return s
 }
 
-// Err returns an error if a run has failed or is unfinished.
+// Err returns an error if a run has failed, or a run or a search is unfinished.
 func (s *Summary) Err() error {
 	switch {
 	case s.Failed > 0:
 		return fmt.Errorf("%d of %d runs failed; their logs are in %s, and the same command tries them again", s.Failed, s.Runs, filepath.Join(s.Out, logDir))
 	case s.Unfinished > 0:
 		return fmt.Errorf("%d of %d runs are unfinished; the same command continues them", s.Unfinished, s.Runs)
+	}
+	for _, search := range s.Searches {
+		if search.Winner == "" {
+			return fmt.Errorf("the search for %s on %s has more to do; the command that started the sweep continues it", search.Name, search.Task)
+		}
 	}
 	return nil
 }

@@ -6,6 +6,8 @@
 // Each run is a process of its own, "PROGRAM train ALGO --config FILE --out DIR", and an ordinary
 // run folder. Those folders are the only record of progress, so a sweep that was stopped in any
 // way is finished by loading and running it again.
+//
+// A search is planned a round at a time, from the scores that its runs have so far.
 package sweep
 
 import (
@@ -52,10 +54,15 @@ type Plan struct {
 	options  Options
 	outGiven bool
 	file     *sweepFile
-	runs     []*planned
+	listed   []*planned // Those that do not depend on a search's outcome.
+	runs     []*planned // Those, and the fresh runs of the winners.
+	searches []*search
 	manifest *manifest.Manifest
 	build    *rundir.Build // Of the program, if that can be told.
 	warn     func(string)
+
+	started map[string]int64 // The steps that this command has sent each run to, by folder.
+	pinned  map[input]string // The hashes that it found first.
 }
 
 // Load reads a sweep file, and checks each run's settings, its data, and that its folder holds no
@@ -96,7 +103,9 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	if err := checkExist(file.data); err != nil {
 		return nil, err
 	}
-	p := &Plan{options: options, outGiven: outGiven, file: file, runs: planner.runs, build: buildOf(options.Program), warn: warn}
+	p := &Plan{options: options, outGiven: outGiven, file: file, warn: warn, build: buildOf(options.Program)}
+	p.listed, p.runs, p.searches = planner.runs, planner.runs, planner.searches
+	p.started, p.pinned = map[string]int64{}, map[input]string{}
 	if err := p.checkRedoAlgos(); err != nil {
 		return nil, err
 	}
@@ -106,6 +115,12 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	}
 	debug.FreeOSMemory() // The runs will need the room that the datasets took.
 	if err := p.matchFolder(); err != nil {
+		return nil, err
+	}
+	if err := p.advance(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.checkFreshInputs(); err != nil {
 		return nil, err
 	}
 	return p, nil
