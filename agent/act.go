@@ -66,7 +66,7 @@ func (a *Agent) actorsFor(rows int) ([]*policy.Actor, error) {
 		}
 		actors := make([]*policy.Actor, p.Seats())
 		for seat := range actors {
-			if actors[seat], err = p.Seat(seat).NewActor(); err != nil {
+			if actors[seat], err = p.Seat(seat).WithoutHistory().NewActor(); err != nil {
 				return nil, err
 			}
 		}

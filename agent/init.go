@@ -41,11 +41,17 @@ func (a *Agent) initialPolicy(from *checkpoint.Saved) (*policy.Policy, error) {
 
 func (c *Config) hasInit() bool { return c.Init != "" || c.InitPolicy != nil }
 
-func (c *Config) readInit() (*policy.Policy, error) {
-	if c.InitPolicy != nil {
-		return c.InitPolicy, c.InitPolicy.Validate()
+// readInit returns the policy as a learner has it, with any frames stacked.
+func (c *Config) readInit() (p *policy.Policy, err error) {
+	if p = c.InitPolicy; p != nil {
+		err = p.Validate()
+	} else {
+		p, err = policy.Load(c.Init)
 	}
-	return policy.Load(c.Init)
+	if err != nil {
+		return nil, err
+	}
+	return p.WithoutHistory(), nil
 }
 
 func (a *Agent) loadInit() (*policy.Policy, error) {
@@ -131,7 +137,7 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 func (a *Agent) checkActsLikeInit() error {
 	ours, err := a.Policy()
 	for seat := 0; err == nil && seat < ours.Seats(); seat++ {
-		err = a.inputs.CheckActsAlike(ours.Seat(seat), a.setup.began.Seat(seat))
+		err = a.inputs.CheckActsAlike(ours.Seat(seat).WithoutHistory(), a.setup.began.Seat(seat))
 	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
 
-// Policy returns a copy of the policy as it is now. It acts in the log's own units.
+// Policy returns a copy of the policy as it is now. It acts in the log's own units, and keeps any history itself.
 func (a *Agent) Policy() (*policy.Policy, error) {
 	c, t := &a.config, a.setup.Transform
 	p := &policy.Policy{
@@ -36,7 +36,10 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 	}); err != nil {
 		return nil, err
 	}
-	return p, p.Validate()
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	return p.WithHistory(), nil
 }
 
 // Weights returns a copy of the networks' weights, sorted by name.

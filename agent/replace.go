@@ -92,7 +92,11 @@ func (a *Agent) LoadPolicy(p *policy.Policy) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(p.Validate(), ours.LoadStateDict(p.StateDict()), a.inputs.CheckNetworks(p.Layout())); err != nil {
+	if err = p.Validate(); err == nil {
+		p = p.WithoutHistory()
+		err = cmp.Or(ours.WithoutHistory().LoadStateDict(p.StateDict()), a.inputs.CheckNetworks(p.Layout()))
+	}
+	if err != nil {
 		return fmt.Errorf("the policy does not fit the actor: %w", err)
 	}
 	units := a.setup.Transform

@@ -129,6 +129,7 @@ type Spec struct {
 	ID          string     // such as "Hopper-v5"
 	Observation Space      // of one agent
 	Action      Space      // of one agent
+	Frames      int        // above 1 if [StackFrames] has made an observation of so many
 	MaxSteps    int        // an episode is truncated at this step; 0 if there is no limit
 	Reference   ScoreRange // zero where the task has no published range
 

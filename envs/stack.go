@@ -36,6 +36,7 @@ func (s Spec) Stacked(frames int) (Spec, error) {
 		return s, fmt.Errorf("%s: only a box of numbers can be stacked, not %v", s.ID, s.Observation)
 	}
 	spec := s
+	spec.Frames = frames * max(1, s.Frames)
 	spec.Goals = nil // a stack holds the goal several times
 	spec.Observation = Box(slices.Repeat(s.Observation.Low, frames), slices.Repeat(s.Observation.High, frames))
 	if s.Ending != nil {

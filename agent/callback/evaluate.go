@@ -75,7 +75,7 @@ func (c *Evaluate) Check(a *agent.Agent) error {
 	if err != nil {
 		return err
 	}
-	env, err := c.makeEnv(a, max(1, p.Observation.Frames))
+	env, err := c.makeEnv(a)
 	if err == nil {
 		err = errors.Join(play.Fits(p, env.Spec()), env.Close())
 	}
@@ -110,7 +110,7 @@ func (c *Evaluate) play(e *agent.Event) (_ map[string]float64, err error) {
 		return nil, err
 	}
 	if c.env == nil {
-		newEnv := func() (envs.Env, error) { return c.makeEnv(e.Agent, max(1, p.Observation.Frames)) }
+		newEnv := func() (envs.Env, error) { return c.makeEnv(e.Agent) }
 		if c.env, err = await.Call(e.Context, newEnv); err != nil {
 			return nil, err
 		}
@@ -131,19 +131,14 @@ func (c *Evaluate) play(e *agent.Event) (_ map[string]float64, err error) {
 	return played.Figures(), nil
 }
 
-func (c *Evaluate) makeEnv(a *agent.Agent, frames int) (env envs.Env, err error) {
+func (c *Evaluate) makeEnv(a *agent.Agent) (envs.Env, error) {
 	switch {
 	case c.NewEnv != nil:
-		env, err = c.NewEnv()
+		return c.NewEnv()
 	case c.Env != "":
-		env, err = registry.Make(c.Env, nil)
-	default:
-		return a.NewEnv()
+		return registry.Make(c.Env, nil)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return envs.StackFrames(env, frames)
+	return a.NewEnv()
 }
 
 func (c *Evaluate) judge(e agent.Event) error {

@@ -22,9 +22,6 @@ func makeEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) 
 	}
 	defer exitOnSIGUSR1()()
 	env, err := registry.Make(id, options)
-	if err == nil && p != nil {
-		env, err = envs.StackFrames(env, max(1, p.Observation.Frames))
-	}
 	return env, keypath.Named(envSchema(options)), err
 }
 

@@ -4,33 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/space"
 )
 
-// frameLayout is a policy's layout with a single frame of its observation, as a log has it.
-func frameLayout(p *policy.Policy) space.Layout {
-	l, frames := p.Layout(), p.Observation.Frames
-	if frames <= 1 {
-		return l
-	}
-	first := slices.Clone(p.Observation.Parts[:len(p.Observation.Parts)/frames])
-	for i := range first {
-		first[i].Name = strings.TrimPrefix(first[i].Name, "frame0/")
-	}
-	l.Observation = first.Filled(p.Observation.Size/frames, 0)
-	return l
-}
-
 // fits says why a policy cannot act on a dataset's observations, or returns nil.
 func fits(p *policy.Policy, d *data.Dataset) error {
 	if d.Agents > 1 || p.Teammates != nil {
 		return errors.New("only single agents can be ranked, on a log of one")
 	}
-	_, err := d.LinkTo(frameLayout(p))
+	_, err := d.LinkTo(p.WithHistory().Layout())
 	return err
 }
 

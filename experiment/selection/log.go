@@ -3,7 +3,6 @@ package selection
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/data/replay"
@@ -46,37 +45,28 @@ type answers struct {
 
 // answers walks a policy along the logged episodes, so one with memory or stacked frames sees their history.
 func (l *log) answers(p *policy.Policy) (answers, error) {
-	size, o := l.ActionSize, l.ObservationSize
-	a := answers{make([]float32, len(l.Actions)), make([]float32, len(l.Actions)), max(1, p.Observation.Frames)}
+	p, size, o := p.WithHistory(), l.ActionSize, l.ObservationSize
+	a := answers{make([]float32, len(l.Actions)), make([]float32, len(l.Actions)), max(1, p.History)}
 	actor, err := p.NewActor()
 	if err != nil {
 		return a, err
 	}
-	layout := frameLayout(p)
-	link, err := l.LinkTo(layout)
+	link, err := l.LinkTo(p.Layout())
 	if err != nil {
 		return a, err
 	}
-	logged, frame := link.Action.Reverse(), layout.Observation.Size()
-	var frames []float32 // empty at an episode's start
-	seen := make([]float32, frame)
+	logged, seen := link.Action.Reverse(), make([]float32, p.Observation.Size)
 	act := func(obs, into []float32) error {
 		if err := link.Observation.Apply(seen, obs); err != nil {
 			return err
 		}
-		if len(frames) == 0 {
-			frames = slices.Repeat(seen, a.frames)
-		}
-		copy(frames, frames[frame:])
-		copy(frames[len(frames)-frame:], seen)
-		if _, err := actor.Act(frames); err != nil {
+		if _, err := actor.Act(seen); err != nil {
 			return err
 		}
 		return logged.Apply(into[:size], actor.Encoded())
 	}
 	for _, e := range l.Episodes {
 		actor.Reset()
-		frames = nil
 		for row := e.Start; row < e.End && err == nil; row++ {
 			err = act(l.obs(row), a.now[row*size:])
 		}

@@ -221,7 +221,7 @@ func describeAgent(t *testing.T, a *agent.Agent, path string) values {
 	return values{
 		"counts":  []int64{a.Step(), a.Updates(), a.Episodes()},
 		"weights": digestTensors(must(a.Weights())),
-		"actions": must(a.Act(wave(p.Observation.Size*max(p.Seats(), a.Task().NumAgents()), 1))),
+		"actions": must(a.Act(wave(p.Inputs()*max(p.Seats(), a.Task().NumAgents()), 1))),
 	}
 }
 

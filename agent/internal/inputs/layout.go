@@ -34,7 +34,8 @@ func (in *Set) chooseLayout(d *data.Dataset) (err error) {
 	in.layout.Owner = "the agent"
 	in.Observations, in.Actions = policy.Observing(in.layout.Observation), policy.Acting(in.layout.Action)
 	if frames := in.request.Frames; frames > 1 {
-		in.Observations = policy.ObservationSpace{Size: frames * in.Observations.Size, Frames: frames}
+		in.Observations = policy.Observing(in.layout.Observation.Stacked(frames))
+		in.Observations.Frames = frames
 	}
 	if task == nil {
 		return nil
@@ -44,12 +45,12 @@ func (in *Set) chooseLayout(d *data.Dataset) (err error) {
 
 // adopt changes the layout to a policy's, where the two differ in more than what the policy leaves unsaid.
 func (in *Set) adopt(p *policy.Policy) error {
+	p = p.WithHistory()
 	theirs := p.Layout()
-	if frames := in.request.Frames; frames > 1 {
-		if p.Observation.Size != frames*in.layout.Observation.Size() {
-			return fmt.Errorf("the policy observes %d numbers, and not %d frames of %d", p.Observation.Size, frames, in.layout.Observation.Size())
-		}
-		theirs.Observation = in.layout.Observation
+	if frames := in.request.Frames; frames > 1 && p.History <= 1 && p.Observation.Size == frames*in.layout.Observation.Size() {
+		theirs.Observation = in.layout.Observation // An imported policy does not know that its inputs are frames.
+	} else if seen := max(1, p.History); seen != frames {
+		return fmt.Errorf("the policy sees %d observations at once, and frame_stack is %d; set frame_stack=%[1]d", seen, frames)
 	}
 	link, err := in.request.join(in.layout, theirs)
 	if err != nil {

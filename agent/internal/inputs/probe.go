@@ -44,7 +44,12 @@ func (in *Set) CheckActsAlike(ours, init *policy.Policy) error {
 // probe returns one of n observations from all over the data or, with none, the task's space.
 func (in *Set) probe(i, n int) []float32 {
 	if d := in.Train; d != nil {
-		return d.Observations[i*len(d.Terminated)/n*d.ObservationSize:][:d.ObservationSize]
+		var frames []float32
+		for frame := range in.request.Frames {
+			row := (i*len(d.Terminated)/n + frame) % len(d.Terminated)
+			frames = append(frames, d.Observations[row*d.ObservationSize:][:d.ObservationSize]...)
+		}
+		return frames
 	}
 	obs := make([]float32, in.Observations.Size)
 	in.Task.Observation.Sample(rand.New(rand.NewPCG(uint64(i), 0)), obs)

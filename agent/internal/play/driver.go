@@ -12,8 +12,16 @@ import (
 
 // Fits says why one network cannot act in an environment, or returns nil. Parts and columns meet by name.
 func Fits(p *policy.Policy, spec envs.Spec) error {
-	_, err := linkTo(p, spec, false)
+	_, err := linkTo(facing(p, spec), spec, false)
 	return err
+}
+
+// facing returns the policy in the form that takes a task's observations: with its history, unless they are stacked already.
+func facing(p *policy.Policy, spec envs.Spec) *policy.Policy {
+	if spec.Frames > 1 || p.Observation.Frames > 1 && spec.Observation.Size() == p.Observation.Size {
+		return p.WithoutHistory()
+	}
+	return p.WithHistory()
 }
 
 // linkTo returns the conversion from a task's layout to a policy's.
@@ -44,6 +52,7 @@ type driver struct {
 }
 
 func newDriver(p *policy.Policy, spec envs.Spec, byOrder bool) (*driver, error) {
+	p = facing(p, spec)
 	actor, err := p.NewActor()
 	if err != nil {
 		return nil, err
