@@ -137,14 +137,13 @@ func (c toolCase) check(t *testing.T) {
 
 	actor, err := p.NewActor()
 	require.NoError(t, err)
-	seen, given := p.Observation.Parts.Filled(p.Observation.Size, 0), p.Action.Parts.Filled(p.Action.Size(), p.Action.Choices)
-	observation, action := make([]float32, seen.Size()), make([]float32, given.Count())
+	seen := p.Observation.Parts.Filled(p.Observation.Size, 0)
+	observation := make([]float32, seen.Size())
 	for i, values := range c.Observations {
 		require.Len(t, values, seen.Count())
 		require.NoError(t, seen.Encode(observation, values))
-		row, err := actor.Act(observation)
+		action, err := actor.Act(observation)
 		require.NoError(t, err)
-		given.Decode(action, row)
 		require.InDeltaSlice(t, c.Actions[i], action, 2e-5, "step %d", i)
 	}
 

@@ -117,7 +117,7 @@ def save_all():
     spaces()
     check_traced("ppo_traced", PPO, BOX, "the first is taken", Output="clip", **BOUNDS)
     check_traced("a2c_traced", A2C, CHOICE, "the first is taken")
-    check_traced("sac_traced", SAC, BOX, Output="tanh", **BOUNDS)
+    check_traced("sac_traced", SAC, BOX, "ends in a tanh", Output="tanh", **BOUNDS)
 
 
 class Greedy(nn.Module):
