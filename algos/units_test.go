@@ -136,6 +136,6 @@ func TestAFloorOnTargetsIsInTheLogsUnits(t *testing.T) {
 		c := suite.Case{Algorithm: mobile, Device: "cpu", Settings: []string{"min_target=" + floor}}
 		return actionsIn(t, c, units{columns: []float32{1}, reward: reward}, false)
 	}
-	assert.Equal(t, floored("0.25", 1), floored("1", 4))
-	assert.NotEqual(t, floored("0.25", 1), floored("1", 1))
+	assert.Equal(t, floored("4", 1), floored("16", 4))
+	assert.NotEqual(t, floored("4", 1), floored("16", 1))
 }
