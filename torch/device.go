@@ -124,6 +124,14 @@ func (s *Scope) Machine() Machine {
 	return m
 }
 
+// DeviceName describes the session's device, as in "cuda:0 (Tesla T4)" or "the CPU (threads: 4)".
+func (s *Scope) DeviceName() string {
+	if index, isCUDA := s.Device().cudaIndex(); isCUDA {
+		return fmt.Sprintf("%s (%s)", s.Device(), s.Machine().GPUs[index])
+	}
+	return fmt.Sprintf("the CPU (threads: %d)", s.session.options.Threads)
+}
+
 // FreeMemory returns the bytes that are free on a GPU. On the CPU, known is false.
 func (s *Scope) FreeMemory() (bytes int64, known bool) {
 	if !s.Device().IsCUDA() {

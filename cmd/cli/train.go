@@ -17,6 +17,7 @@ import (
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/experiment/sweep"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/torch"
 )
 
 func init() { commands = append(commands, trainCommand) }
@@ -117,6 +118,9 @@ func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 	if err := sweep.CheckData(a.DataFiles(), hashes); err != nil {
 		return err
 	}
+	if err := sayDevice(c, a); err != nil {
+		return err
+	}
 	collectGarbageEarly()
 	ctx, release := stopOnSignal(cmd.Context())
 	defer release()
@@ -148,6 +152,16 @@ func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 		for _, name := range slices.Sorted(maps.Keys(result.Figures)) {
 			fmt.Fprintf(w, "  %-24s %.5g\n", name, result.Figures[name])
 		}
+	})
+}
+
+// sayDevice tells the user what a run that has steps left will take them on.
+func sayDevice(c *agent.Config, a *agent.Agent) error {
+	if a.Step() >= a.Target() || c.Peers != nil && c.Peers.Rank() > 0 {
+		return nil
+	}
+	return a.Do(func(s *torch.Scope, _ agent.Learner, _ *agent.Setup) {
+		fmt.Fprintf(c.Progress, "Training on %s.\n", s.DeviceName())
 	})
 }
 

@@ -1,15 +1,14 @@
 package sweep
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/forage-rl/forage/internal/native"
+	"github.com/forage-rl/forage/torch"
 )
 
 // gpus hands out the machine's GPUs. Each run sees only its own, so it needs no device number.
@@ -24,25 +23,56 @@ func wantsGPU(j job) bool { return j.Device == "cuda" || j.Device == "auto" && b
 
 var builtForCUDA = sync.OnceValue(func() bool { return native.Status().CUDA })
 
-// findGPUs returns nil if it finds none. It does not load CUDA, which would hold memory on a GPU.
+// findGPUs returns those that can be used, or nil. It does not load libtorch, which would hold memory on a GPU.
 func findGPUs() *gpus {
+	cards, _, _ := native.GPUs() // Without them, each run says why.
+	return usableGPUs(cards)
+}
+
+func usableGPUs(cards []native.GPU) *gpus {
 	list, set := os.LookupEnv("CUDA_VISIBLE_DEVICES")
-	if !set {
-		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-		defer cancel()
-		if out, err := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader").Output(); err == nil {
-			list = string(out)
-		}
+	visible := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	for i := 0; !set && i < len(cards); i++ {
+		visible = append(visible, strconv.Itoa(i))
 	}
-	names := strings.Fields(strings.ReplaceAll(list, ",", " "))
-	// CUDA ignores the list from its first negative number on.
-	if i := slices.IndexFunc(names, func(name string) bool { return name[0] == '-' }); i >= 0 {
-		names = names[:i]
+	var names []string
+	for i, name := range visible {
+		if name[0] == '-' {
+			break // as CUDA does
+		}
+		if i >= len(cards) || cards[i].Problem == "" {
+			names = append(names, name)
+		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
 	return &gpus{names: names, users: make([]int, len(names))}
+}
+
+// checkAutoDevice fails if a job leaves the device open, and this machine has only GPUs that cannot be used.
+func checkAutoDevice(jobs []job) (err error) {
+	if slices.ContainsFunc(jobs, func(j job) bool { return torch.Device(j.Device) == torch.Auto }) {
+		_, err = torch.Auto.Resolve()
+	}
+	return err
+}
+
+// devicesOf names those that the jobs will train on.
+func (g *gpus) devicesOf(jobs []job) string {
+	var devices []string
+	for _, j := range jobs {
+		switch {
+		case g != nil && wantsGPU(j):
+			devices = append(devices, "GPU "+strings.Join(g.names, ", "))
+		case torch.Device(j.Device).IsCUDA():
+			devices = append(devices, j.Device)
+		default:
+			devices = append(devices, "the CPU")
+		}
+	}
+	slices.Sort(devices)
+	return strings.Join(slices.Compact(devices), " and ")
 }
 
 // take returns the variables that give a run the GPU with the fewest runs.

@@ -39,6 +39,9 @@ func (p *Plan) Run(ctx context.Context) (*Summary, error) {
 		if len(jobs) == 0 || ctx.Err() != nil {
 			return p.Summary(), context.Cause(ctx)
 		}
+		if err := checkAutoDevice(jobs); err != nil {
+			return nil, err
+		}
 		pool := pool{folder: p.manifest, program: p.options.Program, progress: p.options.Progress}
 		pool.share(p.options.Jobs, cores.Available(), len(p.listed), jobs)
 		pool.run(ctx, jobs)

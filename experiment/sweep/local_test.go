@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/forage-rl/forage/internal/native"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -51,6 +52,16 @@ func TestEachRunGetsItsShareOfTheGPUs(t *testing.T) {
 	assert.Equal(t, []string{"3", "3", "5", "5"}, slices.Sorted(strings.FieldsSeq(string(seen))))
 }
 
+func TestAGPUThatCannotBeUsedGetsNoRun(t *testing.T) {
+	cards := []native.GPU{{}, {Problem: "it is too old"}, {}}
+	jobs := []job{{Device: "cuda"}, {Device: "cpu"}, {Device: "cuda"}, {Device: "cuda:1"}}
+	t.Setenv("CUDA_VISIBLE_DEVICES", "4,6,7,-1,8")
+	assert.Equal(t, "GPU 4, 7 and cuda:1 and the CPU", usableGPUs(cards).devicesOf(jobs))
+	require.NoError(t, os.Unsetenv("CUDA_VISIBLE_DEVICES"))
+	assert.Equal(t, []string{"0", "2"}, usableGPUs(cards).names)
+	assert.Nil(t, usableGPUs(cards[1:2]))
+}
+
 func TestCoresAreDivided(t *testing.T) {
 	t.Setenv("CUDA_VISIBLE_DEVICES", "0,1")
 	for _, c := range []struct {
@@ -83,7 +94,7 @@ func TestARunThatIgnoresItsSignalIsKilled(t *testing.T) {
 	grace = 100 * time.Millisecond
 	require.NoError(t, os.WriteFile("deaf.sh", []byte("#!/bin/sh\ntrap '' TERM\ntouch ready\nexec sleep 3600"), 0o777))
 	var said strings.Builder
-	p, err := load(t, "tasks: [{data: a.hdf5}]\nalgos: [bc]", Options{Program: "./deaf.sh", Progress: &said})
+	p, err := load(t, "tasks: [{data: a.hdf5}]\nalgos: [bc]\nset: {device: cpu}", Options{Program: "./deaf.sh", Progress: &said})
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	go func() {
@@ -93,6 +104,7 @@ func TestARunThatIgnoresItsSignalIsKilled(t *testing.T) {
 	s, err := p.Run(ctx)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 1, s.Unfinished)
+	assert.Contains(t, said.String(), "Training on the CPU, up to 1 at a time.")
 	assert.Contains(t, said.String(), "did not stop when told to")
 }
 

@@ -55,6 +55,7 @@ func (p *pool) run(ctx context.Context, jobs []job) {
 	if len(jobs) == 0 {
 		return
 	}
+	fmt.Fprintf(p.progress, "Training on %s, up to %d at a time.\n", p.gpus.devicesOf(jobs), min(p.width, len(jobs)))
 	p.steps = map[string]int64{}
 	var total int64
 	for _, j := range jobs {

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,8 +42,8 @@ func Work(ctx context.Context, path string, setupErr error, w io.Writer) error {
 	if self.Restarts > 0 {
 		jobs, _, _ = remaining(folder, all)
 	}
-	if setupErr != nil {
-		return failAll(folder, jobs, setupErr)
+	if err := cmp.Or(setupErr, checkAutoDevice(jobs)); err != nil {
+		return failAll(folder, jobs, err)
 	}
 
 	available := cores.Available()
