@@ -51,7 +51,8 @@ type collector struct {
 
 func (a *Agent) newVector(purpose string) (*envs.Vector, error) {
 	c := &a.config
-	return envs.NewVector(a.ownEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(c.seedFor(purpose)), Workers: c.Threads})
+	v, err := envs.NewVector(a.ownEnv, envs.VectorConfig{Copies: c.Online.NumEnvs, Seed: uint64(c.seedFor(purpose)), Workers: c.Threads})
+	return v, c.adviseOnMemory(err, []string{"num_envs"})
 }
 
 func (a *Agent) startCollector() (err error) {

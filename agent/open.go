@@ -69,7 +69,7 @@ func (a *Agent) open() error {
 	}
 
 	if err := a.do(func(s *torch.Scope) error { return a.start(s.Lasting(), from) }); err != nil {
-		return err
+		return c.explainMemory(err)
 	}
 	for _, warning := range a.inputs.Warnings {
 		a.warn(warning)
@@ -168,7 +168,13 @@ func (a *Agent) start(s *torch.Scope, from *checkpoint.Saved) error {
 	if err != nil {
 		return err
 	}
-	switch err := a.build(s, init, units, from != nil); {
+	build := func(a *Agent, s *torch.Scope) error { return a.build(s, init, units, from != nil) }
+	if from == nil || from.Step < a.config.Steps {
+		if err := a.checkMemory(s, build); err != nil {
+			return err
+		}
+	}
+	switch err := build(a, s); {
 	case err != nil:
 		return err
 	case from != nil:

@@ -131,6 +131,7 @@ func (a *Agent) finish(result Result, err error) (Result, error) {
 }
 
 func (a *Agent) explain(err error) error {
+	err = a.config.explainMemory(err)
 	if errors.As(err, new(metrics.Divergence)) {
 		err = fmt.Errorf("training diverged: %w; try a lower learning_rate, or leave reward.scale unset", err)
 	}

@@ -78,6 +78,9 @@ func (n *Session) invoke(name string, args []any) []int64 {
 	if n.record != nil {
 		n.record.note(name, args)
 	}
+	if n.measurement != nil {
+		return n.measure(name, args)
+	}
 	return n.send(name, args)
 }
 
@@ -147,6 +150,9 @@ func (n *Session) encode(op string, arg any) {
 	case string:
 		n.putText(kindString, v)
 	case Device:
+		if n.measurement != nil {
+			v = meta
+		}
 		n.putText(kindString, string(v))
 	case Keyword:
 		n.putText(kindKeyword, string(v))

@@ -58,6 +58,8 @@ type Session struct {
 	live      int
 	words     []int64
 	spare     [][]int64
+
+	measurement *measurement // nil but under [Measure]
 }
 
 // Run calls f in a session of its own with the default options, and frees all that it made.
@@ -95,7 +97,10 @@ func Open(options Options) (*Session, error) {
 
 	var refused error
 	if err := n.takeTurn(func() {
-		tuneAllocator.Do(func() { n.control("keep_freed_memory") })
+		tuneAllocator.Do(func() {
+			n.control("keep_freed_memory")
+			n.guardMemory()
+		})
 		if refused = n.chooseKernels(); refused == nil {
 			refused = n.startGPU()
 		}

@@ -35,8 +35,12 @@ const warmUpCalls = 3
 
 // Step returns a step, owned by s, that calls body in a new scope. The name appears in messages.
 func (s *Scope) Step(name string, body func(s *Scope)) *Step {
-	options := s.open("Step").options
-	return &Step{name: name, scope: s, body: body, plain: options.NoGraphs && !options.Strict}
+	n := s.open("Step")
+	step := &Step{name: name, scope: s, body: body, plain: n.options.NoGraphs && !n.options.Strict}
+	if m := n.measurement; m != nil {
+		m.steps = append(m.steps, step)
+	}
+	return step
 }
 
 // Captures reports whether the session's steps are captured and replayed.

@@ -44,6 +44,9 @@ func (d DType) String() string {
 	return fmt.Sprintf("dtype(%d)", int(d))
 }
 
+// Size returns the bytes of one element.
+func (d DType) Size() int { return fileTypes[d].Size() }
+
 // Defined reports whether t is other than the zero Tensor.
 func (t Tensor) Defined() bool { return t.scope != nil }
 

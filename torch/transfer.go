@@ -60,7 +60,7 @@ func (s *Scope) FromFile(t tensorfile.Tensor) Tensor {
 
 // Values returns a copy of the elements in row-major order, converted to T. On a GPU it waits for them.
 func Values[T Element](t Tensor) []T {
-	values := make([]T, t.Len())
+	values := newCopy[T]("Values", t.Len())
 	t.download(bytesOf(values), dtypeOf[T]())
 	return values
 }
@@ -83,7 +83,7 @@ func (t Tensor) ToFile(name string) tensorfile.Tensor {
 	if !known {
 		fail("ToFile", "files do not hold %v", d.dtype)
 	}
-	data := make([]byte, elements(d.shape)*dtype.Size())
+	data := newCopy[byte]("ToFile", elements(d.shape)*dtype.Size())
 	t.download(data, d.dtype)
 	return tensorfile.Tensor{Name: name, DType: dtype, Shape: d.shape, Data: data}
 }
@@ -109,6 +109,9 @@ func (s *Scope) over(pins *runtime.Pinner, memory []byte, dtype DType, shape []i
 	}
 	if len(memory) == 0 {
 		return s.Op("zeros", shape, dtype)
+	}
+	if s.session.measurement != nil {
+		return s.Op("forage::over_nothing", shape, dtype)
 	}
 	pins.Pin(&memory[0])
 	return s.Op("forage::over_memory", addressOf(memory), shape, dtype)

@@ -55,14 +55,17 @@ type table struct {
 	minibatches int // in a pass
 }
 
-// maxValues is a size that only a mistake in the settings reaches.
-const maxValues = 1 << 33
+// maxValues keeps the sizes from overflowing.
+const maxValues = 1 << 56
 
 func (c *Config) newTable(s *torch.Scope, run *agent.Setup, policy, critic *network) (*table, error) {
 	t, space := &table{width: run.Rows(), length: 1}, run.Transform.Actions
-	if values := float64(c.RolloutSteps) * float64(t.width) * float64(policy.inputs+2*critic.inputs); values > maxValues {
+	const bytesPerValue = 4
+	values := float64(c.RolloutSteps) * float64(t.width) * float64(policy.inputs+2*critic.inputs)
+	if values > maxValues {
 		return nil, fmt.Errorf("a rollout would hold %.3g numbers; lower rollout_steps or num_envs", values)
 	}
+	s.Reserve(bytesPerValue * int64(values)) // as it is collected
 	n, all := c.RolloutSteps*t.width, &t.all
 	if policy.net.StateSize()+critic.net.StateSize() > 0 {
 		t.length, all.keep = c.SequenceLength, s.Zeros(n)

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/forage-rl/forage/agent"
@@ -9,6 +10,7 @@ import (
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/await"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/memory"
 )
 
 // planned is a run as the file describes it.
@@ -62,7 +64,11 @@ func checkData(ctx context.Context, runs []*planned, warn func(string)) error {
 			inputs, err := await.Call(ctx, func() (*agent.Inputs, error) { return run.config.Check(&cache) })
 			// A run that continues no longer needs the files that it began from.
 			if err == nil && checkExist(run.inputs) == nil {
-				err = inputs.Try(run.config)
+				// The run may be meant for a larger machine, and asks again where it starts.
+				if err = inputs.Try(run.config); errors.Is(err, memory.ErrShort) {
+					warn(fmt.Sprintf("%s on %s could not run on this machine: %v", run.Group, run.Task, err))
+					err = nil
+				}
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %s on %s: %w", run.place, run.Group, run.Task, err)
