@@ -2,12 +2,14 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
@@ -74,20 +76,28 @@ func startsWithMark(path, mark string) bool {
 	return bytes.Contains(start, []byte(mark))
 }
 
+// writeFiles writes them side by side, since the curves of a large sweep take seconds.
 func (r *report) writeFiles(paths []string) error {
+	failures := make([]error, len(files))
+	var writers sync.WaitGroup
 	for i, f := range files {
-		path := paths[i]
-		err := os.MkdirAll(filepath.Dir(path), 0o777)
-		if err == nil {
-			err = atomicfile.Write(path, func(w io.Writer) error { return f.write(r, w) })
-		}
-		if cause := new(fs.PathError); errors.As(err, &cause) {
-			err = fmt.Errorf("cannot write %s: %w", path, cause.Err)
-		}
-		if err != nil {
-			return fmt.Errorf("%w; choose another folder with --out", err)
-		}
-		r.Files = append(r.Files, path)
+		writers.Go(func() { failures[i] = writeFile(paths[i], func(w io.Writer) error { return f.write(r, w) }) })
+	}
+	writers.Wait()
+	r.Files = paths
+	return cmp.Or(failures...)
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = atomicfile.Write(path, write)
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("cannot write %s: %w", path, cause.Err)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; choose another folder with --out", err)
 	}
 	return nil
 }
