@@ -7,53 +7,52 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/space"
 )
 
-const (
-	maxChoices = 1 << 20
-	// Whole numbers this large are more likely a setting, such as a motor's speed, than a choice.
-	guessedChoices = 64
-)
+// Whole numbers this large are more likely a setting, such as a motor's speed, than a choice.
+const guessedChoices = 64
 
 // typeActions decides whether actions are discrete: as the user says, else as the files do, else
 // by their values.
-func (d *Dataset) typeActions(plans []*plan, o *Options) error {
+func (d *Dataset) typeActions(plans []*source.Plan, o *source.Options) error {
 	kind, choices := o.ActionType, o.Choices
-	if kind != discrete && kind != continuous {
-		var declared *plan
+	if kind != source.Discrete && kind != source.Continuous {
+		var declared *source.Plan
 		for _, p := range plans {
-			if declared != nil && p.actionType != "" && p.actionType != declared.actionType {
-				return about(p.Path, refusal("actions", "are %s, but those of %s are %s; set data.action_type", p.actionType, declared.Path, declared.actionType))
-			} else if p.actionType != "" {
-				declared, kind = p, p.actionType
+			if declared != nil && p.ActionType != "" && p.ActionType != declared.ActionType {
+				return about(p.Path, source.Refusal("actions", "are %s, but those of %s are %s; set data.action_type", p.ActionType, declared.Path, declared.ActionType))
+			} else if p.ActionType != "" {
+				declared, kind = p, p.ActionType
 			}
 		}
 		if o.Choices > 0 {
-			kind = discrete
+			kind = source.Discrete
 		} else if len(o.ScaledActions)+len(o.ClipActions) > 0 {
-			kind = continuous
+			kind = source.Continuous
 		}
 	}
-	if o.ActionType == continuous || o.Choices > 0 || len(o.ScaledActions) > 0 {
+	if o.ActionType == source.Continuous || o.Choices > 0 || len(o.ScaledActions) > 0 {
 		d.undeclareChoices()
 	}
-	if kind == continuous || kind != discrete && d.ActionSize > d.NumAgents() {
+	if kind == source.Continuous || kind != source.Discrete && d.ActionSize > d.NumAgents() {
 		return nil
 	}
 	if d.ActionSize > d.NumAgents() {
-		return about(plans[0].Path, refusal("actions", "have %d numbers a row, but a discrete action is one index; "+
+		return about(plans[0].Path, source.Refusal("actions", "have %d numbers a row, but a discrete action is one index; "+
 			"choose its column with data.actions, or set data.action_type=continuous", d.ActionSize))
 	}
 	logged, whole := d.wholeActions()
 	low, high := logged.Value(0), logged.Value(logged.N-1)
-	integers := !strings.HasPrefix(plans[0].actions[0].dtype, "float")
-	if kind != discrete && !(whole && low >= 0 && (integers && low == 0 || high > 0 && high < guessedChoices)) {
+	integers := !strings.HasPrefix(plans[0].ActionArrays[0].Type, "float")
+	if kind != source.Discrete && !(whole && low >= 0 && (integers && low == 0 || high > 0 && high < guessedChoices)) {
 		return nil
 	}
 	for _, p := range plans {
 		if o.Choices == 0 {
-			choices = max(choices, p.choices)
+			choices = max(choices, p.Choices)
 		}
 	}
 	d.ActionLow, d.ActionHigh = nil, nil
@@ -61,7 +60,7 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 	case choices > 0:
 		d.Choices = choices
 	case d.declared.Choices() > 0: // from below 0
-	case low < 0 && o.ActionType != discrete: // the audit names them
+	case low < 0 && o.ActionType != source.Discrete: // the audit names them
 		d.Choices = max(0, high) + 1
 	default:
 		d.chooseAmong(logged)
@@ -73,9 +72,9 @@ func (d *Dataset) typeActions(plans []*plan, o *Options) error {
 func (d *Dataset) wholeActions() (logged space.Choice, all bool) {
 	seen, all := map[int]bool{}, true
 	for _, x := range d.Actions {
-		if isIndex(abs(x), maxChoices) {
+		if table.IsIndex(table.Abs(x), source.MaxChoices) {
 			seen[int(x)] = true
-		} else if isFinite(float64(x)) {
+		} else if table.IsFinite(float64(x)) {
 			all = false
 		}
 	}
@@ -104,12 +103,8 @@ func (d *Dataset) undeclareChoices() {
 	}
 }
 
-func isIndex(x float32, choices int) bool {
-	return x >= 0 && x < float32(choices) && float64(x) == math.Trunc(float64(x))
-}
-
 // mapActions takes stored actions to the task's units and bounds.
-func (d *Dataset) mapActions(o *Options) error {
+func (d *Dataset) mapActions(o *source.Options) error {
 	for _, step := range []struct {
 		key   string
 		pairs []float64
@@ -130,16 +125,16 @@ func (d *Dataset) mapActions(o *Options) error {
 		}
 		for _, action := range d.rowsOf(d.Actions, d.ActionSize) {
 			for j, x := range action {
-				if isFinite(float64(x)) { // anything else is left for the audit to find
+				if table.IsFinite(float64(x)) { // anything else is left for the audit to find
 					action[j] = step.apply(x, low[j], high[j])
 				}
 			}
 		}
-		if d.ActionLow, d.ActionHigh = nil, nil; isFinite(sum(low) + sum(high)) {
+		if d.ActionLow, d.ActionHigh = nil, nil; table.IsFinite(table.Sum(low) + table.Sum(high)) {
 			d.ActionLow, d.ActionHigh = low, high
 		}
 		for _, s := range d.Sources {
-			s.sums.actions = math.NaN()
+			s.record.Sums.Actions = math.NaN()
 		}
 	}
 	return nil

@@ -1,80 +1,133 @@
 package data
 
 import (
-	"fmt"
-	"strings"
-	"sync"
+	"slices"
 
+	"github.com/forage-rl/forage/data/internal/audit"
+	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/envs"
 )
+
+// Prepare is the way in for training: it loads files, and audits them against a task unless that is nil.
+// Its error is [Load]'s, or that of the problems that stop training.
+func Prepare(paths []string, options Options, task *envs.Spec) (*Dataset, error) {
+	d, err := Load(paths, options)
+	if err != nil {
+		return nil, err
+	}
+	d = d.Audit(task)
+	if err := d.Problems.Err(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
 
 // Check finds the dataset's problems as it stands, and compares it with a task unless that is nil.
 // Each source is judged by itself, against what is usual in it.
 func (d *Dataset) Check(task *envs.Spec) Problems {
-	problems := Problems{}
-	if len(d.Episodes) == 0 {
-		return append(problems, refusal("", "no data: there are no episodes"))
-	}
-	for i, source := range d.Sources {
-		if a := (audit{Dataset: d.from(i), source: source}); len(a.Episodes) > 0 {
-			a.run(task)
-			problems = append(append(problems, a.problems...), source.notes...)
-		}
-	}
+	problems, _ := d.check(task)
 	return sorted(problems)
 }
 
-// An audit gathers the problems of one source.
-type audit struct {
-	*Dataset
-	source   Source
-	problems Problems
+// A repair is one that is due in a file.
+type repair struct {
+	*audit.Fix
+	path string
 }
 
-func (a *audit) run(task *envs.Spec) {
-	// These are the passes over every observation.
-	var group sync.WaitGroup
-	var bad []badValues
-	var disagreeing []int
-	group.Go(func() { bad = a.badValues() })
-	m := a.motion()
-	group.Go(func() { disagreeing = a.disagreeingSuccessors(m) })
-	jumps := a.jumps(m)
-	group.Wait()
-
-	fits := task != nil && a.checkFit(task)
-	a.checkValues(bad)
-	a.checkCopies()
-	if !fits {
-		task = nil
+func (d *Dataset) check(task *envs.Spec) (problems Problems, due []repair) {
+	if problems = (Problems{}); len(d.Episodes) == 0 {
+		return append(problems, about("", source.Refusal("", "no data: there are no episodes"))), nil
 	}
-	a.checkChoices(task)
-	if fits && a.Layout().Choices() == 0 {
-		a.checkBounds(task)
+	for part := range d.bySource {
+		path := part.Source.Path
+		for _, f := range part.Check(task) {
+			if problems = append(problems, problemWith(path, f.Finding)); f.Fix != nil {
+				due = append(due, repair{f.Fix, path})
+			}
+		}
+		for _, f := range part.Source.Notes {
+			problems = append(problems, problemWith(path, f))
+		}
 	}
-	a.checkTerminals(task, m)
-	a.checkJoins(disagreeing, jumps, task, m)
-	a.checkUsable()
+	return problems, due
 }
 
-// report adds a problem with rows of the table. In the format, {rows} names them and {remedy}
-// is the remedy.
-func (a *audit) report(severity Severity, column string, rows []int, remedy, format string, args ...any) {
-	p := Problem{Severity: severity, Path: a.source.Path, Column: column, Rows: []int{}, Count: len(rows), Remedy: remedy}
-	for _, row := range rows[:min(len(rows), maxListedRows)] {
-		e := a.episodeOf(row)
-		p.Rows = append(p.Rows, a.source.fileRow(int(e.origin)+row-e.Start))
-	}
-	named := ""
-	if len(rows) > 0 {
-		if named = fmt.Sprint("row ", p.Rows[0]); a.source.place != nil {
-			named += " (" + a.source.place(p.Rows[0]) + ")"
+// bySource yields the episodes of each source that has any, as the audit takes them.
+func (d *Dataset) bySource(yield func(*audit.Data) bool) {
+	for i, s := range d.Sources {
+		own := d.from(i)
+		part := &audit.Data{
+			Columns: *d.table(), Source: s.record, Episodes: len(own.Episodes), Steps: own.Len(),
+			Stored: d.stored(), Layout: d.Layout(), Declared: d.declared.Action != nil, LayoutIn: d.LayoutIn, ActionRange: own.ActionRange,
 		}
-		if len(rows) > 1 {
-			named += fmt.Sprintf(" and %d more", len(rows)-1)
+		part.Episode = func(i int) audit.Episode {
+			e := &own.Episodes[i]
+			return audit.Episode{Start: e.Start, End: e.End, Origin: int(e.origin), HasFinal: e.HasFinal, Unfinished: e.is(unfinished), Continues: e.Continues()}
+		}
+		if part.Episodes > 0 && !yield(part) {
+			return
 		}
 	}
-	escape := strings.NewReplacer("%", "%%")
-	p.Message = fmt.Sprintf(strings.NewReplacer("{rows}", escape.Replace(named), "{remedy}", remedy).Replace(format), args...)
-	a.problems = append(a.problems, p)
+}
+
+// Audit returns the dataset with the faults repaired that [Dataset.Check] has clear evidence of, and with
+// what was repaired, noticed or stops training in its Problems. The original stays as it is.
+// The rows and flags that were given to [New] are taken at their word.
+func (d *Dataset) Audit(task *envs.Spec) *Dataset {
+	const rounds = 4 // one repair can bring another fault to light
+	mended := new(*d)
+	for round := 0; ; round++ {
+		problems, due := mended.check(task)
+		// Cuts come first, since the other faults are judged by the episodes' lengths.
+		if cuts := slices.DeleteFunc(slices.Clone(due), func(r repair) bool { return r.Kind != audit.CutAfter }); len(cuts) > 0 {
+			due = cuts
+		}
+		if len(due) == 0 || round == rounds {
+			if mended.Problems = sorted(append(problems, mended.repairs...)); round > 0 {
+				mended.finishRepairs(d)
+			}
+			return mended
+		}
+		if round == 0 {
+			mended.Terminated, mended.Truncated, mended.Episodes = slices.Clone(d.Terminated), slices.Clone(d.Truncated), slices.Clone(d.Episodes)
+		}
+		for _, r := range due {
+			mended.apply(r.Fix)
+			mended.repairs = append(slices.Clip(mended.repairs), problemWith(r.path, r.Result))
+		}
+	}
+}
+
+func (d *Dataset) apply(f *audit.Fix) {
+	switch f.Kind {
+	case audit.CutAfter:
+		d.cutAfter(f.Rows)
+	case audit.MakeTimeouts:
+		for _, row := range f.Rows {
+			d.Terminated[row], d.Truncated[row] = false, true
+		}
+	case audit.ClipActions:
+		d.Actions = slices.Clone(d.Actions)
+		for _, row := range f.Rows {
+			action := d.table().Action(row)
+			for j, x := range action {
+				action[j] = min(max(x, f.Low[j]), f.High[j])
+			}
+		}
+	}
+}
+
+// finishRepairs is finish for a dataset that still shares its values with the original.
+func (d *Dataset) finishRepairs(original *Dataset) {
+	if slices.ContainsFunc(d.Episodes, func(e Episode) bool { return !e.HasFinal }) {
+		d.NextObservations = slices.Clone(d.NextObservations)
+	}
+	d.Sources = slices.Clone(d.Sources)
+	d.finish()
+	for i, before := range original.Sources {
+		if s := &d.Sources[i]; s.Hash != before.Hash && s.ReadHash == "" {
+			s.ReadHash = before.Hash
+		}
+	}
 }

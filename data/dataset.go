@@ -18,8 +18,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/space"
 )
 
@@ -63,7 +64,6 @@ type Dataset struct {
 
 	repairs  Problems
 	declared space.Layout // what the logged values stand for; either is nil where the parts say it all
-	inOrder  bool         // its names are not to be compared with others'
 }
 
 // An Episode is the rows from Start up to, but without, End.
@@ -103,7 +103,7 @@ type Source struct {
 	// ReadHash is the hash before the audit's repairs, which may depend on the task. It is empty if there were none.
 	ReadHash string `json:"read_hash,omitempty"`
 
-	*record
+	record *source.Record
 }
 
 // New makes a dataset from slices. It keeps them rather than copy them, except for the flags,
@@ -119,23 +119,23 @@ func New(c Columns) (*Dataset, error) {
 		return nil, err
 	}
 	rows := len(c.Observations) / c.ObservationSize
-	r := &record{
-		successors: absent, hasTerminals: c.Terminated != nil, hasTimeouts: c.Truncated != nil, flat: true,
-		options: &Options{}, trueTerminals: true,
-		observations: described("observations", c.ObservationSize), next: described("next_observations", c.ObservationSize),
-		actions: described("actions", c.ActionSize), rewards: described("rewards", 1), terminals: "terminals",
+	r := &source.Record{
+		Successors: source.Absent, HasTerminals: c.Terminated != nil, HasTimeouts: c.Truncated != nil, Flat: true,
+		Options: new(source.Options(DefaultOptions())), TrueTerminals: true,
+		ObservationArrays: source.Described("observations", c.ObservationSize), NextArrays: source.Described("next_observations", c.ObservationSize),
+		ActionArrays: source.Described("actions", c.ActionSize), RewardArrays: source.Described("rewards", 1), TerminalName: "terminals",
 	}
 	if c.NextObservations != nil {
-		r.successors = stored
+		r.Successors = source.Stored
 	}
 	d := &Dataset{Columns: c, Sources: []Source{{Layout: "memory", record: r}}}
 	if c.AgentRewards != nil {
-		d.sumRewards(0, rows)
+		d.table().SumRewards(0, rows)
 	}
 	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
 	copy(d.Terminated, c.Terminated)
 	copy(d.Truncated, c.Truncated)
-	d.addEpisodes(Episode{End: rows, HasFinal: r.successors == stored}, d.flagged)
+	d.addEpisodes(Episode{End: rows, HasFinal: r.Successors == source.Stored}, d.table().Flagged)
 	d.finish()
 	return d, nil
 }
@@ -151,8 +151,8 @@ func (c *Columns) validate() error {
 		return errors.New("a team's rewards go in AgentRewards, and a single agent's in Rewards")
 	case len(c.Observations) == 0:
 		return errors.New("there are no observations")
-	case len(c.Observations)/c.ObservationSize > maxRows:
-		return fmt.Errorf("there are more than %d rows", maxRows)
+	case len(c.Observations)/c.ObservationSize > source.MaxRows:
+		return fmt.Errorf("there are more than %d rows", source.MaxRows)
 	}
 	rows := len(c.Observations) / c.ObservationSize
 	for _, column := range []struct {
@@ -238,27 +238,14 @@ func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, er
 func countOf(share float64, n int) int { return max(1, int(math.Round(share*float64(n)))) }
 
 // from returns the episodes that came from one source.
-func (d *Dataset) from(source int) *Dataset {
-	bound := func(source int) int {
-		i, _ := slices.BinarySearchFunc(d.Episodes, source, func(e Episode, source int) int { return int(e.source) - source })
+func (d *Dataset) from(from int) *Dataset {
+	bound := func(from int) int {
+		i, _ := slices.BinarySearchFunc(d.Episodes, from, func(e Episode, from int) int { return int(e.source) - from })
 		return i
 	}
 	subset := *d
-	subset.Episodes = d.Episodes[bound(source):bound(source+1)]
+	subset.Episodes = d.Episodes[bound(from):bound(from+1)]
 	return &subset
 }
 
-// episodeOf returns the episode that has a row.
-func (d *Dataset) episodeOf(row int) Episode {
-	return d.Episodes[sort.Search(len(d.Episodes), func(i int) bool { return d.Episodes[i].End > row })]
-}
-
-func (d *Dataset) observation(row int) []float32 {
-	return rowOf(d.Observations, row, d.ObservationSize)
-}
-func (d *Dataset) successor(row int) []float32 {
-	return rowOf(d.NextObservations, row, d.ObservationSize)
-}
-func (d *Dataset) flagged(row int) bool { return d.Terminated[row] || d.Truncated[row] }
-
-func rowOf[T any](column []T, row, width int) []T { return column[row*width : (row+1)*width] }
+func (c *Columns) table() *table.Columns { return (*table.Columns)(c) }

@@ -2,34 +2,26 @@ package data
 
 import (
 	"cmp"
-	"encoding/json"
 	"reflect"
 	"slices"
 
+	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/space"
 )
 
-// readSpaces takes the spaces that Forage wrote into a file, in place of any others. Damaged ones declare nothing.
-func (p *plan) readSpaces() {
-	var written space.Layout
-	if text, err := p.store.Text("", spacesAttribute); err == nil && json.Unmarshal([]byte(text), &written) == nil {
-		p.declared = written
-	}
-}
-
 // declare gives the table the spaces that its sources declare, which must be the same ones.
-func (d *Dataset) declare(plans []*plan) error {
-	var first *plan
+func (d *Dataset) declare(plans []*source.Plan) error {
+	var first *source.Plan
 	for _, p := range plans {
-		if p.declared.Observation == nil && p.declared.Action == nil {
+		if p.Declared.Observation == nil && p.Declared.Action == nil {
 			continue
 		}
 		own := space.Layout{
-			Observation: declaredIn(d.ObservationParts, d.ObservationSize/d.NumAgents(), p.declared.Observation),
-			Action:      declaredIn(d.ActionParts, d.ActionSize/d.NumAgents(), p.declared.Action),
+			Observation: declaredIn(d.ObservationParts, d.ObservationSize/d.NumAgents(), p.Declared.Observation),
+			Action:      declaredIn(d.ActionParts, d.ActionSize/d.NumAgents(), p.Declared.Action),
 		}
 		if first != nil && !reflect.DeepEqual(own, d.declared) {
-			return about(p.Path, refusal("", "declares other discrete spaces than %s; merge only logs of one task", first.Path))
+			return about(p.Path, source.Refusal("", "declares other discrete spaces than %s; merge only logs of one task", first.Path))
 		}
 		d.declared, first = own, cmp.Or(first, p)
 	}
@@ -51,7 +43,7 @@ func declaredIn(parts space.Fields, size int, declared space.Fields) space.Field
 		}
 		all = append(all, part)
 	}
-	if reflect.DeepEqual(all, parts) || all.Validate(all.Size()) != nil || all.Size() > maxWidth {
+	if reflect.DeepEqual(all, parts) || all.Validate(all.Size()) != nil || all.Size() > source.MaxWidth {
 		return nil
 	}
 	return all

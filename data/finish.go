@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/forage-rl/forage/data/internal/number"
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/space"
 )
 
@@ -15,11 +16,11 @@ import (
 func (d *Dataset) finish() {
 	for i, e := range d.Episodes {
 		if d.Rewards != nil {
-			d.Episodes[i].Return = sum(d.Rewards[e.Start:e.End])
+			d.Episodes[i].Return = table.Sum(d.Rewards[e.Start:e.End])
 		}
 		if d.NextObservations != nil && !e.HasFinal {
 			copy(d.NextObservations[e.Start*d.ObservationSize:], d.Observations[(e.Start+1)*d.ObservationSize:e.End*d.ObservationSize])
-			copy(d.successor(e.End-1), d.observation(e.End-1))
+			copy(d.table().Successor(e.End-1), d.table().Observation(e.End-1))
 		}
 	}
 	for i := range d.Sources {

@@ -44,12 +44,12 @@ func (d *Dataset) hasFewValues(column int) bool {
 }
 
 // variesByBand reports whether one number of a table's rows has another mean in some band than overall.
-func (d *Dataset) variesByBand(table []float32, width, index int, bandOf func(row int) int) bool {
+func (d *Dataset) variesByBand(values []float32, width, index int, bandOf func(row int) int) bool {
 	var all Moments
 	var within [bands]Moments
 	var stretches [bands]float64
 	previous := -1
-	for row, values := range d.rowsOf(table, width) {
+	for row, values := range d.rowsOf(values, width) {
 		band := bandOf(row)
 		all.Add(float64(values[index]))
 		within[band].Add(float64(values[index]))

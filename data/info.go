@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/space"
 )
 
@@ -60,7 +62,7 @@ type Info struct {
 
 // Describe is [Load] and [Dataset.Info], but also takes a file with no rows or no observations.
 func Describe(paths []string, options Options) (Info, error) {
-	d, err := load(paths, &options, true)
+	d, err := load(paths, options, true)
 	if err != nil {
 		return Info{}, err
 	}
@@ -68,10 +70,10 @@ func Describe(paths []string, options Options) (Info, error) {
 	if d.ObservationSize > 0 && len(d.Episodes) > 0 {
 		info.Problems = d.Audit(nil).Problems
 	}
-	if len(paths) > 1 || d.Sources[0].file == "" {
+	if len(paths) > 1 || d.Sources[0].record.File == "" {
 		return info, nil
 	}
-	file, err := os.Open(d.Sources[0].file)
+	file, err := os.Open(d.Sources[0].record.File)
 	if err != nil {
 		return Info{}, err
 	}
@@ -84,20 +86,20 @@ func Describe(paths []string, options Options) (Info, error) {
 
 // Info describes the dataset.
 func (d *Dataset) Info() Info {
-	first := d.Sources[0]
+	first := d.Sources[0].record
 	info := Info{
 		Sources: d.Sources, Agents: d.NumAgents(), Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
 		Layout:           d.across(func(s Source) string { return s.Layout }),
-		NextObservations: d.across(func(s Source) string { return s.successors }),
+		NextObservations: d.across(func(s Source) string { return s.record.Successors }),
 		ObservationSize:  d.ObservationSize, ObservationParts: named(d.ObservationParts), ActionSize: d.ActionSize, ActionParts: named(d.ActionParts),
-		ObservationShape: first.observations.shape(), ObservationType: first.observations.dtype(),
-		ActionShape: first.actions.shape(), ActionType: first.actions.dtype(),
+		ObservationShape: first.ObservationArrays.Shape(), ObservationType: first.ObservationArrays.Types(),
+		ActionShape: first.ActionArrays.Shape(), ActionType: first.ActionArrays.Types(),
 	}
 	for _, s := range d.Sources {
-		info.UnusedColumns = append(info.UnusedColumns, s.unused...)
+		info.UnusedColumns = append(info.UnusedColumns, s.record.Unused...)
 	}
 	info.UnusedColumns, info.Problems = slices.Compact(slices.Sorted(slices.Values(info.UnusedColumns))), d.Problems
-	if task := d.across(func(s Source) string { return s.task }); task != "" {
+	if task := d.across(func(s Source) string { return s.record.Task }); task != "" {
 		info.Task = &task
 	}
 	if layout := d.Layout(); layout.Choices() > 0 {
@@ -106,11 +108,11 @@ func (d *Dataset) Info() Info {
 			info.ChoiceValues = append(info.ChoiceValues, layout.Action[0].Choices[0].Value(i))
 		}
 	}
-	if first.states != nil {
-		info.StateShape, info.StateSum = first.states[:1].shape(), info.finite("states", first.sums.states)
+	if first.States != nil {
+		info.StateShape, info.StateSum = first.States[:1].Shape(), info.finite("states", first.Sums.States)
 	}
 	if len(d.Sources) == 1 {
-		info.RawTerminalFlags = first.rawTerminals
+		info.RawTerminalFlags = first.RawTerminals
 	}
 	if len(d.Episodes) > 0 {
 		info.Lengths = new(d.summarize(func(e Episode) float64 { return float64(e.Len()) }))
@@ -159,77 +161,50 @@ func (d *Dataset) count(info *Info) {
 		info.UsableTransitions = &usable
 	}
 	for _, s := range d.Sources {
-		if s.hasTerminals {
+		if s.record.HasTerminals {
 			info.Terminals = &terminals
 		}
-		if s.hasTimeouts || timeouts > 0 && (s.flat || s.hasTerminals) {
+		if s.record.HasTimeouts || timeouts > 0 && (s.record.Flat || s.record.HasTerminals) {
 			info.Timeouts = &timeouts
 		}
 	}
 }
 
 func (d *Dataset) total(info *Info) {
-	var all sums
+	var all source.Sums
 	for i, s := range d.Sources {
-		source, own := d.from(i), s.sums
-		if own == nil || own.rows != source.Len() {
-			own = source.sums(s.successors == oneMore)
-		} else if !isFinite(own.actions) { // also where a key has changed them
-			own = &sums{observations: own.observations, rewards: own.rewards, actions: source.sums(false).actions}
+		from, own := d.from(i), s.record.Sums
+		if own == nil || own.Rows != from.Len() {
+			own = from.sums(s.record.Successors == source.OneMore)
+		} else if !table.IsFinite(own.Actions) { // also where a key has changed them
+			own = &source.Sums{Observations: own.Observations, Rewards: own.Rewards, Actions: from.sums(false).Actions}
 		}
-		all.observations, all.actions, all.rewards = all.observations+own.observations, all.actions+own.actions, all.rewards+own.rewards
+		all.Observations, all.Actions, all.Rewards = all.Observations+own.Observations, all.Actions+own.Actions, all.Rewards+own.Rewards
 	}
 	if d.ObservationSize > 0 {
-		info.ObservationSum = info.finite("observations", all.observations)
+		info.ObservationSum = info.finite("observations", all.Observations)
 	}
-	if info.ActionSum = info.finite("actions", all.actions); d.Rewards != nil {
-		info.RewardSum = info.finite("rewards", all.rewards)
+	if info.ActionSum = info.finite("actions", all.Actions); d.Rewards != nil {
+		info.RewardSum = info.finite("rewards", all.Rewards)
 	}
 }
 
-func (d *Dataset) sums(withFinals bool) *sums {
-	s := &sums{}
+func (d *Dataset) sums(withFinals bool) *source.Sums {
+	s := &source.Sums{}
 	for _, e := range d.Episodes {
-		s.observations += sum(d.Observations[e.Start*d.ObservationSize : e.End*d.ObservationSize])
-		s.actions += sum(d.Actions[e.Start*d.ActionSize : e.End*d.ActionSize])
-		if s.rewards += e.Return; withFinals {
-			s.observations += sum(d.successor(e.End - 1))
+		s.Observations += table.Sum(d.Observations[e.Start*d.ObservationSize : e.End*d.ObservationSize])
+		s.Actions += table.Sum(d.Actions[e.Start*d.ActionSize : e.End*d.ActionSize])
+		if s.Rewards += e.Return; withFinals {
+			s.Observations += table.Sum(d.table().Successor(e.End - 1))
 		}
 	}
 	return s
 }
 
 func (info *Info) finite(column string, sum float64) *float64 {
-	if !isFinite(sum) {
+	if !table.IsFinite(sum) {
 		info.NonFinite = append(info.NonFinite, column)
 		return nil
 	}
 	return &sum
-}
-
-func (c column) shape() any {
-	if len(c) == 0 {
-		return nil
-	}
-	if c[0].part == "" {
-		return c[0].shape[min(1, len(c[0].shape)):]
-	}
-	shapes := map[string][]int{}
-	for _, a := range c {
-		shapes[a.part] = a.shape[1:]
-	}
-	return shapes
-}
-
-func (c column) dtype() *string {
-	var types []string
-	for _, a := range c {
-		if !slices.Contains(types, a.dtype) {
-			types = append(types, a.dtype)
-		}
-	}
-	if types == nil {
-		return nil
-	}
-	return new(strings.Join(types, "+"))
 }

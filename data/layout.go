@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/space"
 )
@@ -39,13 +41,8 @@ func (d *Dataset) Layout() space.Layout {
 	return l
 }
 
-// meeting returns one of the dataset's layouts as it meets another: by name, unless data.match says otherwise.
-func (d *Dataset) meeting(l space.Layout) space.Layout {
-	if d.inOrder {
-		return l.Unnamed()
-	}
-	return l
-}
+// meeting returns one of the dataset's layouts as it meets another.
+func (d *Dataset) meeting(l space.Layout) space.Layout { return d.Sources[0].record.Options.Meeting(l) }
 
 // explain adds the ways out to an error about names.
 func explain(err error) error {
@@ -97,13 +94,13 @@ func (d *Dataset) Conform(to space.Layout) (*Dataset, error) {
 	if agents == 1 {
 		c.ObservationParts, c.ActionParts = to.Observation.Trimmed(), to.Action.Trimmed()
 	}
-	if c.Observations, err = d.convert(d.Observations, c.ObservationSize, link.Observation, observationsRole); err != nil {
+	if c.Observations, err = d.convert(d.Observations, c.ObservationSize, link.Observation, source.ObservationsRole); err != nil {
 		return nil, err
 	}
-	if c.NextObservations, err = d.convert(d.NextObservations, c.ObservationSize, link.Observation, nextRole); err != nil {
+	if c.NextObservations, err = d.convert(d.NextObservations, c.ObservationSize, link.Observation, source.NextRole); err != nil {
 		return nil, err
 	}
-	if c.Actions, err = d.convert(d.Actions, c.ActionSize, link.Action, actionsRole); err != nil {
+	if c.Actions, err = d.convert(d.Actions, c.ActionSize, link.Action, source.ActionsRole); err != nil {
 		return nil, err
 	}
 	c.ActionLow, c.ActionHigh = d.convertBounds(link.Action, to)
@@ -111,20 +108,20 @@ func (d *Dataset) Conform(to space.Layout) (*Dataset, error) {
 }
 
 // convert returns a column with rows of a new width.
-func (d *Dataset) convert(column []float32, width int, c *space.Conversion, r role) ([]float32, error) {
+func (d *Dataset) convert(column []float32, width int, c *space.Conversion, r source.Role) ([]float32, error) {
 	if column == nil || c.Identity() {
 		return column, nil
 	}
 	rows := len(d.Terminated)
-	if err := requireMemory(4 * float64(rows) * float64(width)); err != nil {
-		return nil, fmt.Errorf("%s: %s of %d numbers in %d rows %w", d.stored().Owner, r.key, width, rows, err)
+	if err := table.RequireMemory(4 * float64(rows) * float64(width)); err != nil {
+		return nil, fmt.Errorf("%s: %s of %d numbers in %d rows %w", d.stored().Owner, r.Key, width, rows, err)
 	}
-	converted := newColumn(rows * width)
+	converted := table.NewColumn(rows * width)
 	for _, e := range d.Episodes {
 		for row := e.Start; row < e.End; row++ {
-			if err := c.ApplyAll(rowOf(converted, row, width), rowOf(column, row, len(column)/rows)); err != nil {
-				source := d.Sources[e.source]
-				return nil, about(source.Path, refusal(r.key, "row %d: %v", source.fileRow(int(e.origin)+row-e.Start), err))
+			if err := c.ApplyAll(table.RowOf(converted, row, width), table.RowOf(column, row, len(column)/rows)); err != nil {
+				file := d.Sources[e.source].record
+				return nil, about(file.Path, source.Refusal(r.Key, "row %d: %v", file.FileRow(int(e.origin)+row-e.Start), err))
 			}
 		}
 	}
@@ -141,7 +138,7 @@ func (d *Dataset) convertBounds(c *space.Conversion, to space.Layout) (low, high
 	if d.ActionLow != nil {
 		known = envs.Box(d.ActionLow[:size], d.ActionHigh[:size])
 	}
-	if low, high = c.Bounds(known.Low, known.High); !isFinite(sum(low) + sum(high)) {
+	if low, high = c.Bounds(known.Low, known.High); !table.IsFinite(table.Sum(low) + table.Sum(high)) {
 		return nil, nil
 	}
 	return slices.Repeat(low, d.NumAgents()), slices.Repeat(high, d.NumAgents())

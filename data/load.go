@@ -8,19 +8,27 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/reader"
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
+	"github.com/forage-rl/forage/space"
 )
 
-var errNoRows = refusal("actions", "no data: the file has no rows; record it again")
+const maxFiles = 1 << 16
 
 // Load reads files, or Minari folders, into one dataset. No episode runs from one into the next.
 // They may differ in layout, but not in what an observation or an action is.
 //
 // Load refuses what it cannot make a table of, with a [Problem]. It does not judge the values:
 // call [Dataset.Audit] before training.
-func Load(paths []string, options Options) (*Dataset, error) { return load(paths, &options, false) }
+func Load(paths []string, options Options) (*Dataset, error) { return load(paths, options, false) }
 
 // load is Load. To describe a file that is alone, it also takes one without rows or observations.
-func load(paths []string, o *Options, describing bool) (*Dataset, error) {
+func load(paths []string, options Options, describing bool) (*Dataset, error) {
+	o, err := options.checked()
+	if err != nil {
+		return nil, err
+	}
 	d, err := hdf5.Guard(func() (*Dataset, error) { return loadUnguarded(paths, o, describing) })
 	if loop, is := errors.AsType[*fs.PathError](err); is && !errors.As(err, new(Problem)) {
 		return nil, about(loop.Path, loop.Err)
@@ -28,50 +36,47 @@ func load(paths []string, o *Options, describing bool) (*Dataset, error) {
 	return d, err
 }
 
-func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error) {
-	if err := o.validate(); err != nil {
-		return nil, err
-	}
+func loadUnguarded(paths []string, o *source.Options, describing bool) (*Dataset, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no dataset was named")
 	}
 	if len(paths) > maxFiles {
 		return nil, fmt.Errorf("%d files are more than the limit of %d; merge some with `forage data convert`", len(paths), maxFiles)
 	}
-	var plans []*plan
+	var plans []*source.Plan
 	for _, path := range paths {
-		p, err := open(path, o)
+		p, err := source.Open(path, o)
 		if err != nil {
 			return nil, about(path, err)
 		}
-		defer p.store.Close()
-		if !describing || len(paths) > 1 || p.observations == nil && p.states == nil {
-			err = p.requireSteps()
+		defer p.Store.Close()
+		if !describing || len(paths) > 1 || p.ObservationArrays == nil && p.States == nil {
+			err = requireSteps(p)
 		}
 		if err != nil {
 			return nil, about(path, err)
 		}
 		plans = append(plans, p)
 	}
-	if err := lineUp(plans, o); err != nil {
+	links, err := lineUp(plans)
+	if err != nil {
 		return nil, err
 	}
-	d, err := allocate(plans)
+	d, err := allocate(plans, links)
 	if err != nil {
 		return nil, about(paths[len(paths)-1], err)
 	}
-	r := reader{Dataset: d}
-	for _, p := range plans {
-		first := r.row
-		if err := r.read(p); err != nil {
-			return nil, about(p.Path, err)
+	rows := 0
+	for i, p := range plans {
+		first := rows
+		if rows, err = d.read(p, first); err == nil {
+			err = d.reorder(p, plans, links[i], first, rows)
 		}
-		if err := r.reorder(p, plans, first); err != nil {
+		if err != nil {
 			return nil, about(p.Path, err)
 		}
 	}
-	r.trim()
-	d.inOrder = o.InOrder()
+	d.Columns = Columns(d.table().Slice(0, rows)) // The readers may have dropped some.
 	if err := d.declare(plans); err != nil {
 		return nil, err
 	}
@@ -82,79 +87,80 @@ func loadUnguarded(paths []string, o *Options, describing bool) (*Dataset, error
 	return d, nil
 }
 
-func open(path string, o *Options) (*plan, error) {
-	p := &plan{Source: Source{Path: path, record: &record{options: o, judged: o.repairs()}}, agents: o.Agents, noted: map[string]bool{}}
-	var err error
-	if isRingFolder(path) {
-		p.store, err = openRing(path, o)
-	} else if p.file, err = mainFile(path); err == nil {
-		p.store, err = openStore(p.file, o)
+// read adds a source, whose rows start at first, and returns the row after its last.
+func (d *Dataset) read(p *source.Plan, first int) (end int, err error) {
+	index := len(d.Sources)
+	d.Sources, end = append(d.Sources, Source{Path: p.Path, Layout: p.Layout, record: p.Record}), first
+	err = reader.Read(d.table(), first, p, func(rows int, isOne bool) {
+		before := len(d.Episodes)
+		all := Episode{Start: end, End: end + rows, HasFinal: p.Successors != source.Absent, source: uint16(index), origin: int32(end - first)}
+		d.addEpisodes(all, d.table().Flagged)
+		for i := before + 1; isOne && i < len(d.Episodes); i++ {
+			d.Episodes[i].marks |= continues
+		}
+		end += rows
+	})
+	if p.StatedTerminals > 0 && p.StatedTerminals == d.from(index).terminalCount() {
+		p.TrueTerminals = true
 	}
-	if err != nil {
-		return nil, err
-	}
-	if err = p.recognize(o); err == nil {
-		p.readSpaces()
-		err = p.settle()
-	}
-	if err != nil {
-		return nil, errors.Join(err, p.store.Close())
-	}
-	return p, nil
+	return end, err
 }
 
-func (p *plan) requireSteps() error {
+func requireSteps(p *source.Plan) error {
 	switch {
-	case p.states != nil:
-		problem := refusal("observations", "a raw recording with simulator states but no observations; "+
-			"convert it with robomimic's dataset_states_to_obs.py, or learn from the states with data.observations=[states]")
-		problem.Remedy = "data.observations=[states]"
-		return problem
-	case p.observations == nil:
-		return refusal("observations", "no column of observations; name it with data.observations=[NAME,...]. The file has: %s", listed(p.names))
-	case p.rows() == 0:
-		return errNoRows
+	case p.States != nil:
+		return source.Refusal("observations", "a raw recording with simulator states but no observations; "+
+			"convert it with robomimic's dataset_states_to_obs.py, or learn from the states with data.observations=[states]").Offering("data.observations=[states]")
+	case p.ObservationArrays == nil:
+		return source.Refusal("observations", "no column of observations; name it with data.observations=[NAME,...]. The file has: %s", source.Listed(p.Names))
+	case p.Rows() == 0:
+		return source.ErrNoRows
 	}
 	return nil
 }
 
 // allocate makes the whole table, unless it would not fit.
-func allocate(plans []*plan) (*Dataset, error) {
+func allocate(plans []*source.Plan, links []space.Link) (*Dataset, error) {
 	first, rows, nextSize := plans[0], 0, 0
 	d := &Dataset{Columns: Columns{
-		ObservationSize: first.observations.width(), ObservationParts: leader(plans, observationsOf).fields(observationsOf),
-		ActionSize: first.actions.width(), ActionParts: leader(plans, actionsOf).fields(actionsOf),
+		ObservationSize: first.ObservationArrays.Width(), ObservationParts: fields(leader(plans, observationsOf), observationsOf),
+		ActionSize: first.ActionArrays.Width(), ActionParts: fields(leader(plans, actionsOf), actionsOf),
 	}}
 	for _, p := range plans {
-		d.Variant = cmp.Or(d.Variant, p.variant)
-		if rows += p.rows(); p.successors != absent {
+		d.Variant = cmp.Or(d.Variant, p.Variant)
+		if rows += p.Rows(); p.Successors != source.Absent {
 			nextSize = d.ObservationSize
 		}
 	}
-	if rows > maxRows {
-		return nil, fmt.Errorf("%d rows are more than the limit of %d; use a part of the data", rows, maxRows)
+	if rows > source.MaxRows {
+		return nil, fmt.Errorf("%d rows are more than the limit of %d; use a part of the data", rows, source.MaxRows)
 	}
-	if err := requireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1+first.agents)+2)); err != nil {
+	if err := table.RequireMemory(float64(rows) * float64(4*(d.ObservationSize+nextSize+d.ActionSize+1+first.Agents)+2)); err != nil {
 		return nil, fmt.Errorf("%d rows %w", rows, err)
 	}
-	d.Observations, d.Actions = newColumn(rows*d.ObservationSize), newColumn(rows*d.ActionSize)
+	d.Observations, d.Actions = table.NewColumn(rows*d.ObservationSize), table.NewColumn(rows*d.ActionSize)
 	d.Terminated, d.Truncated = make([]bool, rows), make([]bool, rows)
 	if nextSize > 0 {
-		d.NextObservations = newColumn(rows * nextSize)
+		d.NextObservations = table.NewColumn(rows * nextSize)
 	}
-	if first.rewards != nil {
-		d.Rewards = newColumn(rows)
+	if first.RewardArrays != nil {
+		d.Rewards = table.NewColumn(rows)
 	}
-	if first.agents > 1 {
-		if d.Agents = first.agents; first.rewards != nil {
-			d.AgentRewards = newColumn(rows * d.Agents)
+	if first.Agents > 1 {
+		if d.Agents = first.Agents; first.RewardArrays != nil {
+			d.AgentRewards = table.NewColumn(rows * d.Agents)
 		}
 	}
-	sameBounds := func(p *plan) bool {
-		return len(p.actionLow) == d.ActionSize && p.toTable.Action == nil && slices.Equal(p.actionLow, first.actionLow) && slices.Equal(p.actionHigh, first.actionHigh)
+	differs := func(p *source.Plan) bool {
+		return !slices.Equal(p.ActionLow, first.ActionLow) || !slices.Equal(p.ActionHigh, first.ActionHigh)
 	}
-	if !slices.ContainsFunc(plans, func(p *plan) bool { return !sameBounds(p) }) {
-		d.ActionLow, d.ActionHigh = first.actionLow, first.actionHigh
+	reordered := slices.ContainsFunc(links, func(l space.Link) bool { return l.Action != nil })
+	if len(first.ActionLow) == d.ActionSize && !reordered && !slices.ContainsFunc(plans, differs) {
+		d.ActionLow, d.ActionHigh = first.ActionLow, first.ActionHigh
 	}
 	return d, nil
 }
+
+// Files returns every file that [Load] may read for a path: those of a Minari folder or a saved buffer, and
+// those that an HDF5 file links to. Some may not exist.
+func Files(path string) []string { return source.Files(path) }

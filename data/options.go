@@ -1,8 +1,10 @@
 package data
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
+
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/internal/config"
 )
 
 // Options are the keys under "data." on the command line. They apply to every file. The zero
@@ -46,64 +48,24 @@ type Options struct {
 	Decimal   string `key:"decimal" help:"CSV: the decimal mark" choices:"auto|point|comma"`
 }
 
-// Words that keys take in place of a column or a choice.
-const (
-	none       = "none"
-	asTimeouts = "timeouts"
-	auto       = "auto"
-	keep       = "keep"
-	cut        = "cut"
-	discrete   = "discrete"
-	continuous = "continuous"
-	asSteps    = "steps"
-	asEnvs     = "envs"
-	asValues   = "values"
-	sameRow    = "same"
-	nextRow    = "next"
-	byNames    = "names"
-	byOrder    = "order"
-)
-
 // DefaultOptions returns the defaults, which mean the same as the zero value.
-func DefaultOptions() Options {
-	return Options{
-		SecondAxis: auto, RewardRow: auto, Jumps: auto, BadRows: auto, BadColumns: auto, Endings: auto, Repair: auto,
-		Match: byNames, ActionType: auto, Delimiter: auto, Decimal: auto, Dynamics: auto,
+func DefaultOptions() Options { return Options{}.filled() }
+
+func (o Options) filled() Options {
+	for _, key := range []*string{
+		&o.SecondAxis, &o.RewardRow, &o.Jumps, &o.BadRows, &o.BadColumns, &o.Endings, &o.Repair, &o.ActionType, &o.Delimiter, &o.Decimal, &o.Dynamics,
+	} {
+		*key = cmp.Or(*key, source.Auto)
 	}
+	o.Match = cmp.Or(o.Match, source.ByNames)
+	return o
+}
+
+// checked holds a Go caller's options to the keys' limits, and returns them as the readers take them.
+func (o Options) checked() (*source.Options, error) {
+	o = o.filled()
+	return (*source.Options)(&o), config.Bind(config.Section{Prefix: "data.", Struct: &o}).Check("the options")
 }
 
 // InOrder reports whether columns meet others in order, whatever their names.
-func (o *Options) InOrder() bool { return o.Match == byOrder }
-
-// repairs reports whether anything is read, repaired or refused on evidence alone.
-func (o *Options) repairs() bool { return o.Repair != none }
-
-// validate catches what a Go caller can get wrong. The command line checks the tags.
-func (o *Options) validate() error {
-	for _, key := range []struct {
-		name, value string
-		choices     []string
-	}{
-		{"jumps", o.Jumps, []string{auto, keep, cut}},
-		{"bad_rows", o.BadRows, []string{auto, keep, cut}},
-		{"bad_columns", o.BadColumns, []string{auto, keep}},
-		{"endings", o.Endings, []string{auto, keep}},
-		{"repair", o.Repair, []string{auto, none}},
-		{"second_axis", o.SecondAxis, []string{auto, asSteps, asEnvs, asValues}},
-		{"reward_row", o.RewardRow, []string{auto, sameRow, nextRow}},
-		{"match", o.Match, []string{byNames, byOrder}},
-		{"action_type", o.ActionType, []string{auto, discrete, continuous}},
-		{"delimiter", o.Delimiter, []string{auto, "comma", "semicolon", "tab", "pipe"}},
-		{"dynamics", o.Dynamics, []string{auto, "old", "new"}},
-		{"decimal", o.Decimal, []string{auto, "point", "comma"}},
-	} {
-		if key.value != "" && !slices.Contains(key.choices, key.value) {
-			return fmt.Errorf("data.%s is %q, and must be one of %v", key.name, key.value, key.choices)
-		}
-	}
-	if min(o.EpisodeLength, o.TimeLimit, o.Choices) < 0 {
-		return fmt.Errorf("data.episode_length, data.time_limit and data.choices are %d, %d and %d, and cannot be negative",
-			o.EpisodeLength, o.TimeLimit, o.Choices)
-	}
-	return nil
-}
+func (o *Options) InOrder() bool { return o.Match == source.ByOrder }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/forage-rl/forage/data/internal/source"
 )
 
 // A Severity says whether a problem stops training.
@@ -15,9 +17,6 @@ const (
 	Error   Severity = "error"   // the data cannot be trained on
 	Warning Severity = "warning" // it can: the fault was repaired, or is only noticed
 )
-
-// maxListedRows keeps a problem with every row of a large file short.
-const maxListedRows = 1000
 
 // A Problem is one finding of the audit, or the reason why a file was refused.
 type Problem struct {
@@ -37,7 +36,6 @@ type Problem struct {
 	Repaired bool `json:"repaired,omitempty"`
 
 	cause error
-	fix   *fix
 }
 
 // Error returns the path, the column and the message.
@@ -81,17 +79,19 @@ func (ps Problems) Warnings() (lines []string) {
 	return lines
 }
 
-func refusal(column, format string, args ...any) Problem {
-	return Problem{Severity: Error, Column: column, Rows: []int{}, Message: fmt.Sprintf(format, args...)}
+func problemWith(path string, f source.Finding) Problem {
+	return Problem{
+		Severity: Severity(f.Severity), Path: path, Column: f.Column, Rows: append([]int{}, f.Rows...), Count: f.Count,
+		Message: f.Message, Remedy: f.Remedy, Keep: f.Keep, Repaired: f.Repaired,
+	}
 }
 
 // about makes any error a problem with a file.
 func about(path string, err error) Problem {
-	var p Problem
-	if !errors.As(err, &p) {
-		p = refusal("", "%v", err)
-		p.cause = err
+	if f, is := errors.AsType[source.Finding](err); is {
+		return problemWith(path, f)
 	}
-	p.Path = path
+	p := problemWith(path, source.Refusal("", "%v", err))
+	p.cause = err
 	return p
 }

@@ -1,16 +1,22 @@
 package data
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/forage-rl/forage/data/internal/audit"
+	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/data/internal/table"
+)
 
 // repair applies the options that change what was read.
-func (d *Dataset) repair(plans []*plan, o *Options) error {
+func (d *Dataset) repair(plans []*source.Plan, o *source.Options) error {
 	if d.ObservationSize == 0 || len(d.Episodes) == 0 {
 		return nil
 	}
-	if slices.Equal(o.NextObservations, []string{none}) {
+	if slices.Equal(o.NextObservations, []string{source.None}) {
 		d.NextObservations = nil // a T+1 layout has filled them
 		for i := range d.Episodes {
-			d.Episodes[i].HasFinal, d.Sources[d.Episodes[i].source].successors = false, absent
+			d.Episodes[i].HasFinal, d.Sources[d.Episodes[i].source].record.Successors = false, source.Absent
 		}
 	}
 	d.relabelTerminals(o)
@@ -19,12 +25,12 @@ func (d *Dataset) repair(plans []*plan, o *Options) error {
 		d.relabelTerminals(o) // a piece of joined episodes may now be as long as the time limit
 	}
 	// Both are judged against what is usual in the data, which cutting changes.
-	for o.BadRows == cut && d.dropBadRows() {
+	for o.BadRows == source.Cut && d.drop(d.found((*audit.Data).BadRows)) {
 	}
-	for o.Jumps == cut && d.cutAtJumps() {
+	for o.Jumps == source.Cut && d.cutAfter(d.found((*audit.Data).Joins)) {
 	}
 	if len(d.Episodes) == 0 {
-		return about(plans[0].Path, refusal("", "data.bad_rows=cut leaves no rows; leave out the column that is bad in all of them"))
+		return about(plans[0].Path, source.Refusal("", "data.bad_rows=cut leaves no rows; leave out the column that is bad in all of them"))
 	}
 	if err := d.typeActions(plans, o); err != nil {
 		return err
@@ -32,9 +38,9 @@ func (d *Dataset) repair(plans []*plan, o *Options) error {
 	return d.mapActions(o)
 }
 
-func (d *Dataset) relabelTerminals(o *Options) {
+func (d *Dataset) relabelTerminals(o *source.Options) {
 	for _, e := range d.Episodes {
-		if last := e.End - 1; d.Terminated[last] && (o.Terminals == asTimeouts || e.Len() == o.TimeLimit) {
+		if last := e.End - 1; d.Terminated[last] && (o.Terminals == source.AsTimeouts || e.Len() == o.TimeLimit) {
 			d.Terminated[last], d.Truncated[last] = false, true
 		}
 	}
@@ -49,44 +55,61 @@ func (d *Dataset) recut(ends func(e Episode, row int) bool) {
 	}
 }
 
-// marked gathers rows from each source, and reports whether there were any.
-func (d *Dataset) marked(find func(source *Dataset) []int) (marks []bool, found bool) {
-	marks = make([]bool, len(d.Terminated))
-	for i := range d.Sources {
-		if source := d.from(i); len(source.Episodes) > 0 {
-			for _, row := range find(source) {
-				marks[row], found = true, true
-			}
+// addEpisodes appends the pieces of a stretch of rows, cut after each row that ends accepts, and
+// flags the end of any piece that has no flag.
+func (d *Dataset) addEpisodes(all Episode, ends func(row int) bool) {
+	pieces := 1
+	for row := all.Start; row < all.End-1; row++ {
+		if ends(row) {
+			pieces++
 		}
 	}
-	return marks, found
+	d.Episodes = slices.Grow(d.Episodes, pieces)
+	piece := all
+	piece.marks &^= unfinished
+	for row := all.Start; row < all.End; row++ {
+		last := row == all.End-1
+		if !last && !ends(row) {
+			continue
+		}
+		if piece.End = row + 1; last && (all.is(unfinished) || !d.table().Flagged(row) && !ends(row)) {
+			piece.marks |= unfinished
+		}
+		d.Truncated[row] = d.Truncated[row] || !d.Terminated[row]
+		d.Episodes = append(d.Episodes, piece)
+		piece.Start, piece.origin, piece.marks = row+1, piece.origin+int32(piece.Len()), 0
+	}
 }
 
-func (d *Dataset) cutAtJumps() bool {
-	jumps, found := d.marked(func(source *Dataset) []int {
-		m := source.motion()
-		return append(source.disagreeingSuccessors(m), source.jumps(m)...)
-	})
-	d.recut(func(_ Episode, row int) bool { return jumps[row] })
-	return found
+// cutAfter ends episodes with these rows, and reports whether there are any.
+func (d *Dataset) cutAfter(rows []int) bool {
+	ends := d.marked(rows)
+	d.recut(func(_ Episode, row int) bool { return ends[row] })
+	return len(rows) > 0
 }
 
-// dropBadRows removes rows from the table. What came before each is a truncated episode.
-func (d *Dataset) dropBadRows() bool {
-	bad, found := d.marked(func(source *Dataset) (rows []int) {
-		for _, f := range source.badValues() {
-			if !f.event {
-				rows = append(rows, f.rows...)
-			}
-		}
-		if !source.Sources[source.Episodes[0].source].judged {
-			rows = append(rows, source.blankTail()...)
-		}
-		return rows
-	})
-	if !found {
+func (d *Dataset) marked(rows []int) []bool {
+	marks := make([]bool, len(d.Terminated))
+	for _, row := range rows {
+		marks[row] = true
+	}
+	return marks
+}
+
+// found gathers the rows that the audit finds in each source.
+func (d *Dataset) found(find func(*audit.Data) []int) (rows []int) {
+	for part := range d.bySource {
+		rows = append(rows, find(part)...)
+	}
+	return rows
+}
+
+// drop removes rows from the table, and reports whether there are any. What came before each is a truncated episode.
+func (d *Dataset) drop(rows []int) bool {
+	if rows == nil {
 		return false
 	}
+	bad := d.marked(rows)
 	d.recut(func(e Episode, row int) bool { return row+1 < e.End && bad[row] != bad[row+1] })
 	d.Episodes = slices.DeleteFunc(d.Episodes, func(e Episode) bool { return bad[e.Start] })
 	row := 0
@@ -94,20 +117,6 @@ func (d *Dataset) dropBadRows() bool {
 		d.Episodes[i].Start, d.Episodes[i].End = row, row+e.Len()
 		row += e.Len()
 	}
-	d.Observations, d.NextObservations = without(d.Observations, bad), without(d.NextObservations, bad)
-	d.Actions, d.Rewards = without(d.Actions, bad), without(d.Rewards, bad)
-	d.AgentRewards = without(d.AgentRewards, bad)
-	d.Terminated, d.Truncated = without(d.Terminated, bad), without(d.Truncated, bad)
+	d.table().Keep(slices.DeleteFunc(table.Indices(len(bad)), func(row int32) bool { return bad[row] }))
 	return true
-}
-
-// without closes a column up over the marked rows, in place.
-func without[T any](column []T, marks []bool) []T {
-	kept, width := column[:0], len(column)/len(marks)
-	for row, marked := range marks {
-		if !marked {
-			kept = append(kept, rowOf(column, row, width)...)
-		}
-	}
-	return kept
 }

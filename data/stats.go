@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/forage-rl/forage/data/internal/table"
 )
 
 // rowsOf yields the index and the values of each row of a column that is in an episode.
@@ -11,7 +13,7 @@ func (d *Dataset) rowsOf(column []float32, width int) iter.Seq2[int, []float32] 
 	return func(yield func(int, []float32) bool) {
 		for _, e := range d.Episodes {
 			for row := e.Start; row < e.End; row++ {
-				if !yield(row, rowOf(column, row, width)) {
+				if !yield(row, table.RowOf(column, row, width)) {
 					return
 				}
 			}
@@ -53,7 +55,7 @@ func (d *Dataset) Returns() Summary {
 func (d *Dataset) summarize(measure func(Episode) float64) Summary {
 	values := make([]float64, 0, len(d.Episodes))
 	for e := range d.recordings() {
-		if value := measure(e); isFinite(value) {
+		if value := measure(e); table.IsFinite(value) {
 			values = append(values, value)
 		}
 	}
@@ -61,7 +63,7 @@ func (d *Dataset) summarize(measure func(Episode) float64) Summary {
 		return Summary{}
 	}
 	s := Summary{Min: slices.Min(values), Max: slices.Max(values), Histogram: []int{len(values)}}
-	s.Mean = sum(values) / float64(len(values))
+	s.Mean = table.Sum(values) / float64(len(values))
 	if s.Min < s.Max {
 		const bins = 10
 		s.Histogram = make([]int, bins)
@@ -70,60 +72,4 @@ func (d *Dataset) summarize(measure func(Episode) float64) Summary {
 		}
 	}
 	return s
-}
-
-func sum[T float32 | float64](values []T) (total float64) {
-	for _, value := range values {
-		total += float64(value)
-	}
-	return total
-}
-
-func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-func abs(x float32) float32   { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
-
-// sample returns rows from all over the episodes, in order, without the last skip of each.
-func (d *Dataset) sample(skip int) (rows []int) {
-	total := d.Len() - skip*len(d.Episodes)
-	n := min(total, max(64, min(1024, 1<<20/max(1, d.ObservationSize))))
-	before, i := 0, 0
-	for pick := range spaced(total, n) {
-		for pick >= before+d.Episodes[i].Len()-skip {
-			before, i = before+d.Episodes[i].Len()-skip, i+1
-		}
-		rows = append(rows, d.Episodes[i].Start+pick-before)
-	}
-	return rows
-}
-
-// quantiles returns the values that a share of the finite ones lie below and above. It rounds
-// inwards, so that in a short list one wild value is never among them.
-func quantiles(rows []int, share float64, value func(row int) float32) (low, high float32) {
-	values := make([]float32, 0, len(rows))
-	for _, row := range rows {
-		if x := value(row); isFinite(float64(x)) {
-			values = append(values, x)
-		}
-	}
-	if len(values) == 0 {
-		return 0, 0
-	}
-	slices.Sort(values)
-	last := len(values) - 1
-	k := min(last/2, int(math.Ceil(share*float64(last))))
-	return values[k], values[last-k]
-}
-
-// spaced yields up to n indices below total, in order. The golden ratio spaces them, since an even stride could fall in step with the rows.
-func spaced(total, n int) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		n := min(n, total)
-		for k := range n {
-			from, to := k*total/n, (k+1)*total/n
-			_, offset := math.Modf(float64(k) * math.Phi)
-			if !yield(from + int(offset*float64(to-from))) {
-				return
-			}
-		}
-	}
 }

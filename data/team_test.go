@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/forage-rl/forage/data/internal/table"
 	"github.com/forage-rl/forage/envs/overcooked"
 	"github.com/forage-rl/forage/internal/kitchen"
 	"github.com/forage-rl/forage/internal/testenv"
@@ -132,10 +133,10 @@ func TestHumanTrialsGiveTheOriginalsFeaturesAndRewards(t *testing.T) {
 	path := testenv.Sample(t, humanActions)
 	d, err := Load([]string{path}, Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []float64{17, 8960}, []float64{float64(len(d.Episodes)), sum(d.Rewards)})
+	assert.Equal(t, []float64{17, 8960}, []float64{float64(len(d.Episodes)), table.Sum(d.Rewards)})
 	shaped, err := Load([]string{path}, Options{Shaping: 1})
 	require.NoError(t, err)
-	assert.InDelta(t, 8960+7623, sum(shaped.Rewards), 0)
+	assert.InDelta(t, 8960+7623, table.Sum(shaped.Rewards), 0)
 
 	file, err := os.Open(testenv.Sample(t, "overcooked/asymmetric_advantages_2019_features.csv.gz"))
 	require.NoError(t, err)
@@ -146,7 +147,7 @@ func TestHumanTrialsGiveTheOriginalsFeaturesAndRewards(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []int{20385, 20385}, []int{len(rows) - 1, d.Len()})
 	for row, cells := range rows[1:] {
-		for j, x := range d.observation(row) {
+		for j, x := range d.table().Observation(row) {
 			if cells[2+j] != strconv.Itoa(int(x)) {
 				t.Fatalf("row %d, feature %d is %v, and the original's is %s", row, j, x, cells[2+j])
 			}

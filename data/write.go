@@ -8,21 +8,9 @@ import (
 	"strconv"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/internal/atomicfile"
 	"github.com/forage-rl/forage/space"
-)
-
-// Attributes that keep, in the files that we write, what the layouts have no place for. An attribute
-// may be added freely; a change that an earlier Forage would misread needs a new format.
-const (
-	formatAttribute, fileFormat = "forage_format", "1" // of the root
-
-	choicesAttribute   = "forage_action_choices_v1" // of the root; 0 for continuous actions
-	agentsAttribute    = "forage_agents_v1"         // of the root, in a team's log
-	variantAttribute   = "forage_variant_v1"        // of the root
-	terminalsAttribute = "forage_terminals_v1"      // of the root; the number of terminals, if they are known to be true endings
-	spacesAttribute    = "forage_spaces_v1"         // of the root; what logged values stand for, as JSON
-	partsAttribute     = "forage_parts_v1"          // of an array; its parts as JSON
 )
 
 // WriteD4RL writes the episodes as one flat HDF5 file, whole or not at all, in place of any that
@@ -53,12 +41,12 @@ func (d *Dataset) WriteD4RL(path string) error {
 			put(w, "terminals", terminals)
 			put(w, "timeouts", timeouts)
 			w.vouchForTerminals()
-			w.try(func() error { return w.file.SetText("", choicesAttribute, strconv.Itoa(d.Choices)) })
+			w.text("", source.ChoicesAttribute, strconv.Itoa(d.Choices))
 			if d.Agents > 1 {
-				w.try(func() error { return w.file.SetText("", agentsAttribute, strconv.Itoa(d.Agents)) })
+				w.text("", source.AgentsAttribute, strconv.Itoa(d.Agents))
 			}
 			if d.Variant != "" {
-				w.try(func() error { return w.file.SetText("", variantAttribute, d.Variant) })
+				w.text("", source.VariantAttribute, d.Variant)
 			}
 		})
 		if err != nil {
@@ -70,10 +58,10 @@ func (d *Dataset) WriteD4RL(path string) error {
 
 // vouchForTerminals keeps a later audit from doubting terminals that came from the task, or that the user has kept.
 func (w *writer) vouchForTerminals() {
-	if slices.ContainsFunc(w.Sources, func(s Source) bool { return !s.trueTerminals && s.options.Endings != keep }) {
+	if slices.ContainsFunc(w.Sources, func(s Source) bool { return !s.record.TrueTerminals && s.record.Options.Endings != source.Keep }) {
 		return
 	}
-	w.try(func() error { return w.file.SetText("", terminalsAttribute, strconv.Itoa(w.terminalCount())) })
+	w.text("", source.TerminalsAttribute, strconv.Itoa(w.terminalCount()))
 }
 
 func (d *Dataset) terminalCount() (n int) {
@@ -131,12 +119,9 @@ func (d *Dataset) writeHDF5(path string, fill func(w *writer)) error {
 		return err
 	}
 	w := &writer{Dataset: d, file: file}
-	w.try(func() error { return file.SetText("", formatAttribute, fileFormat) })
+	w.text("", source.FormatAttribute, source.FileFormat)
 	if d.declared.Observation != nil || d.declared.Action != nil {
-		w.try(func() error {
-			text, err := json.Marshal(d.declared)
-			return cmp.Or(err, file.SetText("", spacesAttribute, string(text)))
-		})
+		w.json("", source.SpacesAttribute, d.declared)
 	}
 	fill(w)
 	return cmp.Or(w.err, file.Close())
@@ -158,8 +143,7 @@ func (d *Dataset) shapeOf(width int) []int {
 
 // put writes an array whose rows are single numbers, or have the shape that is given.
 func put[T bool | int64 | float32](w *writer, name string, values []T, row ...int) {
-	shape := append([]int{0}, row...)
-	shape[0] = len(values) / (&array{shape: shape}).width()
+	shape := append([]int{len(values) / source.Product(row)}, row...)
 	w.try(func() error { return hdf5.Write(w.file, name, values, shape...) })
 }
 
@@ -169,13 +153,19 @@ func (w *writer) parts(name string, values []float32, width int, parts space.Fie
 }
 
 func (w *writer) label(name string, parts space.Fields) {
-	w.try(func() error {
-		text, err := json.Marshal(parts)
-		if err != nil || parts == nil {
-			return err
-		}
-		return w.file.SetText(name, partsAttribute, string(text))
-	})
+	if parts != nil {
+		w.json(name, source.PartsAttribute, parts)
+	}
+}
+
+func (w *writer) text(name, attribute, text string) {
+	w.try(func() error { return w.file.SetText(name, attribute, text) })
+}
+
+func (w *writer) json(name, attribute string, value any) {
+	text, err := json.Marshal(value)
+	w.err = cmp.Or(w.err, err)
+	w.text(name, attribute, string(text))
 }
 
 func (w *writer) actions(name string, values []float32) {

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/data/internal/formats"
+	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/internal/atomicfile"
 )
 
@@ -23,7 +26,7 @@ const minariVersion = "0.5.0"
 // episode repeats its last one, and a truncated episode loses its last action.
 func (d *Dataset) WriteMinari(dir string) error {
 	if err := d.usableOnly().writeMinari(dir); err != nil {
-		return fmt.Errorf("%s: cannot be written: %w", dir, withoutPath(err))
+		return fmt.Errorf("%s: cannot be written: %w", dir, source.WithoutPath(err))
 	}
 	return nil
 }
@@ -57,7 +60,7 @@ func (d *Dataset) writeMinari(dir string) (err error) {
 	if err := os.Mkdir(fresh, 0o777); err != nil {
 		return err
 	}
-	if err := atomicfile.WritePath(filepath.Join(fresh, minariFile), func(temp string) error { return d.writeHDF5(temp, writeEpisodes) }); err != nil {
+	if err := atomicfile.WritePath(filepath.Join(fresh, formats.MinariFile), func(temp string) error { return d.writeHDF5(temp, writeEpisodes) }); err != nil {
 		return err
 	}
 	if err := writeMinariMetadata(fresh, metadata); err != nil {
@@ -70,7 +73,7 @@ func (d *Dataset) writeMinari(dir string) (err error) {
 func replaceMinari(target, fresh, old string) error {
 	if entries, err := os.ReadDir(target); err == nil {
 		for _, entry := range entries {
-			if name := entry.Name(); name != minariFile && name != minariMetadata {
+			if name := entry.Name(); name != formats.MinariFile && name != formats.MinariMetadata {
 				return fmt.Errorf("its data folder holds %q, which would be lost; choose another folder", name)
 			}
 		}
@@ -90,11 +93,11 @@ func writeEpisodes(w *writer) {
 	w.vouchForTerminals()
 	var observations []float32
 	for i, e := range w.Episodes {
-		final := w.observation(e.End - 1)
+		final := w.table().Observation(e.End - 1)
 		if e.HasFinal {
-			final = w.successor(e.End - 1)
-		} else if !w.flagged(e.End - 1) {
-			final = w.observation(e.End) // the row that the episode lost
+			final = w.table().Successor(e.End - 1)
+		} else if !w.table().Flagged(e.End - 1) {
+			final = w.table().Observation(e.End) // the row that the episode lost
 		}
 		observations = append(append(observations[:0], w.Observations[e.Start*w.ObservationSize:e.End*w.ObservationSize]...), final...)
 		group := fmt.Sprint("episode_", i)
@@ -111,7 +114,7 @@ func writeEpisodes(w *writer) {
 
 // writeMinariMetadata adds the size of the data beside it, in megabytes, which `minari list` shows.
 func writeMinariMetadata(dir string, metadata map[string]any) error {
-	info, err := os.Stat(filepath.Join(dir, minariFile))
+	info, err := os.Stat(filepath.Join(dir, formats.MinariFile))
 	if err != nil {
 		return err
 	}
@@ -120,13 +123,13 @@ func writeMinariMetadata(dir string, metadata map[string]any) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(dir, minariMetadata), text)
+	return atomicfile.WriteFile(filepath.Join(dir, formats.MinariMetadata), text)
 }
 
 func (d *Dataset) minariMetadata(dir string) (map[string]any, error) {
-	for i := range d.Sources {
-		if source := d.from(i); len(source.Episodes) > 0 && source.disagreeingSuccessors(source.motion()) != nil {
-			return nil, fmt.Errorf("the stored successors of %s disagree with its next rows, which Minari would take for them; set data.jumps=cut", d.Sources[i].Path)
+	for part := range d.bySource {
+		if part.Disagrees() {
+			return nil, fmt.Errorf("the stored successors of %s disagree with its next rows, which Minari would take for them; set data.jumps=cut", part.Source.Path)
 		}
 	}
 	dir, err := filepath.Abs(dir)
@@ -160,4 +163,22 @@ func (d *Dataset) minariActions() string {
 		low[j], high[j] = min(low[j], d.ActionLow[j]), max(high[j], d.ActionHigh[j])
 	}
 	return boxSpace(low, high)
+}
+
+// MinariFiles returns the two that [Dataset.WriteMinari] writes for a folder, and whether it wrote those that are there.
+func MinariFiles(dir string) (files []string, own bool) {
+	main := filepath.Join(dir, "data", formats.MinariFile)
+	return []string{main, filepath.Join(dir, "data", formats.MinariMetadata)}, isOwn(main)
+}
+
+func isOwn(path string) bool {
+	format, _ := hdf5.Guard(func() (string, error) { // What cannot be read is nobody's.
+		file, err := hdf5.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		return file.Text("", source.FormatAttribute)
+	})
+	return format != ""
 }

@@ -101,9 +101,9 @@ func (c *dataConversion) run(cmd *cobra.Command, args []string) error {
 
 // checkOutput refuses to replace what the conversion reads, or a Minari dataset that another tool wrote.
 func (c *dataConversion) checkOutput(cmd *cobra.Command, r dataRequest) error {
-	outputs := []string{c.out}
+	outputs, own := []string{c.out}, true
 	if c.layout == "minari" {
-		outputs = data.MinariFiles(c.out)
+		outputs, own = data.MinariFiles(c.out)
 	}
 	if taken := slices.DeleteFunc(slices.Clone(outputs), isGone); len(taken) > 0 {
 		inputs := keypath.Named(config.Bind(config.Section{Struct: &r.options}))
@@ -113,7 +113,7 @@ func (c *dataConversion) checkOutput(cmd *cobra.Command, r dataRequest) error {
 		if err := checkInputs(cmd, "--out", inputs, taken...); err != nil {
 			return err
 		}
-		if c.layout == "minari" && !data.IsOwn(outputs[0]) {
+		if !own {
 			return fmt.Errorf("%s was not written by Forage, and would be replaced; move it, or choose another --out", taken[0])
 		}
 	}

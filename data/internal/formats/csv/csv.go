@@ -1,0 +1,305 @@
+// Package csv reads tables of text, however a logger or a spreadsheet saved them.
+package csv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/source"
+)
+
+func init() { source.Container{Name: "csv", Open: open, Flat: planCSV}.Register() }
+
+func open(p *source.Plan) error {
+	file, err := os.Open(p.Path)
+	if err != nil {
+		return source.WithoutPath(err)
+	}
+	p.File, p.Layout = p.Path, "csv"
+	if p.Store, err = findHeader(file, p.Options); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	return nil
+}
+
+// headerRows is how many rows are searched for the names of the columns.
+const headerRows = 200
+
+var errUnknownFormat = errors.New("not an HDF5 file, a NumPy archive, or CSV with a row of names above its numbers; check the path")
+
+// A Store is a table of text. It hands out arrays that are empty until read fills them all in
+// one pass, so that columns that no one asked for can hold anything.
+type Store struct {
+	*os.File
+	delimiter  rune
+	names      []string
+	headerLine int
+	index      map[string]int // of each name, also in its plain spelling; -1 if two columns have it
+	columns    []*csvColumn
+	hints      []*csvColumn    // are read as far as they can be, and decide nothing about a row
+	numeric    map[string]bool // the columns with a number among their first cells
+}
+
+// findHeader finds the delimiter and the header together: the row with the most names that are usual
+// or were chosen, and of those the first with the most text. That passes over titles and units.
+func findHeader(file *os.File, o *source.Options) (*Store, error) {
+	best, bestScore := &Store{}, 0
+	for _, d := range []struct {
+		name string
+		char rune
+	}{{"semicolon", ';'}, {"tab", '\t'}, {"pipe", '|'}, {"comma", ','}} {
+		if o.Delimiter != source.Auto && o.Delimiter != d.name {
+			continue
+		}
+		records, err := newRecordReader(file, d.char)
+		if err != nil {
+			return nil, errUnknownFormat
+		}
+		candidate, score, numbers := &Store{}, 0, 0
+		for rows := 0; rows < headerRows && numbers < 20; rows++ {
+			cells, line, err := records.next()
+			if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
+				break
+			}
+			if s := headerScore(cells, o); s > score {
+				candidate, score, numbers = &Store{File: file, delimiter: d.char, names: headerNames(cells), headerLine: line}, s, 0
+			} else if count(cells, isNumber) >= 2 {
+				numbers++
+			}
+		}
+		if score > bestScore && (numbers > 0 || score > 2*knownName) {
+			best, bestScore = candidate, score
+		}
+	}
+	if bestScore == 0 {
+		return nil, errUnknownFormat
+	}
+	best.index = map[string]int{}
+	for _, spelling := range []func(string) string{source.Plain, func(name string) string { return "=" + name }} {
+		for i, name := range best.names {
+			if _, twice := best.index[spelling(name)]; twice {
+				i = -1
+			}
+			best.index[spelling(name)] = i
+		}
+	}
+	return best, nil
+}
+
+func count(cells []string, is func(string) bool) (n int) {
+	for _, cell := range cells {
+		if is(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+// notUTF8 stands for the letters of a name that was saved in another encoding.
+const notUTF8 = "\ufffd"
+
+func isGarbled(name string) bool { return strings.Contains(name, notUTF8) }
+
+func headerNames(cells []string) (names []string) {
+	for _, cell := range cells {
+		names = append(names, strings.ToValidUTF8(cell, notUTF8))
+	}
+	if name, found := strings.CutPrefix(names[0], "#"); found && name != "" { // as numpy.savetxt writes it
+		names[0] = strings.TrimSpace(name)
+	}
+	return names
+}
+
+// knownName is the score of a known name in a header. Any other text scores 1.
+const knownName = 1 << 24
+
+func headerScore(cells []string, o *source.Options) int {
+	names := headerNames(cells)
+	texts := count(names, func(name string) bool { return name != "" && !isNumber(name) })
+	if texts < 2 && count(names, isNumber) == 0 || texts == 0 {
+		return 0
+	}
+	chosen := slices.Concat(o.Observations, o.Actions, []string{o.Rewards, o.Terminals, o.Timeouts, o.Episode})
+	usual := slices.Concat(source.ObservationsRole.Names, source.ActionsRole.Names, source.RewardsRole.Names, source.TerminalsRole.Names, source.EpisodeRole.Names)
+	exact, patterns := map[string]bool{}, []string{}
+	for _, pattern := range chosen {
+		if exact[source.Plain(pattern)] = true; strings.Contains(pattern, "*") {
+			patterns = append(patterns, source.Plain(pattern))
+		}
+	}
+	return texts + knownName*count(names, func(name string) bool {
+		if name == "" || isNumber(name) {
+			return false
+		}
+		stem, _, _ := splitName(name)
+		return slices.Contains(usual, stem) || exact[source.Plain(name)] ||
+			slices.ContainsFunc(patterns, func(pattern string) bool { return source.Matches(pattern, source.Plain(name)) })
+	})
+}
+
+var beyondASCII = regexp.MustCompile(`[^[:ascii:]]+`)
+
+// Find looks for a name as it is, then in any case, and then with any letters where the file's are lost.
+func (s *Store) Find(name string) (i int, found bool) {
+	for _, spelling := range []string{"=" + name, source.Plain(name), beyondASCII.ReplaceAllString(source.Plain(name), notUTF8)} {
+		if i, found = s.index[spelling]; found {
+			return i, name != ""
+		}
+	}
+	return 0, false
+}
+
+func (s *Store) Kind(name string) (hdf5.Kind, error) {
+	if _, found := s.Find(name); found {
+		return hdf5.Dataset, nil
+	}
+	return hdf5.Missing, nil
+}
+
+func (s *Store) List(string) ([]string, error) {
+	return slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return name == "" }), nil
+}
+
+func (s *Store) Text(string, string) (string, error) { return "", nil }
+
+func (s *Store) Array(name string) (*source.Array, error) {
+	i, found := s.Find(name)
+	if i < 0 || !found {
+		return nil, source.Refusal(name, "line %d must give exactly one column this name; rename the others", s.headerLine)
+	}
+	c := &csvColumn{index: i}
+	c.array = source.HeldArray("float64", []int{0}, func() ([][]float64, error) { return c.blocks, nil })
+	c.array.Name = name
+	s.columns = append(s.columns, c)
+	return c.array, nil
+}
+
+// planCSV plans a table of text, which means reading it: only then is its length known.
+func planCSV(p *source.Plan, root *source.Finder) error {
+	s := p.Store.(*Store)
+	const advice = "is not UTF-8, so some letters of its names are lost; save the file as CSV UTF-8"
+	err := findColumns(p, root, s)
+	if !slices.ContainsFunc(s.names, isGarbled) {
+		return err
+	}
+	if root.Err != nil {
+		return fmt.Errorf("line %d %s: %v", s.headerLine, advice, root.Err)
+	}
+	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return isGarbled(c.array.Name) }) {
+		p.Note("", "line %d %s", s.headerLine, advice)
+	}
+	return err
+}
+
+func findColumns(p *source.Plan, root *source.Finder, s *Store) error {
+	o := *p.Options
+	root.NamesAll = true
+	s.findNumeric()
+	if len(o.Actions) == 0 {
+		o.Actions = usualActions(p, s)
+	}
+	if len(o.Observations) == 0 {
+		if o.Observations = s.usualObservations(&o); len(o.NextObservations) == 0 {
+			o.NextObservations = s.usualSuccessors(o.Observations, &o)
+		}
+	}
+	g := root.Segment(&o, "")
+	g.Episode = root.Single(source.EpisodeRole, o.Episode)
+	needed := len(s.columns)
+	root.FindHints(&g, &o)
+	s.columns, s.hints = s.columns[:needed], s.columns[needed:]
+	if err := p.Add(root, g); err != nil || g.Observations == nil || g.Actions == nil {
+		return err
+	}
+	p.Unused = slices.DeleteFunc(p.Unused, func(name string) bool { // a garbled one may have been chosen by another spelling
+		return isGarbled(name) && slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return s.names[c.index] == name })
+	})
+	p.NoteUnused(p.Options, func(name string) bool { return s.numeric[name] })
+	for _, c := range s.hints {
+		h := g.Hints
+		c.isFlag, c.isTime = c.array == h.Starts || c.array == h.Lasts, c.array == h.Step
+		if c.array == h.Env || c.array == h.Trial || c.array == h.Suspect && !s.numeric[c.array.Name] {
+			c.labels = map[string]float64{}
+		}
+	}
+	for _, c := range s.columns {
+		if c.isFlag = c.array == g.Terminals || c.array == g.Timeouts; c.array == g.Episode {
+			c.labels = map[string]float64{}
+		}
+	}
+	mark, err := s.decimalMark(o.Decimal)
+	if err != nil {
+		return err
+	}
+	return s.read(p, mark)
+}
+
+// rows calls visit with each row below the header, until it returns an error.
+func (s *Store) rows(visit func(cells []string, line int) error) error {
+	records, err := newRecordReader(s.File, s.delimiter)
+	for last := 0; err == nil; {
+		var cells []string
+		var line int
+		if cells, line, err = records.next(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("cannot be read after line %d: %w", last, err)
+		}
+		if last = line; line > s.headerLine {
+			err = visit(cells, line)
+		}
+	}
+	return err
+}
+
+// findNumeric looks at the first rows, below any line of units. The reading proper reports what is wrong with them.
+func (s *Store) findNumeric() {
+	const rows = 50
+	s.numeric = map[string]bool{}
+	_ = s.rows(func(cells []string, line int) error {
+		for i, cell := range cells[:min(len(cells), len(s.names))] {
+			if !s.numeric[s.names[i]] && isNumber(cell) {
+				s.numeric[s.names[i]] = true
+			}
+		}
+		if line > s.headerLine+rows {
+			return io.EOF
+		}
+		return nil
+	})
+}
+
+// decimalMark reads on until a number shows the mark, and does not guess where none does.
+func (s *Store) decimalMark(chosen string) (mark byte, err error) {
+	if mark = map[string]byte{"point": '.', "comma": ','}[chosen]; mark != 0 {
+		return mark, nil
+	}
+	var doubt error
+	err = s.rows(func(cells []string, line int) error {
+		for _, c := range s.columns {
+			if c.index >= len(cells) || c.labels != nil {
+				continue
+			}
+			cell, ambiguous := cells[c.index], false
+			if mark, ambiguous = decimalMark(cell); mark != 0 {
+				return io.EOF
+			}
+			// Where commas part the cells, no one groups digits with points.
+			if ambiguous && doubt == nil && (s.delimiter != ',' || strings.Contains(cell, ",")) {
+				doubt = source.Refusal(c.array.Name, "line %d: %q may be a fraction or thousands; set data.decimal=point or data.decimal=comma", line, cell)
+			}
+		}
+		return nil
+	})
+	if mark != 0 {
+		return mark, nil
+	}
+	return '.', cmp.Or(err, doubt)
+}

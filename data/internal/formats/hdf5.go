@@ -1,0 +1,65 @@
+// Package formats registers HDF5 files, NumPy archives, and the layouts that tools give them. Each has a file here.
+package formats
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/source"
+)
+
+func init() {
+	source.Container{Name: "hdf5", Recognises: isHDF5, Open: openHDF5, Flat: (*source.Plan).FlatTable, Files: hdf5Files}.Register()
+}
+
+// trees are the containers in which a tool's own arrangement of arrays is looked for.
+var trees = []string{"hdf5", "npz"}
+
+func isHDF5(path string, start []byte) bool {
+	if start == nil {
+		return isMinariFolder(path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return bytes.HasPrefix(start, []byte("\x89HDF")) || hdf5.Is(file)
+}
+
+func openHDF5(p *source.Plan) error {
+	p.File, p.Layout = mainFile(p.Path), "d4rl"
+	if !isFile(p.File) {
+		return fmt.Errorf("a Minari folder without %s; for Arrow or Parquet, save it again with data_format=\"hdf5\"", MinariFile)
+	}
+	file, err := hdf5.Open(p.File)
+	p.Store = hdf5Store{file}
+	return err
+}
+
+func hdf5Files(path string) []string {
+	main := mainFile(path)
+	files := []string{main}
+	if filepath.Base(main) == MinariFile {
+		files = append(files, filepath.Join(filepath.Dir(main), MinariMetadata))
+	}
+	linked, _ := hdf5.Guard(func() ([]string, error) { return hdf5.Linked(main), nil }) // Loading tells of damage.
+	return append(files, linked...)
+}
+
+type hdf5Store struct{ *hdf5.File }
+
+func (s hdf5Store) Array(path string) (*source.Array, error) {
+	a, err := s.File.Array(path)
+	if err != nil {
+		return nil, err
+	}
+	return &source.Array{
+		Name: path, Shape: a.Shape, Type: a.Type(),
+		Scan32: func(into func(int) []float32) (float64, error) { return hdf5.Scan(a, into) },
+		Scan64: func(into func(int) []float64) (float64, error) { return hdf5.Scan(a, into) },
+	}, nil
+}

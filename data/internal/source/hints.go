@@ -1,0 +1,155 @@
+package source
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/forage-rl/forage/data/internal/hdf5"
+)
+
+var (
+	envRole    = Role{"env_id", strings.Fields("env_id env_ids env_index env_idx env")}
+	startsRole = Role{"starts", strings.Fields("episode_starts episode_start is_first first firsts is_init new_episode")}
+	lastsRole  = Role{"timeouts", strings.Fields("is_last episode_end end_of_episode")}
+	trialRole  = Role{"episode", strings.Fields(
+		"episodes episode_number episode_num episode_idx eps_id ep_id ep trial trial_id traj_id trajectory_id trajectory rollout_id")}
+	// counterNames come before clocks, whose gaps and restarts mean less.
+	CounterNames = strings.Fields("step steps step_index step_idx step_id episode_step timestep timesteps time_step frame_index")
+	stepRole     = Role{"step", slices.Concat(CounterNames, strings.Fields("timestamp timestamps datetime date_time time t date"))}
+)
+
+// hints are the columns that may say how a flat table's rows belong together. Unless the user
+// names one, it counts only if its values bear out its name, and may hold anything.
+type hints struct {
+	Env, Step, Starts, Lasts, Trial *Array
+	Suspect                         *Array // is named like an ending, where nothing else marks any
+}
+
+func (h *hints) all() []*Array {
+	return slices.DeleteFunc([]*Array{h.Env, h.Step, h.Starts, h.Lasts, h.Trial, h.Suspect}, func(a *Array) bool { return a == nil })
+}
+
+// FindHints completes a flat table's segment.
+func (f *Finder) FindHints(g *Segment, o *Options) {
+	h := &g.Hints
+	h.Env, h.Step, h.Starts = f.hint(envRole, o.EnvID, o), f.hint(stepRole, o.Step, o), f.hint(startsRole, o.Starts, o)
+	if o.Timeouts == "" {
+		h.Lasts = f.hint(lastsRole, "", o)
+	}
+	if o.Episode == "" && g.Episode == nil {
+		h.Trial = f.hint(trialRole, "", o)
+	}
+	marked := cmp.Or(g.Terminals, g.Timeouts, g.Episode, g.Ends) != nil
+	if marked || cmp.Or(o.Terminals, o.Timeouts, o.Episode, o.Starts) != "" || o.EpisodeLength > 0 {
+		return
+	}
+	unused := f.unused(g)
+	if i := slices.IndexFunc(unused, suggestsEndings); i >= 0 {
+		h.Suspect = f.optional(unused[i])
+	}
+}
+
+var (
+	endingWords  = regexp.MustCompile(`(^|[^a-z])(is)?(dones?|termina|trunc|episode|reset|trial)`)
+	summaryWords = regexp.MustCompile(`return|reward|len|total|cost|score`)
+)
+
+func suggestsEndings(name string) bool {
+	return endingWords.MatchString(Plain(name)) && !summaryWords.MatchString(Plain(name))
+}
+
+// hint finds the chosen column, which must be sound, or else tries the usual one.
+func (f *Finder) hint(r Role, chosen string, o *Options) *Array {
+	if chosen != "" {
+		return f.Single(r, chosen)
+	}
+	if name := f.Usual(r); name != "" && o.Repairs() {
+		return f.optional(name)
+	}
+	return nil
+}
+
+// optional opens an array that nothing depends on, or returns nil.
+func (f *Finder) optional(name string) *Array {
+	trial := *f
+	if trial.Kind(name) != hdf5.Dataset {
+		return nil
+	}
+	return trial.Open(name)
+}
+
+// unused returns the names in the group that nothing in the segment comes from.
+func (f *Finder) unused(g *Segment) []string {
+	used := map[string]bool{}
+	for _, a := range slices.Concat(g.Observations, g.Next, g.Actions, g.Hints.all(), []*Array{g.Rewards, g.Terminals, g.Timeouts, g.Episode, g.Ends}) {
+		if a != nil {
+			top, _, _ := strings.Cut(a.Name, "/")
+			used[Plain(a.Name)], used[Plain(top)] = true, true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(f.Names), func(name string) bool { return used[Plain(name)] })
+}
+
+// NoteUnused warns of columns of numbers that are left out, where the user has not chosen the observations.
+func (p *Plan) NoteUnused(o *Options, isNumbers func(name string) bool) {
+	if len(o.Observations) > 0 {
+		return
+	}
+	var declined []string
+	for chosen, r := range map[*string]Role{
+		&o.Rewards: RewardsRole, &o.Terminals: TerminalsRole, &o.Timeouts: TimeoutsRole, &o.Episode: EpisodeRole,
+		&o.Starts: startsRole, &o.Step: stepRole, &o.EnvID: envRole,
+	} {
+		if *chosen != "" {
+			declined = append(declined, r.Names...)
+		}
+	}
+	names := slices.DeleteFunc(slices.Clone(p.Unused), func(name string) bool {
+		next, _ := SplitUsual(NextRole, name)
+		return slices.Contains(declined, Plain(name)) || next != "" && len(o.NextObservations) > 0 || !isNumbers(name)
+	})
+	if len(names) > 0 {
+		p.Note("", "columns are not used: %s; to choose the observations, set data.observations=[NAME,...]", Listed(names))
+	}
+}
+
+// checkLeaks doubts an observation that has the step's own action or outcome in it.
+func (p *Plan) checkLeaks(g *Segment) {
+	if p.Options.BadColumns == Keep {
+		return
+	}
+	later := map[string]string{}
+	for what, arrays := range map[string][]*Array{
+		"the action": g.Actions, "the reward": {g.Rewards}, "the next observation": g.Next, "the terminal flag": {g.Terminals},
+	} {
+		for _, a := range arrays {
+			if a != nil {
+				later[Plain(a.Name)] = max(later[Plain(a.Name)], what)
+			}
+		}
+	}
+	isLater := func(a *Array) bool { return later[Plain(a.Name)] != "" }
+	if i := slices.IndexFunc(g.Observations, isLater); i >= 0 {
+		name := g.Observations[i].Name
+		remedy, advice := ObservationsWithout(g.Observations, isLater)
+		p.Note(name, "is an observation and also %s, which a policy cannot know before it acts; %s", later[Plain(name)], advice).
+			Doubt(p.Record, remedy, KeepColumns)
+	}
+}
+
+// ObservationsWithout returns the setting that leaves some arrays out, if any others remain, and advice that offers it.
+func ObservationsWithout(arrays []*Array, leave func(*Array) bool) (setting, advice string) {
+	var names []string
+	for _, a := range arrays {
+		if !leave(a) {
+			names = append(names, a.Name)
+		}
+	}
+	if names == nil {
+		return "", "name other columns with data.observations"
+	}
+	setting = ListSetting("observations", names)
+	return setting, "leave it out with " + setting
+}
