@@ -103,15 +103,6 @@ func (a *Agent) Folder() string { return a.config.Out }
 // Task describes the run's environment as the learner sees it: in the data's order, frames stacked. It is zero if there is none.
 func (a *Agent) Task() envs.Spec { return a.setup.Task }
 
-// NewEnv makes another copy of that environment, which the caller must Close.
-func (a *Agent) NewEnv() (envs.Env, error) {
-	env, err := a.config.seatedEnv()
-	if err != nil {
-		return nil, err
-	}
-	return a.inputs.Convert(env)
-}
-
 // DataFiles identifies the training data, as it was read.
 func (a *Agent) DataFiles() []rundir.DataFile { return slices.Clone(a.inputs.Files) }
 

@@ -6,6 +6,7 @@
 // same folder continues a run, and ends with the bits of an unbroken one.
 //
 // To train, call [Make], or [Configure] and [New], and then [Agent.Train]. A [Callback] watches the run
-// and may end it. To write an algorithm, start from [LearnerConfig], [Learner] and [Setup].
+// and may end it. To write an algorithm, start from [LearnerConfig] and [Learner]: the run gives
+// a learner a [Setup], and the learner gives back a [State], with any [Hooks].
 // [Evaluate] and [Record] play a policy, and need no agent.
 package agent

@@ -98,3 +98,16 @@ func TestEachSeparatePlayerIsHeardAndClosed(t *testing.T) {
 	require.NoError(t, a.Close())
 	assert.Equal(t, []int{2, 1, 0}, closed)
 }
+
+func TestTheFirstCallSetsTheScheduleOfSeparatePlayers(t *testing.T) {
+	var players []*agent.Setup
+	a := open(t, hookedConfig(t, "MPE/simple_spread", "team.shared=false", func(run *agent.Setup) []agent.Hooks {
+		players = append(players, run)
+		return nil
+	}))
+	trainFor(t, a, 5)
+	require.Len(t, players, 3)
+	for _, player := range players {
+		assert.EqualValues(t, 5, player.Horizon)
+	}
+}

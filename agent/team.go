@@ -1,13 +1,9 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/forage-rl/forage/agent/internal/play"
-	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
@@ -127,23 +123,4 @@ func JoinStates(members []State) State {
 		}
 	}
 	return all
-}
-
-// seat applies the run's keys under "team." to its environment.
-func (c *Config) seat(env envs.Env) (_ envs.Env, err error) {
-	seating := play.Seating{Sample: c.Team.SamplePartners, CommonReward: c.CommonReward}
-	if seating.Allies, err = c.allies(env.Spec().NumAgents()); err != nil {
-		return nil, errors.Join(err, env.Close())
-	}
-	for _, path := range c.Team.Partners {
-		p, err := policy.Load(path)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("team.partners: %w", err), env.Close())
-		}
-		seating.Partners = append(seating.Partners, p)
-	}
-	if env, err = play.Seat(env, seating); err != nil {
-		return nil, fmt.Errorf("team.partners: %w", err)
-	}
-	return env, nil
 }

@@ -72,6 +72,9 @@ func (a *Agent) TrainFor(ctx context.Context, steps int64, callbacks ...Callback
 	c.Steps, a.stoppedBy = a.step+c.wholeSteps(steps), ""
 	if a.step == 0 && a.openSchedule {
 		c.ScheduleSteps, a.setup.Horizon = c.Steps, c.Steps
+		for _, player := range a.setup.Players {
+			player.Horizon = c.Steps
+		}
 	}
 	if a.dir != nil {
 		if err := a.dir.Retarget(c.Steps, record.Located(c.schema())); err != nil {

@@ -16,23 +16,8 @@ const (
 	VisitsFile = folder.VisitsFile // where training has been
 )
 
-// StepFile is a file that was saved at a step.
-type StepFile struct {
-	Step int64
-	Path string
-}
-
 // PolicyPath returns where the run in dir has its final policy.
 func PolicyPath(dir string) string { return filepath.Join(dir, folder.PolicyFile) }
-
-// Policies returns the policies that the run in dir has retained, oldest first.
-func Policies(dir string) (policies []StepFile, err error) {
-	files, err := folder.StepFiles(filepath.Join(dir, folder.PolicyDir))
-	for _, file := range files {
-		policies = append(policies, StepFile(file))
-	}
-	return policies, err
-}
 
 // Checkpoint is what was saved at a step.
 type Checkpoint struct {

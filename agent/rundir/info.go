@@ -1,4 +1,4 @@
-// Package rundir reads the folder of one training run: its record, its log, its checkpoints and its policies.
+// Package rundir reads the folder of one training run: its record, its log, its checkpoints and its policy.
 //
 // A folder has one writer, the agent that trains there. Readers take no lock and never hold it up, so they
 // may follow a run while it goes on: every file but the log appears whole or not at all.

@@ -35,14 +35,17 @@ type StepFile struct {
 }
 
 // StepFiles lists the files in dir that are named for their steps, oldest first.
-func StepFiles(dir string) ([]StepFile, error) {
+func StepFiles(dir string) ([]StepFile, error) { return Numbered(dir, StepName) }
+
+// Numbered is [StepFiles] for another format of names.
+func Numbered(dir, format string) ([]StepFile, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var files []StepFile
 	for _, entry := range entries {
-		if step, ok := NumberIn(entry.Name(), StepName); ok {
+		if step, ok := NumberIn(entry.Name(), format); ok {
 			files = append(files, StepFile{step, filepath.Join(dir, entry.Name())})
 		}
 	}

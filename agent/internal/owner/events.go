@@ -30,18 +30,6 @@ const (
 // A record is a length, its checksum, the event, and the event's checksum.
 const recordHead, recordTail = 12, 4
 
-// eventFiles returns the names of a run's event files, oldest first.
-func eventFiles(dir string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	var names []string
-	for _, entry := range entries {
-		if _, ok := folder.NumberIn(entry.Name(), folder.EventsName); ok {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
-}
-
 func wallTime() float64 { return float64(time.Now().UnixMicro()) / 1e6 }
 
 // appendEventsHeader starts a file. The start of a session at step 0 makes a TensorBoard that is

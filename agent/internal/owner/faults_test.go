@@ -15,13 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/forage-rl/forage/agent/internal/claim"
 	"github.com/forage-rl/forage/agent/internal/folder"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/torch/tensorfile"
+	"github.com/stretchr/testify/require"
 )
 
 const trainSteps = 240
@@ -173,9 +172,9 @@ func TestEveryFaultEndsLikeAnUnbrokenRun(t *testing.T) {
 		require.NoError(t, train(path, 125, noWarning(t)))
 		require.NoError(t, os.Truncate(filepath.Join(path, "checkpoints/step-000000120.safetensors"), 1000))
 		writeFile(t, path, folder.MetricsFile, readFile(t, path, folder.MetricsFile)+"\x00\x00\n12")
-		events, err := eventFiles(path)
+		events, err := folder.Numbered(path, folder.EventsName)
 		require.NoError(t, err)
-		require.NoError(t, os.Truncate(filepath.Join(path, events[0]), 777))
+		require.NoError(t, os.Truncate(events[0].Path, 777))
 		var warnings []string
 		finish(t, path, func(message string) { warnings = append(warnings, message) })
 		require.Len(t, warnings, 1)

@@ -222,15 +222,14 @@ func (l *logs) writeCSV(rows []folder.Row) error {
 // writeEvents replaces the event files by one. It has a later name, because a TensorBoard that is
 // open would not read a changed file again.
 func (l *logs) writeEvents(rows []folder.Row) error {
-	old, err := eventFiles(l.dir)
+	old, err := folder.Numbered(l.dir, folder.EventsName)
 	if err != nil {
 		return err
 	}
 	times, stamp := map[int64]float64{}, time.Now().Unix()
-	for _, name := range old {
-		readWallTimes(filepath.Join(l.dir, name), times)
-		previous, _ := folder.NumberIn(name, folder.EventsName)
-		stamp = max(stamp, previous+1)
+	for _, file := range old {
+		readWallTimes(file.Path, times)
+		stamp = max(stamp, file.Step+1)
 	}
 	when, ok := times[0]
 	if !ok {
@@ -243,7 +242,7 @@ func (l *logs) writeEvents(rows []folder.Row) error {
 	}
 	err = replace(&l.events, filepath.Join(l.dir, fmt.Sprintf(folder.EventsName, stamp)), data, os.O_APPEND)
 	for ; err == nil && len(old) > 0; old = old[1:] {
-		err = remove(filepath.Join(l.dir, old[0]))
+		err = remove(old[0].Path)
 	}
 	return err
 }

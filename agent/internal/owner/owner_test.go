@@ -104,9 +104,9 @@ func TestForceRemovesOnlyARunsFiles(t *testing.T) {
 	for step := range int64(4) {
 		require.NoError(t, d.KeepPolicy(step, 2, func(path string) error { return atomicfile.WriteFile(path, nil) }))
 	}
-	kept, err := rundir.Policies(path)
+	kept, err := folder.StepFiles(filepath.Join(path, folder.PolicyDir))
 	require.NoError(t, err)
-	require.Equal(t, []rundir.StepFile{{Step: 2, Path: path + "/policies/step-000000002.safetensors"}, {Step: 3, Path: path + "/policies/step-000000003.safetensors"}}, kept)
+	require.Equal(t, []folder.StepFile{{Step: 2, Path: path + "/policies/step-000000002.safetensors"}, {Step: 3, Path: path + "/policies/step-000000003.safetensors"}}, kept)
 	require.NoError(t, save(d, 3, nil, nil))
 	writeFile(t, path, folder.PolicyFile, "")
 	require.NoError(t, d.Close())

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
-	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 )
@@ -151,51 +149,4 @@ func (p *Player) perturb(action []float32, mask []bool) {
 			action[i] = min(max(action[i]+float32(p.Noise*half*p.rng.NormFloat64()), low), space.High[i])
 		}
 	}
-}
-
-// Record plays so many steps into a dataset. Progress may be nil.
-func (p *Player) Record(ctx context.Context, steps int, seed uint64, progress func(steps int64)) (*data.Dataset, error) {
-	env, spec := p.env, p.spec
-	defer envs.Watch(ctx, env)()
-	c := data.Columns{ObservationSize: spec.ObservationSize(), ActionSize: spec.ActionSize(), Choices: spec.Action.N, Agents: spec.Agents, Variant: spec.Variant}
-	if spec.NumAgents() == 1 {
-		c.ObservationParts, c.ActionParts = spec.ObservationParts, spec.ActionParts
-	}
-	for step, episodes, first := 0, 0, true; step < steps; step++ {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if first {
-			if err := p.reset(seed, episodes); err != nil {
-				return nil, err
-			}
-			episodes++
-		}
-		details := envs.DetailsOf(env)
-		if !first && slices.Contains(details.Done, true) {
-			return nil, fmt.Errorf("an agent of %s leaves before the others, and a dataset holds only steps of the whole team", spec.ID)
-		}
-		if err := p.act(details); err != nil {
-			return nil, err
-		}
-		c.Observations, c.Actions = append(c.Observations, p.obs...), append(c.Actions, p.action...)
-		outcome, err := env.Step(p.action, p.obs)
-		if err != nil {
-			return nil, err
-		}
-		if c.NextObservations = append(c.NextObservations, p.obs...); spec.Agents <= 1 {
-			c.Rewards = append(c.Rewards, float32(outcome.Reward))
-		} else {
-			for _, reward := range envs.DetailsOf(env).Rewards {
-				c.AgentRewards = append(c.AgentRewards, float32(reward))
-			}
-		}
-		c.Terminated = append(c.Terminated, outcome.Terminated)
-		c.Truncated = append(c.Truncated, !outcome.Terminated && (outcome.Truncated || step == steps-1))
-		first = outcome.Ended()
-		if progress != nil {
-			progress(int64(step + 1))
-		}
-	}
-	return data.New(c)
 }
