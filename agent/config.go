@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Config is all that decides a run. Make one with [NewConfig] or [Configure], and then change any field.
@@ -30,11 +31,13 @@ type Config struct {
 	}
 	// History holds a key that all have, and Returns one that those with NStep have.
 	History struct {
-		Frames int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024"`
+		Frames int `key:"frame_stack" help:"how many of the latest observations the policy sees" min:"1" max:"1024" yields:""`
 	}
 	Returns struct {
-		Steps int `key:"n_step" help:"how many steps' rewards a target sums before it takes a value" min:"1" max:"1000"`
+		Steps int `key:"n_step" help:"how many steps' rewards a target sums before it takes a value" min:"1" max:"1000" yields:""`
 	}
+
+	Network
 
 	Data  []string `key:"data" help:"datasets to learn from" path:"*" resume:"free"`
 	Env   string   `key:"env" help:"the environment to play in; offline, only for evaluation"`
@@ -137,7 +140,7 @@ type Config struct {
 func NewConfig(algorithm Algorithm) *Config {
 	c := &Config{
 		Algorithm: algorithm, DataOptions: data.DefaultOptions(),
-		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true,
+		Steps: 1_000_000, Device: string(torch.Auto), Graphs: true, NormalizeObservations: true, Network: Network{Activation: nn.ReLU},
 	}
 	c.Reward.Normalize, c.Reward.Scale, c.Online.NumEnvs = true, 1, 1
 	c.History.Frames, c.Returns.Steps = 1, 1

@@ -123,6 +123,9 @@ func (a *Agent) initNetworks() ([]tensorfile.Tensor, string) {
 			return nil, "its values are on another scale: " + change.String()
 		}
 	}
+	if reason := c.otherNetwork(info.Settings); hasValues && reason != "" {
+		return nil, reason
+	}
 	saved, err := checkpoint.Read(c.Init)
 	if err != nil {
 		return nil, err.Error()

@@ -191,6 +191,7 @@ func (a *Agent) build(s *torch.Scope, init *policy.Policy, units replay.Transfor
 	run := newSetup(s, c.Seed, c.seedFor)
 	run.ObsSize, run.Transform, run.Horizon = in.Observations.Size, units, c.ScheduleSteps
 	run.began, run.Init = init, scaling.Extended(init, units)
+	run.Network = c.Network
 	run.FrozenSteps, run.Warn, run.Say = c.FreezeActor, a.warn, a.say
 	run.Folder, run.Continues, run.NewEnv = c.Out, continues, a.ownEnv
 	run.NumEnvs, run.NormalizeObservations, run.Data, run.elapsed = c.Online.NumEnvs, c.NormalizeObservations, in.Chosen, &a.step

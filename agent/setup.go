@@ -18,6 +18,8 @@ type Setup struct {
 	ObsSize int
 	// Transform holds the action space, and relates a batch's units to the log's. With a replay buffer it changes between steps.
 	Transform replay.Transform
+	// Network holds the keys that describe hidden layers.
+	Network Network
 	// Horizon is the number of steps over which schedules run. Extending a run does not change it: see [Setup.Progress].
 	Horizon int64
 	// Expected is the number of steps that this process is to take in all, as far as is known.

@@ -28,6 +28,7 @@ const referenceUpdates = 4
 // Each algorithm has a plain PyTorch version, testdata/reference/NAME.py, whose lines
 // "# case: continuous key=value ..." say how to run it. Both start from the same weights, take the
 // same batches and draw the same noise. Adam hides the size of a gradient, so its moments are compared too.
+// Each first case is run again with the keys that describe networks.
 func TestUpdatesMatchPyTorch(t *testing.T) {
 	dir, ours := t.TempDir(), map[string][]tensorfile.Tensor{}
 	for _, algorithm := range algos.All() {
@@ -38,7 +39,11 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 		require.NoError(t, err)
 		cases := regexp.MustCompile(`(?m)^# case: (.*)$`).FindAllStringSubmatch(string(source), -1)
 		require.NotEmpty(t, cases, algorithm.Name)
-		for i, line := range cases {
+		modern := cases[0][1] + " activation=gelu layer_norm=true residual=true weight_decay=3"
+		if _, has := agent.NewConfig(algorithm).Values()["actor_learning_rate"]; has {
+			modern += " actor_learning_rate=1e-3"
+		}
+		for i, line := range append(cases, []string{1: modern}) {
 			words, name := strings.Fields(line[1]), fmt.Sprintf("%s-%d", algorithm.Name, i)
 			c := suite.Case{Algorithm: algorithm, Discrete: words[0] == "discrete", Device: torch.CPU, WithData: true, Settings: words[1:]}
 			ours[name] = updateOurs(t, c, filepath.Join(dir, name+".start"))
@@ -91,6 +96,7 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 		}
 		batches.SetState(before)
 		start["noise"] = nn.StateDict{"": torch.From(s, run.Noise.State())}
+		start["dropout"] = nn.StateDict{"": torch.From(s, run.Generator("dropout").State())}
 
 		file, err := os.Create(path)
 		require.NoError(t, err)

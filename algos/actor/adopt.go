@@ -5,33 +5,26 @@ import (
 	"math"
 	"slices"
 
-	"github.com/forage-rl/forage/algos/internal/layers"
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
+	"github.com/forage-rl/forage/torch/nn"
 )
 
-// Describe implements [agent.Actor].
-func (a *Actor) Describe() ([]policy.Layer, policy.Head) {
-	head := a.head
-	if a.logStd.Defined() {
-		head.LogStd = a.logStd.Floats()
-	}
-	return layers.Of(a.Net), head
-}
-
-// Adopt returns the layers and the head of a policy in a learner's units, to stand in for a fresh
-// network with the wanted head. That decides only whether there is noise: a deviation that it has no
-// use for is dropped, and one that the policy lacks starts at 1.
-func Adopt(p *policy.Policy, space policy.ActionSpace, wanted policy.Head) ([]policy.Layer, policy.Head, error) {
-	own, head := slices.Clone(p.Layers), wanted
-	last := &own[len(own)-1]
+// Adopt returns the run's initial policy in a learner's units, owned by s, to stand in for a fresh one
+// with the wanted head. That decides only whether there is noise: a standard deviation that it has no use
+// for is dropped, and one that the policy lacks starts as the wanted head's, or else at 1. Dropout may be nil.
+func Adopt(s *torch.Scope, run *agent.Setup, wanted policy.Head, dropout *nn.Dropout) (*Policy, error) {
+	space, layers, head := run.Transform.Actions, slices.Clone(run.Init.Layers), wanted
+	last := &layers[len(layers)-1]
 	if last.Kind != policy.Linear {
-		return nil, head, fmt.Errorf("its last layer is %s, but only a policy that ends in a linear one can be trained", last.Kind)
+		return nil, fmt.Errorf("init: its last layer is %s, but only a policy that ends in a linear one can be trained", last.Kind)
 	}
-	last.Weight, last.Bias = slices.Clone(last.Weight), append(make([]float32, 0, last.Out), last.Bias...)[:last.Out]
+	resize(last, last.Out) // The run's policy keeps its weights as they are.
 	if !space.Discrete() {
-		head = p.Head
+		head = run.Init.Head
 		head.LogStd = slices.Clone(head.LogStd)
 		if head.Output == policy.Clip {
 			toUnitActions(last, &head, space)
@@ -39,26 +32,27 @@ func Adopt(p *policy.Policy, space policy.ActionSpace, wanted policy.Head) ([]po
 		switch {
 		case wanted.LogStd == nil && !wanted.LogStdOutput:
 			head = policy.Head{Output: head.Output, MeanLimit: head.MeanLimit}
-		case !p.Stochastic():
+		case !run.Init.Stochastic():
 			fresh := Gaussian(space.Size())
 			fresh.Output, fresh.MeanLimit, fresh.NoiseAfterTanh = head.Output, head.MeanLimit, head.Output == policy.TanhRescale
+			copy(fresh.LogStd, wanted.LogStd)
 			head = fresh
 		}
 	}
-	last.Out = outputsOf(head, space)
-	// Outputs that the policy lacks start at zero: a constrained head then allows every choice.
-	resize := func(values []float32, n int) []float32 { return slices.Concat(values, make([]float32, n))[:n] }
-	last.Weight, last.Bias = resize(last.Weight, last.Out*last.In), resize(last.Bias, last.Out)
-	return own, head, nil
+	resize(last, outputsOf(head, space)) // With zeros for the outputs that it lacks, a constrained head allows every choice.
+	net, err := network.FromLayers(s, run.ObsSize, layers, dropout)
+	if err != nil {
+		return nil, fmt.Errorf("init: %w", err)
+	}
+	return NewPolicy(s, net, head), nil
 }
 
-// adopt makes the actor's network and head those of a policy.
-func (a *Actor) adopt(s *torch.Scope, p *policy.Policy) error {
-	own, head, err := Adopt(p, a.space, a.head)
-	if a.head = head; err == nil {
-		a.Net, err = layers.MLP(s, a.run.Weights, own)
-	}
-	return err
+// resize gives a linear layer weights of its own for so many outputs. New ones are zero.
+func resize(l *policy.Layer, outputs int) {
+	weight, bias := make([]float32, outputs*l.In), make([]float32, outputs)
+	copy(weight, l.Weight)
+	copy(bias, l.Bias)
+	l.Out, l.Weight, l.Bias = outputs, weight, bias
 }
 
 // toUnitActions rewrites a last layer that gives actions in their own units to give them in [-1, 1].

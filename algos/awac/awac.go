@@ -6,6 +6,8 @@
 package awac
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -28,13 +30,14 @@ var Algorithm = agent.Algorithm{
 
 // Config holds AWAC's settings.
 type Config struct {
-	Hidden       []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
-	BatchSize    int     `key:"batch_size" help:"transitions in an update" min:"1"`
-	LearningRate float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
-	Discount     float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
-	TargetRate   float64 `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
-	Lambda       float64 `key:"lambda" help:"λ: the advantage that multiplies an action's weight by e; more keeps closer to the data" above:"0"`
-	MaxWeight    float64 `key:"max_weight" help:"the most weight that one action gets" above:"0"`
+	Hidden            []int    `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize         int      `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate      float64  `key:"learning_rate" help:"Adam's step size" above:"0"`
+	ActorLearningRate *float64 `key:"actor_learning_rate" help:"that of the actor alone (null: the same)" above:"0"`
+	Discount          float64  `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate        float64  `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
+	Lambda            float64  `key:"lambda" help:"λ: the advantage that multiplies an action's weight by e; more keeps closer to the data" above:"0"`
+	MaxWeight         float64  `key:"max_weight" help:"the most weight that one action gets" above:"0"`
 }
 
 type learner struct {
@@ -50,7 +53,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	// The Gaussian has no tanh. Its samples and its mean are clipped to the bounds.
 	head := actor.Gaussian(run.Transform.Actions.Size())
 	head.Output, head.NoiseAfterTanh = policy.RescaleClip, false
-	pi, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: head, Rate: c.LearningRate})
+	pi, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: head, Rate: *cmp.Or(c.ActorLearningRate, &c.LearningRate)})
 	if err != nil {
 		return nil, err
 	}

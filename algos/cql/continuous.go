@@ -1,12 +1,14 @@
 package cql
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/algos/soft"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
@@ -25,10 +27,10 @@ type continuous struct {
 }
 
 func newContinuous(s *torch.Scope, run *agent.Setup, c *Config) (agent.Learner, error) {
-	actorRate := valueOr(c.ActorLearningRate, c.LearningRate/10)
+	actorRate := *cmp.Or(c.ActorLearningRate, new(c.LearningRate/10))
 	core, err := soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: actorRate, Init: narrowStart},
-		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate, Init: actor.Orthogonal(math.Sqrt2, 0.01)},
+		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate, Init: network.Orthogonal(math.Sqrt2, 0.01)},
 		Entropy: c.Entropy, TemperatureRate: actorRate,
 	})
 	if err != nil {
@@ -69,7 +71,7 @@ func (l *continuous) update(*torch.Scope) agent.Stats {
 		gaps = gaps.AtLeast(*l.cfg.MinGap)
 	}
 	criticLoss, gap := loss.EnsembleMSE(q, y), gaps.Mean()
-	penalty := gaps.Mean(-1).Sum().Times(valueOr(l.cfg.Weight, 10))
+	penalty := gaps.Mean(-1).Sum().Times(*cmp.Or(l.cfg.Weight, new(10.0)))
 	if l.cfg.TargetGap != nil {
 		penalty = penalty.Mul(l.tuneMultiplier(gap.Detach()))
 	}

@@ -48,10 +48,3 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	}
 	return newContinuous(s, run, c)
 }
-
-func valueOr(setting *float64, otherwise float64) float64 {
-	if setting == nil {
-		return otherwise
-	}
-	return *setting
-}

@@ -1,6 +1,8 @@
 package cql
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -21,7 +23,7 @@ func newDiscrete(s *torch.Scope, run *agent.Setup, c *Config) (agent.Learner, er
 func (c *Config) updateDiscrete(net *critic.Greedy, b replay.Batch) agent.Stats {
 	q := net.Q(b.Obs)
 	criticLoss, gap := loss.Huber(q.Pick(b.Action), net.TDTarget(b)), discreteGap(q, b.Action)
-	net.Policy.Minimize(criticLoss.AddScaled(valueOr(c.Weight, 1), gap))
+	net.Policy.Minimize(criticLoss.AddScaled(*cmp.Or(c.Weight, new(1.0)), gap))
 	return agent.Stats{"critic_loss": criticLoss, "gap": gap}
 }
 

@@ -6,18 +6,19 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 	"github.com/forage-rl/forage/torch/optim"
 )
 
-// Config describes a new critic.
+// Config describes a new critic. The run's keys decide the rest of its hidden layers.
 type Config struct {
 	Hidden    []int
 	Members   int
-	LayerNorm bool
-	Rate      float64    // Adam's
-	Init      actor.Init // if set, it redraws the first weights
+	LayerNorm bool         // even if the run's other networks have none
+	Rate      float64      // Adam's
+	Init      network.Init // if set, it redraws the first weights
 }
 
 // Critic is E networks Q(s, a), with their targets and their optimiser. For continuous actions, Net
@@ -31,13 +32,14 @@ type Critic struct {
 // New returns a critic owned by s, whose target starts as a copy.
 func New(s *torch.Scope, run *agent.Setup, config Config) *Critic {
 	actions := run.Transform.Actions
-	shape := nn.MLPConfig{Inputs: run.ObsSize, Hidden: config.Hidden, Outputs: actions.Choices, Members: config.Members, LayerNorm: config.LayerNorm}
+	shape := network.Shape(run, run.ObsSize, config.Hidden, actions.Choices)
+	shape.Members, shape.LayerNorm = config.Members, shape.LayerNorm || config.LayerNorm
 	if !actions.Discrete() {
 		shape.Inputs += actions.Size()
 	}
 	net := nn.NewMLP(s, run.Weights, shape)
 	config.Init.Apply(s, net, run.Weights)
-	return &Critic{Net: net, Target: net.Clone(s), Optimizer: optim.NewAdam(s, optim.AdamConfig{Rate: config.Rate}, net)}
+	return &Critic{Net: net, Target: net.Clone(s), Optimizer: network.NewAdam(s, run, config.Rate, net)}
 }
 
 func values(net *nn.MLP, obs, action torch.Tensor) torch.Tensor {

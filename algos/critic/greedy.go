@@ -29,7 +29,7 @@ type Greedy struct {
 	Policy *actor.Actor
 
 	cfg    GreedyConfig
-	target *actor.Actor
+	target *actor.Policy
 	learn  *torch.Step
 }
 
@@ -65,7 +65,7 @@ func (c *Greedy) Update(number int64) {
 	c.Policy.Schedule(number)
 	c.learn.Run()
 	if (number+1)%c.cfg.TargetEvery == 0 {
-		c.target.MoveToward(c.Policy, c.cfg.TargetRate)
+		nn.MoveToward(c.target, c.Policy, c.cfg.TargetRate)
 	}
 }
 

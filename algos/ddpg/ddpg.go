@@ -27,9 +27,5 @@ type Config td3.Config
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	l, err := c.NewUpdate(s, run, td3.Variant{Critics: 1})
-	if err != nil {
-		return nil, err
-	}
-	return c.Play(s, run, l, offpolicy.Noisy(run, l.Actor(), c.ExplorationNoise))
+	return (*td3.Config)(c).WithCritics(s, run, 1)
 }

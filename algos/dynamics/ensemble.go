@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -49,9 +50,9 @@ type Ensemble struct {
 	predicted int // D
 
 	net                  *nn.MLP
-	shift, scale         torch.Tensor // of the joined observation and action
-	maxLogVar, minLogVar nn.Parameter // [D], shared by the members
-	elites               torch.Tensor // int64 [K]
+	inputs               *network.Normalizer // of the joined observation and action
+	maxLogVar, minLogVar nn.Parameter        // [D], shared by the members
+	elites               torch.Tensor        // int64 [K]
 
 	optimizer *optim.Adam
 	decay     torch.Tensor // for each of a member's parameters
@@ -87,7 +88,7 @@ func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, subject Subjec
 		shape.Outputs++
 	}
 	g := s.HostGenerator(torch.SeedFor(m.seed, "model weights"))
-	m.net, m.shift, m.scale = nn.NewMLP(s, g, shape), s.Zeros(inputs), s.Full(1, inputs)
+	m.net, m.inputs = nn.NewMLP(s, g, shape), network.NewNormalizer(s, minVariance, inputs)
 	m.maxLogVar, m.minLogVar = nn.NewParameter(s, 0.5, d), nn.NewParameter(s, -10, d)
 	m.elites = s.Make(func(s *torch.Scope) torch.Tensor { return s.Arange(c.Elites).To(torch.Int64) })
 
@@ -122,7 +123,7 @@ func (p Prediction) Std() torch.Tensor { return p.LogVar.Times(0.5).Exp() }
 
 // Predict takes B observations and actions, or [E,B,·] to give each member its own. It records gradients.
 func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
-	out, d := m.net.Forward(torch.Cat(-1, obs, action).Sub(m.shift).Div(m.scale)), m.predicted
+	out, d := m.net.Forward(m.inputs.Apply(torch.Cat(-1, obs, action))), m.predicted
 	// The bounds are soft and learned, so that a member cannot claim any certainty far from its data.
 	logVar := m.maxLogVar.Sub(m.maxLogVar.Sub(out.Narrow(-1, d, d)).Softplus())
 	p.Mean, p.LogVar = out.Narrow(-1, 0, d), m.minLogVar.Add(logVar.Sub(m.minLogVar.Tensor).Softplus())
@@ -199,7 +200,7 @@ func (m *Ensemble) weights() torch.Tensor { return m.net.Parameters()[0].Detach(
 func (m *Ensemble) fitted() nn.Group {
 	return nn.Group{
 		"": m.net, "max_log_var": m.maxLogVar, "min_log_var": m.minLogVar,
-		"inputs": nn.StateDict{"shift": m.shift, "scale": m.scale}, "elites": nn.StateDict{"": m.elites},
+		"inputs": nn.StateDict{"shift": m.inputs.Shift, "scale": m.inputs.Scale}, "elites": nn.StateDict{"": m.elites},
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/forage-rl/forage/algos/internal/running"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/torch"
 )
@@ -43,6 +42,8 @@ const (
 	minBatches     = 50
 	batchesAtATime = 100
 	minImprovement = 0.01
+	// An input whose standard deviation is below leastSpread counts as constant, and keeps its units.
+	leastSpread, minVariance = 1e-5, 1e-12
 )
 
 // holdout picks one row from every stride-th block of five. As a buffer grows, the stride doubles,
@@ -105,16 +106,17 @@ func (m *Ensemble) begin(s *torch.Scope) {
 	for i := range m.errors {
 		m.errors[i] = math.Inf(1)
 	}
-	moments, all := running.New(s, 1e-12, m.shift.Len()), s.Arange(buffer.Len()).To(torch.Int64)
+	m.inputs.Forget()
+	all := s.Arange(buffer.Len()).To(torch.Int64)
 	for at := 0; at < buffer.Len(); at += rowsAtATime {
 		s.With(func(s *torch.Scope) {
 			n := min(rowsAtATime, buffer.Len()-at)
 			b := m.transitions(all.Narrow(0, at, n))
-			moments.Absorb(torch.Cat(1, b.Obs, b.Action), s.Full(1, n))
+			m.inputs.Absorb(torch.Cat(1, b.Obs, b.Action), s.Full(1, n))
 		})
 	}
-	m.shift.Set(moments.Shift)
-	m.scale.Set(moments.Scale.Where(moments.Scale.Above(1e-5), s.Full(1))) // an input that never varies keeps its units
+	scale := m.inputs.Scale
+	scale.Set(scale.Where(scale.Above(leastSpread), s.Full(1)))
 }
 
 // drawRows returns a batch for each member, from its own bootstrap resample of the training rows.

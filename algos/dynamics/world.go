@@ -119,7 +119,7 @@ func (w *World) imagine(s *torch.Scope) {
 		reward = reward.Sub(w.cfg.Penalty(p))
 	}
 	// A comparison with NaN is false, so a row that is not finite is not sound either.
-	sound := next.Sub(m.shift.Narrow(0, 0, o)).Div(m.scale.Narrow(0, 0, o)).Abs().Max(1).Below(runaway).Mul(reward.Abs().Below(math.MaxFloat32))
+	sound := next.Sub(m.inputs.Shift.Narrow(0, 0, o)).Div(m.inputs.Scale.Narrow(0, 0, o)).Abs().Max(1).Below(runaway).Mul(reward.Abs().Below(math.MaxFloat32))
 	goesOn := sound.Mul(ended.Not())
 	next, reward = next.Where(sound.Unsqueeze(1), w.obs), reward.Finite()
 

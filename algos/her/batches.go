@@ -139,5 +139,5 @@ func (l *learner) imagine(obs torch.Tensor) (action, next torch.Tensor) {
 func (l *learner) absorb(s *torch.Scope) {
 	const rows = 256
 	b := l.hindsight(l.realRows(s, rows))
-	l.moments.Absorb(torch.Cat(0, b.Obs, b.NextObs), s.Full(1, 2*rows))
+	l.normalizer.Absorb(torch.Cat(0, b.Obs, b.NextObs), s.Full(1, 2*rows))
 }

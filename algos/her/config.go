@@ -42,14 +42,15 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 
 // Config holds the settings of both.
 type Config struct {
-	Hidden        []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
-	BatchSize     int     `key:"batch_size" help:"transitions in an update" min:"1"`
-	LearningRate  float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
-	Discount      float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" below:"1"`
-	TargetRate    float64 `key:"target_rate" help:"share of the way that the targets move after each round" above:"0" max:"1"`
-	ActionPenalty float64 `key:"action_penalty" help:"weight of the mean square of the actor's actions" min:"0"`
-	RandomShare   float64 `key:"random_share" help:"ε: the chance of a uniform action in exploration" min:"0" max:"1"`
-	Noise         float64 `key:"exploration_noise" help:"deviation of the noise on the others, in half-widths of the bounds" min:"0"`
+	Hidden            []int    `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize         int      `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate      float64  `key:"learning_rate" help:"Adam's step size" above:"0"`
+	ActorLearningRate *float64 `key:"actor_learning_rate" help:"that of the actor alone (null: the same)" above:"0"`
+	Discount          float64  `key:"discount" help:"γ, the weight of the next step's value" min:"0" below:"1"`
+	TargetRate        float64  `key:"target_rate" help:"share of the way that the targets move after each round" above:"0" max:"1"`
+	ActionPenalty     float64  `key:"action_penalty" help:"weight of the mean square of the actor's actions" min:"0"`
+	RandomShare       float64  `key:"random_share" help:"ε: the chance of a uniform action in exploration" min:"0" max:"1"`
+	Noise             float64  `key:"exploration_noise" help:"deviation of the noise on the others, in half-widths of the bounds" min:"0"`
 
 	Epochs         int    `key:"epochs" help:"unless --steps is given, train for this many" min:"1" resume:"free"`
 	Cycles         int    `key:"cycles" help:"cycles in an epoch; unless eval.every is given, a test ends each" min:"1"`

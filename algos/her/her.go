@@ -6,13 +6,14 @@
 package her
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/internal/running"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
@@ -26,10 +27,11 @@ type learner struct {
 	scope *torch.Scope
 	task  *envs.Goals
 
-	policy, policyTarget *actor.Actor
-	critic               *critic.Critic
-	moments              running.Normalizer
-	learn                *torch.Step
+	policy       *actor.Actor
+	policyTarget *actor.Policy
+	critic       *critic.Critic
+	normalizer   *network.Normalizer
+	learn        *torch.Step
 
 	real, imagined *replay.Ring
 	energies       []float32          // of the latest real episodes
@@ -46,18 +48,22 @@ type learner struct {
 	}
 }
 
+// Observations are divided by their standard deviation, but by no less than minDeviation, and then clipped.
+const minDeviation, observationClip = 0.01, 5
+
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
 	l := &learner{cfg: *c, run: run, scope: s, task: run.Task.Goals, sampling: run.Rand("relabelling"), goalDraws: run.Generator("batches")}
-	if l.policy, err = actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: c.LearningRate, Init: actor.Xavier}); err != nil {
+	actorRate := *cmp.Or(c.ActorLearningRate, &c.LearningRate)
+	if l.policy, err = actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: actor.Deterministic(), Rate: actorRate, Init: network.Xavier}); err != nil {
 		return nil, err
 	}
-	l.policyTarget, l.critic = l.policy.Target(s), critic.New(s, run, critic.Config{Hidden: c.Hidden, Members: 1, Rate: c.LearningRate, Init: actor.Xavier})
-	l.moments.Moments = running.New(s, 0.01*0.01, run.ObsSize)
+	l.policyTarget, l.critic = l.policy.Target(s), critic.New(s, run, critic.Config{Hidden: c.Hidden, Members: 1, Rate: c.LearningRate, Init: network.Xavier})
+	l.normalizer = network.NewNormalizer(s, minDeviation*minDeviation, run.ObsSize)
 	if run.Init != nil {
-		l.moments.Adopt(s, run.Init.Normalizer)
+		l.normalizer.Adopt(s, run.Init.Normalizer)
 	} else if run.NormalizeObservations {
-		l.moments.Clip = 5
+		l.normalizer.Clip = observationClip
 	}
 	if err := l.makeBuffers(s); err != nil {
 		return nil, err
@@ -73,7 +79,7 @@ func (l *learner) Update(number int64) {
 	l.next.Fill(float64(l.counts.Left))
 	l.learn.Run()
 	if (number+1)%int64(l.cfg.Updates) == 0 {
-		l.policyTarget.MoveToward(l.policy, l.cfg.TargetRate)
+		nn.MoveToward(l.policyTarget, l.policy, l.cfg.TargetRate)
 		l.critic.MoveTarget(l.cfg.TargetRate)
 	}
 }
@@ -81,7 +87,7 @@ func (l *learner) Update(number int64) {
 // update takes the actor's step first, so that both losses are those of the weights before either.
 func (l *learner) update(*torch.Scope) agent.Stats {
 	rows, o := l.batches.Rows(l.next).Squeeze(0), l.run.ObsSize
-	obs, nextObs := l.moments.Apply(rows.Narrow(1, 0, o)), l.moments.Apply(rows.Narrow(1, o, o))
+	obs, nextObs := l.normalizer.Apply(rows.Narrow(1, 0, o)), l.normalizer.Apply(rows.Narrow(1, o, o))
 	logged, reward := rows.Narrow(1, 2*o, l.run.Transform.Actions.Size()), rows.Select(1, -1)
 
 	action := l.policy.Forward(obs).Mode()
@@ -100,7 +106,7 @@ func target(reward, next torch.Tensor, discount float64) torch.Tensor {
 func possible(q torch.Tensor, discount float64) torch.Tensor { return q.Clamp(-1/(1-discount), 0) }
 
 // Normalizer implements [agent.Normalizing].
-func (l *learner) Normalizer() policy.Normalizer { return l.moments.Describe() }
+func (l *learner) Normalizer() policy.Normalizer { return l.normalizer.Describe() }
 
 // figures counts the cycles from 1 within each epoch, as of the last one that has ended.
 func (l *learner) figures() map[string]float64 {
@@ -116,7 +122,7 @@ func (l *learner) Actor() agent.Actor { return l.policy }
 
 func (l *learner) State() agent.State {
 	state := l.critic.LearnerState(l.policy)
-	state.Networks["actor_target"], state.Networks["actor_normalizer"] = l.policyTarget, l.moments
+	state.Networks["actor_target"], state.Networks["actor_normalizer"] = l.policyTarget, l.normalizer
 	state.Rest["batches"], state.Host = nn.StateDict{"": l.batches}, map[string]any{"counts": &l.counts, "energies": &l.energies}
 	l.imagined.AddState(state.Host, "replay.imagined.")
 	l.addState(state.Host)

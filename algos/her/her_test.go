@@ -53,9 +53,9 @@ func TestTheTargetKeepsToPossibleReturns(t *testing.T) {
 func TestTheNormalizer(t *testing.T) {
 	trained(t, "steps=0", "", func(s *torch.Scope, l *learner) {
 		probe := s.Floats([]float32{10, 7.02, 2, 0}, 1, 4)
-		assert.Equal(t, []float32{5, 5, 2, 0}, l.moments.Apply(probe).Floats())
-		l.moments.Absorb(s.Floats([]float32{1, 7, 1, 0, 3, 7, 3, 0}, 2, 4), s.Full(1, 2))
-		assert.InDeltaSlice(t, []float32{5, 2, 0, 0}, l.moments.Apply(probe).Floats(), 1e-4)
+		assert.Equal(t, []float32{5, 5, 2, 0}, l.normalizer.Apply(probe).Floats())
+		l.normalizer.Absorb(s.Floats([]float32{1, 7, 1, 0, 3, 7, 3, 0}, 2, 4), s.Full(1, 2))
+		assert.InDeltaSlice(t, []float32{5, 2, 0, 0}, l.normalizer.Apply(probe).Floats(), 1e-4)
 	})
 }
 
@@ -73,13 +73,13 @@ func TestEverySwitchCountsAndResumesExactly(t *testing.T) {
 
 func TestImaginingChangesNothingReal(t *testing.T) {
 	result := trained(t, "epochs=2 cycles=2", "", func(s *torch.Scope, l *learner) {
-		moments, branches := nn.Save(s, l.moments), l.imagined.Len()
+		moments, branches := nn.Save(s, l.normalizer), l.imagined.Len()
 		assert.Equal(t, 70*3, branches, "a generation for each episode from the end of the warm-up")
 		l.counts.Branched--
 		_, err := l.prepare(0)
 		require.NoError(t, err)
 		assert.Equal(t, []int{branches + 10*3, 8, 40}, []int{l.imagined.Len(), l.real.Episodes(), l.real.Len()})
-		assert.Equal(t, moments, nn.Save(s, l.moments))
+		assert.Equal(t, moments, nn.Save(s, l.normalizer))
 	})
 	assert.Equal(t, []float64{40, 2, 2}, []float64{float64(result.Steps), result.Figures["epoch"], result.Figures["cycle"]})
 }

@@ -53,7 +53,7 @@ func row(values []float32, rows, index int) []float32 {
 
 // explore tosses a coin for each row: a uniform action, or the policy's with noise.
 func (l *learner) explore(obs torch.Tensor, g *torch.Generator) torch.Tensor {
-	action := l.policy.Act(l.moments.Apply(obs))
+	action := l.policy.Act(l.normalizer.Apply(obs))
 	shape := action.Shape()
 	noisy := action.AddScaled(l.cfg.Noise, g.Normal(shape...)).Clamp(-1, 1)
 	return g.Uniform(-1, 1, shape...).Where(g.Uniform(0, 1, shape[0], 1).Below(l.cfg.RandomShare), noisy)
@@ -213,7 +213,7 @@ func (l *learner) start(seed uint64) (obs []float32, err error) {
 
 func (l *learner) values(rows []float32) (values []float32) {
 	l.scope.With(func(s *torch.Scope) {
-		obs := l.moments.Apply(s.Floats(rows, len(rows)/l.run.ObsSize, l.run.ObsSize))
+		obs := l.normalizer.Apply(s.Floats(rows, len(rows)/l.run.ObsSize, l.run.ObsSize))
 		values = possible(l.critic.Net.Eval(obs, l.policy.Act(obs)), l.cfg.Discount).Floats()
 	})
 	return values

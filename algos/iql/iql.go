@@ -9,10 +9,13 @@
 package iql
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -32,16 +35,17 @@ var Algorithm = agent.Algorithm{
 
 // Config holds IQL's settings.
 type Config struct {
-	Hidden        []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
-	BatchSize     int     `key:"batch_size" help:"transitions in an update" min:"1"`
-	LearningRate  float64 `key:"learning_rate" help:"Adam's step size" above:"0"`
-	Discount      float64 `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
-	TargetRate    float64 `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
-	Expectile     float64 `key:"expectile" help:"τ: 0.5 values the logged actions as they are, and more favours the better ones" above:"0" below:"1"`
-	Beta          float64 `key:"beta" help:"β: how sharply the policy favours good actions; it is relative to the rewards' scale" min:"0"`
-	MaxWeight     float64 `key:"max_weight" help:"the most weight that one action gets" above:"0"`
-	Deterministic bool    `key:"deterministic" help:"continuous actions: fit the policy by squared error, with no deviation"`
-	CosineDecay   bool    `key:"cosine_decay" help:"decay the actor's rate to zero over schedule_steps"`
+	Hidden            []int    `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize         int      `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate      float64  `key:"learning_rate" help:"Adam's step size" above:"0"`
+	ActorLearningRate *float64 `key:"actor_learning_rate" help:"that of the actor alone (null: the same)" above:"0"`
+	Discount          float64  `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate        float64  `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
+	Expectile         float64  `key:"expectile" help:"τ: 0.5 values the logged actions as they are, and more favours the better ones" above:"0" below:"1"`
+	Beta              float64  `key:"beta" help:"β: how sharply the policy favours good actions; it is relative to the rewards' scale" min:"0"`
+	MaxWeight         float64  `key:"max_weight" help:"the most weight that one action gets" above:"0"`
+	Deterministic     bool     `key:"deterministic" help:"continuous actions: fit the policy by squared error, with no deviation"`
+	CosineDecay       bool     `key:"cosine_decay" help:"decay the actor's rate to zero over schedule_steps"`
 }
 
 type learner struct {
@@ -60,14 +64,15 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if c.Deterministic {
 		head = actor.Deterministic()
 	}
-	policy, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: head, Rate: c.LearningRate, Cosine: c.CosineDecay})
+	actorRate := *cmp.Or(c.ActorLearningRate, &c.LearningRate)
+	policy, err := actor.New(s, run, actor.Config{Hidden: c.Hidden, Head: head, Rate: actorRate, Cosine: c.CosineDecay})
 	if err != nil {
 		return nil, err
 	}
 	l := &learner{cfg: *c, run: run, policy: policy}
 	l.critic = critic.New(s, run, critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate})
-	l.value = nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: run.ObsSize, Hidden: c.Hidden})
-	l.valueOpt = optim.NewAdam(s, optim.AdamConfig{Rate: c.LearningRate}, l.value)
+	l.value = network.NewMLP(s, run, run.ObsSize, c.Hidden, 0)
+	l.valueOpt = network.NewAdam(s, run, c.LearningRate, l.value)
 	l.learn = run.Step("iql", l.update)
 	return l, nil
 }

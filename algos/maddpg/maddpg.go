@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -21,7 +22,8 @@ import (
 )
 
 type player struct {
-	policy, policyTarget *actor.Actor
+	policy               *actor.Actor
+	policyTarget         *actor.Policy
 	critic, criticTarget *nn.MLP // [B,H]
 	optimizer            *optim.Adam
 }
@@ -53,8 +55,8 @@ func (c *Config) newLearner(s *torch.Scope, run *agent.Setup) (*learner, error) 
 		if err != nil {
 			return nil, err
 		}
-		critic := nn.NewMLP(s, run.Weights, nn.MLPConfig{Inputs: inputs, Hidden: c.Hidden, Outputs: c.Heads})
-		l.players = append(l.players, &player{policy, policy.Target(s), critic, critic.Clone(s), optim.NewAdam(s, optim.AdamConfig{Rate: c.LearningRate}, critic)})
+		critic := network.NewMLP(s, run, inputs, c.Hidden, c.Heads)
+		l.players = append(l.players, &player{policy, policy.Target(s), critic, critic.Clone(s), network.NewAdam(s, run, c.LearningRate, critic)})
 	}
 	l.identity = s.Eye(max(1, l.choices))
 	l.learn = run.Step("maddpg", l.update)
@@ -96,7 +98,7 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 		stats[fmt.Sprintf("player%d/critic_loss", i)], stats[fmt.Sprintf("player%d/policy_loss", i)] = criticLoss, policyLoss
 	}
 	for _, p := range l.players {
-		p.policyTarget.MoveToward(p.policy, c.TargetRate)
+		nn.MoveToward(p.policyTarget, p.policy, c.TargetRate)
 		p.criticTarget.MoveToward(p.critic, c.TargetRate)
 	}
 	return stats

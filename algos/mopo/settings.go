@@ -1,6 +1,8 @@
 package mopo
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -48,10 +50,7 @@ func (c *Settings) TakesModelIn(units replay.Transform) bool { return c.Model.Ta
 
 // NewParts returns the networks and the world that feeds them, owned by s. The penalty may be nil.
 func (c *Settings) NewParts(s *torch.Scope, run *agent.Setup, penalty func(dynamics.Prediction) torch.Tensor) (*soft.Core, *dynamics.World, error) {
-	actorRate := c.LearningRate / 3
-	if c.ActorLearningRate != nil {
-		actorRate = *c.ActorLearningRate
-	}
+	actorRate := *cmp.Or(c.ActorLearningRate, new(c.LearningRate/3))
 	core, err := soft.New(s, run, soft.Config{
 		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-5, 2), Rate: actorRate, Cosine: true},
 		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/envs/overcooked"
+	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Algorithm is "ppo". Its defaults are Stable-Baselines3's, with observations and values normalised.
@@ -12,6 +13,7 @@ var Algorithm = agent.Algorithm{
 	Name: "ppo", Summary: "proximal policy optimisation", Continuous: true, Discrete: true, Online: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Log.Every, run.Eval.Every, run.Checkpoint.Every = 10_000, 50_000, 100_000
+		run.Network.Activation = nn.Tanh
 		return defaults()
 	},
 	Presets: map[string][]string{"imitate": imitate, "imitate-published": slices.Concat(imitate, []string{
@@ -28,7 +30,7 @@ var MultiAgent = agent.Algorithm{
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Log.Every, run.Eval.Every, run.Checkpoint.Every, run.Online.NumEnvs = 10_000, 100_000, 100_000, 16
 		c := defaults()
-		c.CriticInput, c.Activation, c.RolloutSteps, c.BatchSize, c.LearningRate = "state", "relu", 200, 0, 5e-4
+		c.CriticInput, c.RolloutSteps, c.BatchSize, c.LearningRate = "state", 200, 0, 5e-4
 		c.EntropyWeight, c.ValueClip, c.HuberDelta, c.MaxGradientNorm, c.JointClip = 0.01, 0.2, 10, 10, false
 		return c
 	},
@@ -39,8 +41,6 @@ var MultiAgent = agent.Algorithm{
 type Config struct {
 	Hidden         []int   `key:"hidden" help:"widths of the hidden layers" min:"1"`
 	CriticHidden   []int   `key:"critic_hidden" help:"the critic's (none: as hidden)" min:"1"`
-	Activation     string  `key:"activation" help:"after each hidden layer" choices:"tanh|relu|elu|silu|gelu"`
-	LayerNorm      bool    `key:"layer_norm" help:"a LayerNorm after each activation"`
 	Recurrent      string  `key:"recurrent" help:"a layer with memory after the hidden ones, in the actor and the critic" choices:"none|gru|lstm"`
 	RecurrentSize  int     `key:"recurrent_size" help:"its width" min:"1"`
 	SequenceLength int     `key:"sequence_length" help:"steps that a gradient flows back through it; must divide rollout_steps" min:"1"`
@@ -82,7 +82,7 @@ type Config struct {
 
 func defaults() *Config {
 	return &Config{
-		Hidden: []int{64, 64}, Activation: "tanh", Recurrent: "none", RecurrentSize: 64, SequenceLength: 8, CriticInput: "observation",
+		Hidden: []int{64, 64}, Recurrent: "none", RecurrentSize: 64, SequenceLength: 8, CriticInput: "observation",
 		Orthogonal: true, HeadGain: 0.01, LearnStd: true,
 		RolloutSteps: 2048, Epochs: 10, BatchSize: 64,
 		Discount: 0.99, Lambda: 0.95, BootstrapTimeLimits: true, NormalizeAdvantages: true, NormalizeValues: true, ObservationClip: 10,

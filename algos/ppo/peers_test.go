@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/internal/running"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/internal/mpi"
 	"github.com/forage-rl/forage/internal/testenv"
@@ -46,7 +46,7 @@ func TestTwoHalvesOfAMinibatchGiveTheWholesGradient(t *testing.T) {
 			assert.Greater(t, l.minibatch(s)["gradient_norm"].Item(), 0.05)
 			means = nn.Save(s, nn.StateDict{"actor": l.actorOpt.State()["0.mean"].Times(10), "critic": l.criticOpt.State()["0.mean"].Times(10)})
 
-			moments, part := running.New(s, 1e-8), [][]float32{{1}, {2, 3}}[world.Rank()]
+			moments, part := network.NewNormalizer(s, 1e-8), [][]float32{{1}, {2, 3}}[world.Rank()]
 			if moments.Absorb(s.Floats(part), s.Full(1, len(part))); peers != nil {
 				assert.InDeltaSlice(t, []float64{2, 2.0 / 3}, []float64{moments.Shift.Item(), moments.Scale.Square().Item()}, 1e-6)
 			}

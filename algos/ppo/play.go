@@ -5,7 +5,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/internal/layers"
+	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -24,13 +25,13 @@ type player struct {
 // hostWork is the number of multiplications in a step below which Go is quicker than a call to libtorch.
 const hostWork = 200_000
 
-func newPlayer(s *torch.Scope, run *agent.Setup, p *policyNet) player {
-	work, plain := 0, p.head.Output != policy.TanhRescale && p.net.StateSize() == 0
-	for _, weights := range p.net.Parameters() {
+func newPlayer(s *torch.Scope, run *agent.Setup, p *actor.Policy) player {
+	work, plain := 0, p.Head.Output != policy.TanhRescale && p.Net.StateSize() == 0
+	for _, weights := range p.Net.Parameters() {
 		work += run.Rows() * weights.Len()
 	}
 	return player{
-		drawn: make([]float32, run.Rows()*run.Transform.Actions.Size()), memory: s.Zeros(run.Rows(), p.net.StateSize()),
+		drawn: make([]float32, run.Rows()*run.Transform.Actions.Size()), memory: s.Zeros(run.Rows(), p.Net.StateSize()),
 		onHost: plain && work < hostWork, rng: run.Rand("actions"),
 	}
 }
@@ -43,7 +44,7 @@ func (l *learner) Choose(v *envs.Vector, actions []float32) {
 		l.scope.With(func(s *torch.Scope) { l.drawOnDevice(s, v) })
 	}
 	copy(actions, l.drawn)
-	if head := &l.policy.head; head.Output == policy.TanhRescale && !head.NoiseAfterTanh {
+	if head := &l.policy.Head; head.Output == policy.TanhRescale && !head.NoiseAfterTanh {
 		for i, x := range actions {
 			actions[i] = float32(math.Tanh(float64(x)))
 		}
@@ -51,8 +52,8 @@ func (l *learner) Choose(v *envs.Vector, actions []float32) {
 }
 
 func (l *learner) drawOnDevice(s *torch.Scope, v *envs.Vector) {
-	rows, memory, mask := l.run.Rows(), layers.Memory{State: l.memory}, torch.Tensor{}
-	if l.policy.net.StateSize() > 0 {
+	rows, memory, mask := l.run.Rows(), network.Memory{State: l.memory}, torch.Tensor{}
+	if l.policy.Net.StateSize() > 0 {
 		keep := make([]float32, rows)
 		for row := range keep {
 			if !v.Starting(row / l.run.Task.NumAgents()) {
@@ -64,13 +65,11 @@ func (l *learner) drawOnDevice(s *torch.Scope, v *envs.Vector) {
 	if masks := v.Masks(); len(masks) > 0 {
 		mask = torch.From(s, masks, rows, len(masks)/rows)
 	}
-	s.NoGrad(func() {
-		outputs, states := l.policy.net.Forward(l.policy.moments.Apply(s.Floats(v.Observations(), rows, l.run.ObsSize)), memory)
-		if states.Defined() {
-			l.memory.Set(states)
-		}
-		l.drawn = l.policy.distribution(outputs, mask).Sample(l.run.Noise).Floats()
-	})
+	outputs, states := l.actor.eval(memory, s.Floats(v.Observations(), rows, l.run.ObsSize))
+	if states.Defined() {
+		l.memory.Set(states)
+	}
+	l.drawn = l.distribution(outputs, mask).Sample(l.run.Noise).Floats()
 }
 
 func (l *learner) drawOnHost(v *envs.Vector) {

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/internal/layers"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -58,18 +58,18 @@ type table struct {
 // maxValues keeps the sizes from overflowing.
 const maxValues = 1 << 56
 
-func (c *Config) newTable(s *torch.Scope, run *agent.Setup, policy, critic *network) (*table, error) {
+func (c *Config) newTable(s *torch.Scope, run *agent.Setup, actor, critic *side) (*table, error) {
 	t, space := &table{width: run.Rows(), length: 1}, run.Transform.Actions
 	const bytesPerValue = 4
-	values := float64(c.RolloutSteps) * float64(t.width) * float64(policy.inputs+2*critic.inputs)
+	values := float64(c.RolloutSteps) * float64(t.width) * float64(actor.inputs+2*critic.inputs)
 	if values > maxValues {
 		return nil, fmt.Errorf("a rollout would hold %.3g numbers; lower rollout_steps or num_envs", values)
 	}
 	s.Reserve(bytesPerValue * int64(values)) // as it is collected
 	n, all := c.RolloutSteps*t.width, &t.all
-	if policy.net.StateSize()+critic.net.StateSize() > 0 {
+	if actor.net.StateSize()+critic.net.StateSize() > 0 {
 		t.length, all.keep = c.SequenceLength, s.Zeros(n)
-		all.actorState, all.criticState = s.Zeros(n, policy.net.StateSize()), s.Zeros(n, critic.net.StateSize())
+		all.actorState, all.criticState = s.Zeros(n, actor.net.StateSize()), s.Zeros(n, critic.net.StateSize())
 	}
 	switch {
 	case c.RolloutSteps%t.length != 0:
@@ -87,7 +87,7 @@ func (c *Config) newTable(s *torch.Scope, run *agent.Setup, policy, critic *netw
 		return s.Make(func(s *torch.Scope) torch.Tensor { return s.Zeros(shape...).To(dtype) })
 	}
 	t.rows, all.steps = zeros(torch.Int64, t.sequences*t.length), c.RolloutSteps
-	all.obs, all.view = s.Zeros(n, policy.inputs), s.Zeros(n, critic.inputs)
+	all.obs, all.view = s.Zeros(n, actor.inputs), s.Zeros(n, critic.inputs)
 	all.logProb, all.advantage, all.target = s.Zeros(n), s.Zeros(n), s.Zeros(n)
 	if space.Discrete() {
 		all.action = zeros(torch.Int64, n)
@@ -134,10 +134,63 @@ func (t *table) minibatch() *batch {
 }
 
 // memory starts each of a batch's sequences from the state that it had in the rollout.
-func (b *batch) memory(states torch.Tensor) layers.Memory {
+func (b *batch) memory(states torch.Tensor) network.Memory {
 	if !b.keep.Defined() {
-		return layers.Memory{}
+		return network.Memory{}
 	}
 	keep := b.keep.Reshape(b.steps, -1)
-	return layers.Memory{State: states.Narrow(0, 0, keep.Shape()[1]), Keep: keep}
+	return network.Memory{State: states.Narrow(0, 0, keep.Shape()[1]), Keep: keep}
+}
+
+// prepare fills the table from the rollout. The networks are still those that played it, so what they
+// said then is computed here, for all steps at once.
+func (l *learner) prepare(s *torch.Scope) {
+	b, all := &l.buffer, &l.table.all
+	obs := s.Floats(b.Obs, b.Len(), l.actor.inputs)
+	views := s.Floats(b.Views, b.Len(), l.critic.inputs)
+	weight := torch.From(s, b.Active).To(torch.Float32)
+	keep := torch.From(s, b.Continues).To(torch.Float32)
+	all.action.Set(s.Floats(b.Actions, all.action.Shape()...))
+	fill(all.weight, weight)
+	fill(all.keep, keep)
+	if all.mask.Defined() {
+		all.mask.Set(torch.From(s, b.Masks, all.mask.Shape()...))
+	}
+
+	outputs, _ := l.actor.replay(obs, keep, all.actorState)
+	all.logProb.Set(l.distribution(outputs, all.mask).LogProb(all.action))
+	values, states := l.critic.replay(views, keep, all.criticState)
+	fill(all.value, values.Squeeze(-1))
+	oneMoreStep := network.Memory{State: states, Keep: s.Full(1, 1, b.Len())}
+	nextValues, _ := l.critic.eval(oneMoreStep, s.Floats(b.NextViews, b.Len(), l.critic.inputs))
+	l.setTargets(s, l.returns.Undo(values.Squeeze(-1)), l.returns.Undo(nextValues.Squeeze(-1)), weight)
+
+	// The normalisers move before the passes, so the policy that plays next is the one that they train.
+	if !l.frozen {
+		l.actor.absorb(obs, weight)
+	}
+	l.critic.absorb(views, weight)
+	all.obs.Set(l.actor.normalizer.Apply(obs))
+	all.view.Set(l.critic.normalizer.Apply(views))
+}
+
+// setTargets fills in the advantages (equations 11 and 12) and the critic's targets, from each sample's value and its next.
+func (l *learner) setTargets(s *torch.Scope, values, nextValues, weight torch.Tensor) {
+	const epsilon = 1e-8
+	c, b, units := &l.cfg, &l.buffer, l.run.Transform
+	rewards := s.Floats(b.Rewards).Times(units.RewardScale).Plus(units.RewardShift)
+	advantage := s.Floats(b.Advantages(l.run.Rows(), rewards.Floats(), values.Floats(), nextValues.Floats(), c.Discount, c.Lambda))
+	returns := advantage.Add(values)
+
+	mean, variance := network.Moments(advantage, weight)
+	_, spread := network.Moments(returns, weight)
+	l.run.Log("explained_variance", 1-variance.Item()/spread.Item())
+	if c.NormalizeAdvantages {
+		advantage = advantage.Sub(mean).Div(variance.Sqrt().Plus(epsilon))
+	}
+	if c.NormalizeValues {
+		l.returns.Absorb(returns, weight)
+	}
+	l.table.all.advantage.Set(advantage)
+	l.table.all.target.Set(l.returns.Apply(returns))
 }

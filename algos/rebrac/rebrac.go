@@ -6,7 +6,8 @@ package rebrac
 
 import (
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/actor"
+	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/algos/td3"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
@@ -18,34 +19,69 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		rule := td3.DefaultRule()
 		rule.Hidden, rule.BatchSize, rule.LearningRate = []int{256, 256, 256}, 1024, 1e-3
-		return &Config{Rule: rule, ActorPenalty: 0.01, CriticPenalty: 0.01}
+		return &Config{Rule: rule, ActorPenalty: 0.01, CriticPenalty: 0.01, CriticLayerNorm: true}
 	},
 }
 
 // Config holds ReBRAC's settings.
 type Config struct {
 	td3.Rule
-	ActorPenalty  float64 `key:"actor_penalty" help:"β₁: the cost to the actor of its squared distance from the logged action" min:"0"`
-	CriticPenalty float64 `key:"critic_penalty" help:"β₂: the value lost by the squared distance from the logged next action" min:"0"`
+	ActorPenalty    float64 `key:"actor_penalty" help:"β₁: the cost to the actor of its squared distance from the logged action" min:"0"`
+	CriticPenalty   float64 `key:"critic_penalty" help:"β₂: the value lost by the squared distance from the logged next action" min:"0"`
+	CriticLayerNorm bool    `key:"critic_layer_norm" help:"the critics have LayerNorm, even without layer_norm"`
 }
 
-// NewLearner implements [agent.LearnerConfig]. The steps are TD3's: the critics in every update, and
-// then in some the actor, which climbs the lesser critic, and the targets.
-func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	return c.NewUpdate(s, run, td3.Variant{
-		LayerNorm: true, ActorInit: actor.NearZero(1e-3), CriticInit: actor.NearZero(3e-3),
-		NextValue: c.nextValue, ActorLoss: c.actorLoss, Cautious: true,
-	})
+// The last layers start uniform within these bounds.
+const actorStart, criticStart = 1e-3, 3e-3
+
+type learner struct {
+	*td3.Core
+	cfg Config
+	run *agent.Setup
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
+	l := &learner{cfg: *c, run: run}
+	l.Core, err = c.NewCore(s, run, td3.Networks{
+		Critics: 2, CriticLayerNorm: c.CriticLayerNorm, ActorInit: network.NearZero(actorStart), CriticInit: network.NearZero(criticStart),
+	}, l.update)
+	return l, err
+}
+
+// update has TD3's order of steps.
+func (l *learner) update(withActor bool) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.target(b, l.run.Noise))
+	if !withActor {
+		return agent.Stats{"critic_loss": criticLoss}
+	}
+
+	// The actor lowers β₁ ‖π(s) - a‖² - Q / mean |Q|, by the lesser critic. No gradient flows through the divisor.
+	action := l.Policy.Forward(b.Obs).Mode()
+	q := l.Critic.Q(b.Obs, action).Min(0)
+	penalty := distance(action, b.Action).Mean().Times(l.cfg.ActorPenalty)
+	relativeQ := q.Mean().Div(q.Detach().Abs().Mean())
+	policyLoss := penalty.Sub(relativeQ)
+	l.Policy.Minimize(policyLoss)
+
+	l.MoveTargets()
+	return agent.Stats{"critic_loss": criticLoss, "policy_loss": policyLoss}
+}
+
+func (l *learner) target(b replay.Batch, g *torch.Generator) torch.Tensor {
+	next := l.NextAction(b, g)
+	value := l.cfg.nextValue(l.Critic.MinTarget(b.NextObs, next), next, b)
+	return loss.TDTarget(b.Reward, value, b.Terminated, l.cfg.Discount)
+}
+
+func (l *learner) Values(b replay.Batch, g *torch.Generator) (q, target torch.Tensor) {
+	return l.Critic.Net.Eval(b.Obs, b.Action).Mean(0), l.target(b, g)
 }
 
 // nextValue is q - β₂ ‖a' - â'‖², where q values the action a', and â' is the logged one.
 func (c *Config) nextValue(q, next torch.Tensor, b replay.Batch) torch.Tensor {
 	return q.AddScaled(-c.CriticPenalty, distance(next, b.NextAction))
-}
-
-// actorLoss is β₁ ‖π(s) - a‖² - Q / mean |Q|. No gradient flows through the divisor.
-func (c *Config) actorLoss(q, action torch.Tensor, b replay.Batch) torch.Tensor {
-	return distance(action, b.Action).Mean().Times(c.ActorPenalty).Sub(q.Mean().Div(q.Detach().Abs().Mean()))
 }
 
 // distance is a sum over the action's values, where TD3+BC takes a mean.

@@ -3,6 +3,8 @@
 package sac
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
@@ -29,19 +31,20 @@ var Algorithm = agent.Algorithm{
 
 // Config holds SAC's settings.
 type Config struct {
-	Hidden       []int        `key:"hidden" help:"widths of the hidden layers" min:"1"`
-	BatchSize    int          `key:"batch_size" help:"transitions in an update" min:"1"`
-	LearningRate float64      `key:"learning_rate" help:"Adam's step size" above:"0"`
-	Discount     float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
-	TargetRate   float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
-	Entropy      soft.Entropy `key:"entropy"`
+	Hidden            []int        `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize         int          `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate      float64      `key:"learning_rate" help:"Adam's step size" above:"0"`
+	ActorLearningRate *float64     `key:"actor_learning_rate" help:"that of the actor alone (null: the same)" above:"0"`
+	Discount          float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate        float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
+	Entropy           soft.Entropy `key:"entropy"`
 	offpolicy.Settings
 }
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
 	core, err := soft.New(s, run, soft.Config{
-		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: c.LearningRate},
+		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-20, 2), Rate: *cmp.Or(c.ActorLearningRate, &c.LearningRate)},
 		Critic:  critic.Config{Hidden: c.Hidden, Members: 2, Rate: c.LearningRate},
 		Entropy: c.Entropy, TemperatureRate: c.LearningRate,
 	})

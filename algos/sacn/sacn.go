@@ -6,9 +6,12 @@
 package sacn
 
 import (
+	"cmp"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/soft"
 	"github.com/forage-rl/forage/torch"
@@ -28,20 +31,21 @@ var Algorithm = agent.Algorithm{
 
 // Config holds SAC-N's settings.
 type Config struct {
-	Hidden       []int        `key:"hidden" help:"widths of the hidden layers" min:"1"`
-	BatchSize    int          `key:"batch_size" help:"transitions in an update" min:"1"`
-	LearningRate float64      `key:"learning_rate" help:"Adam's step size" above:"0"`
-	Discount     float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
-	TargetRate   float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
-	Critics      int          `key:"critics" help:"N: more keep the policy closer to the data" min:"2"`
-	Entropy      soft.Entropy `key:"entropy"`
+	Hidden            []int        `key:"hidden" help:"widths of the hidden layers" min:"1"`
+	BatchSize         int          `key:"batch_size" help:"transitions in an update" min:"1"`
+	LearningRate      float64      `key:"learning_rate" help:"Adam's step size" above:"0"`
+	ActorLearningRate *float64     `key:"actor_learning_rate" help:"that of the actor alone (null: the same)" above:"0"`
+	Discount          float64      `key:"discount" help:"γ, the weight of the next step's value" min:"0" max:"1"`
+	TargetRate        float64      `key:"target_rate" help:"share of the way that the target critics move in an update" above:"0" max:"1"`
+	Critics           int          `key:"critics" help:"N: more keep the policy closer to the data" min:"2"`
+	Entropy           soft.Entropy `key:"entropy"`
 }
 
 // NewCore returns the networks, owned by s, for a variant such as EDAC to update in its own way.
 func (c *Config) NewCore(s *torch.Scope, run *agent.Setup) (*soft.Core, error) {
 	return soft.New(s, run, soft.Config{
-		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-5, 2), Rate: c.LearningRate, Init: actor.NearZero(1e-3)},
-		Critic:  critic.Config{Hidden: c.Hidden, Members: c.Critics, Rate: c.LearningRate, Init: actor.NearZero(3e-3)},
+		Actor:   actor.Config{Hidden: c.Hidden, Head: actor.Squashed(-5, 2), Rate: *cmp.Or(c.ActorLearningRate, &c.LearningRate), Init: network.NearZero(1e-3)},
+		Critic:  critic.Config{Hidden: c.Hidden, Members: c.Critics, Rate: c.LearningRate, Init: network.NearZero(3e-3)},
 		Entropy: c.Entropy, TemperatureRate: c.LearningRate,
 	})
 }

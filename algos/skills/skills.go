@@ -11,6 +11,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/internal/latent"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
 	"github.com/forage-rl/forage/torch/nn"
@@ -21,14 +22,15 @@ type learner struct {
 	run   *agent.Setup
 	scope *torch.Scope
 
-	policy                           *latent.Policy
-	encoderTarget, dynamics, decoder *nn.MLP
-	reader                           *nn.Recurrent // nil unless the skill encoder is an LSTM
-	posterior                        *nn.MLP       // the rest of the skill encoder
-	optimizer                        *latent.Optimizer
-	weights                          torch.Tensor
-	train, heldOut                   windows
-	learn                            *torch.Step
+	policy            *latent.Policy
+	encoderTarget     *network.Network
+	dynamics, decoder *nn.MLP
+	reader            *nn.Recurrent // nil unless the skill encoder is an LSTM
+	posterior         *nn.MLP       // the rest of the skill encoder
+	optimizer         *latent.Optimizer
+	weights           torch.Tensor
+	train, heldOut    windows
+	learn             *torch.Step
 }
 
 // NewLearner implements [agent.LearnerConfig].
@@ -39,7 +41,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	}
 	if run.Init == nil {
 		l.policy, err = latent.Shape(c.Shape).NewPolicy(s, run, c.SkillSize, c.SkillHorizon)
-	} else if l.policy, err = latent.PolicyFrom(s, run.Init); err == nil && (l.policy.Low == nil || l.policy.Horizon != c.SkillHorizon) {
+	} else if l.policy, err = latent.PolicyFrom(s, run.Init, network.Dropout(run)); err == nil && (l.policy.Low == nil || l.policy.Horizon != c.SkillHorizon) {
 		err = fmt.Errorf("init: the policy has no skills of skill_horizon=%d steps", c.SkillHorizon)
 	}
 	if err != nil {
@@ -50,13 +52,13 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	}
 	g, shape, actionSize, outputs := run.Weights, l.policy.Shape(), run.Transform.Actions.Size(), 2*l.policy.SkillSize()
 	l.encoderTarget, l.dynamics = l.policy.Encoder.Clone(s), l.policy.NewDynamics(s, g)
-	l.decoder = latent.NewMLP(s, g, shape.LatentSize, shape.Hidden[:min(2, len(shape.Hidden))], 2*run.ObsSize)
+	l.decoder = l.policy.NewMLP(s, g, shape.LatentSize, shape.Hidden[:min(2, len(shape.Hidden))], 2*run.ObsSize)
 	if c.Encoder == "lstm" {
-		l.reader, l.posterior = nn.NewRecurrent(s, g, nn.LSTM, actionSize+shape.LatentSize, shape.Hidden[0]), latent.NewMLP(s, g, shape.Hidden[0], nil, outputs)
+		l.reader, l.posterior = nn.NewRecurrent(s, g, nn.LSTM, actionSize+shape.LatentSize, shape.Hidden[0]), l.policy.NewMLP(s, g, shape.Hidden[0], nil, outputs)
 	} else {
-		l.posterior = latent.NewMLP(s, g, c.SkillHorizon*actionSize+shape.LatentSize, shape.Hidden, outputs)
+		l.posterior = l.policy.NewMLP(s, g, c.SkillHorizon*actionSize+shape.LatentSize, shape.Hidden, outputs)
 	}
-	l.optimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, l.policy.Parts(), l.others())
+	l.optimizer = latent.NewOptimizer(s, run, c.LearningRate, c.MaxGradientNorm, l.policy.Parts(), l.others())
 	batches := run.Generator("batches")
 	l.learn = run.Step("skills", func(*torch.Scope) agent.Stats {
 		losses, _ := l.losses(l.train(batches, c.BatchSize), run.Noise)
@@ -70,7 +72,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 func (l *learner) Update(number int64) {
 	l.optimizer.Freeze(number < l.run.FrozenSteps)
 	if l.learn.Run(); number%2 == 1 {
-		l.encoderTarget.MoveToward(l.policy.Encoder, l.cfg.TargetRate)
+		nn.MoveToward(l.encoderTarget, l.policy.Encoder, l.cfg.TargetRate)
 	}
 }
 
@@ -86,7 +88,7 @@ func (l *learner) losses(w window, g *torch.Generator) (_ agent.Stats, imagined 
 	e := p.LowEncoder.Forward(latent.Rows(w.obs))
 	q := l.encodeSkills(w.actions, e.Reshape(steps, -1, size))
 	z := q.Sample(g).Tanh()
-	cloned := p.Low.Forward(e, latent.Rows(z.Expand(steps, -1, -1))).Tanh()
+	cloned := p.Perform(e, latent.Rows(z.Expand(steps, -1, -1)))
 
 	encoded := p.Encoder.Forward(latent.Rows(w.ends))
 	h := encoded.Reshape(n+1, -1, size)

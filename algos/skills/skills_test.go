@@ -58,7 +58,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 func TestOnlyJointTrainingLetsTheModelShapeTheSkills(t *testing.T) {
 	for _, joint := range []bool{true, false} {
 		inside(t, configure(t, fmt.Sprint("joint=", joint)), func(_ *torch.Scope, l *learner) {
-			reaches := func(name string, net *nn.MLP) bool {
+			reaches := func(name string, net nn.Module) bool {
 				losses, _ := l.losses(l.train(l.run.Noise, 16), l.run.Noise)
 				return torch.Grad(losses[name], net.Parameters()...)[0].Abs().Max().Item() > 0
 			}

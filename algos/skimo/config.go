@@ -3,6 +3,7 @@ package skimo
 import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/skills"
+	"github.com/forage-rl/forage/torch/nn"
 )
 
 // Algorithm is "skimo". Flat is "tdmpc": the same with single actions as its skills, and N(0, I) as their prior.
@@ -44,6 +45,8 @@ type Config struct {
 	SAC            bool    `key:"sac" help:"soft actor-critic over the skills, with no model and no planner"`
 	Position       []int   `key:"position" help:"the two values of an observation that visits.png shows" min:"0"`
 
+	ActorLearningRate *float64 `key:"actor_learning_rate" help:"the step size of the policy alone (null: learning_rate)" above:"0"`
+
 	Prior struct {
 		Weight float64 `key:"weight" help:"α, the weight of the policy's divergence from the prior" above:"0"`
 		Target float64 `key:"target" help:"learn α, so that the divergence comes to this (0: keep it fixed)" min:"0"`
@@ -63,6 +66,7 @@ func defaults(run *agent.Config) agent.LearnerConfig {
 		Plan: PlanConfig{Iterations: 4, Samples: 128, Guided: 16, Elites: 16, Temperature: 0.5, Momentum: 0.1, Schedule: 100_000},
 	}
 	first := agent.NewConfig(skills.Algorithm).Learner.(*skills.Config)
+	run.Network.Activation = nn.ELU
 	c.Shape, c.Training = first.Shape, first.Training
 	c.Prior.Weight, c.Prior.Target = 1, 3
 	return c

@@ -1,27 +1,31 @@
 package skimo
 
 import (
-	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/internal/latent"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 )
 
 // scorer gives a number for a state and a skill, from each of its members: R has one, and Q two.
-// Its first layer ends in LayerNorm and tanh, and the others are ELU.
+// Its first layer ends in LayerNorm and tanh, and the others are like the policy's.
 type scorer struct {
 	first, rest  *nn.MLP
 	gain, offset nn.Parameter
 }
 
-func newScorer(s *torch.Scope, g *torch.Generator, members, inputs int, hidden []int) *scorer {
+func newScorer(s *torch.Scope, g *torch.Generator, p *latent.Policy, members, stateSize int) *scorer {
+	const lastGain = 0.01
+	hidden := p.Shape().Hidden
+	rest := p.Like(hidden[0], hidden[1:], 0)
+	rest.Members = members
 	c := &scorer{
-		first: nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: inputs, Outputs: hidden[0]}),
-		rest:  nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: hidden[0], Hidden: hidden[1:], Activation: nn.ELU}),
+		first: nn.NewMLP(s, g, nn.MLPConfig{Members: members, Inputs: stateSize + p.SkillSize(), Outputs: hidden[0]}),
+		rest:  nn.NewMLP(s, g, rest),
 		gain:  nn.NewParameter(s, 1, members, 1, hidden[0]), offset: nn.NewParameter(s, 0, members, 1, hidden[0]),
 	}
-	actor.Orthogonal(1, 1).Apply(s, c.first, g)
-	actor.Orthogonal(1, 0.01).Apply(s, c.rest, g)
+	network.Orthogonal(1, 1).Apply(s, c.first, g)
+	network.Orthogonal(1, lastGain).Apply(s, c.rest, g)
 	return c
 }
 
@@ -40,13 +44,6 @@ func (c *scorer) clone(s *torch.Scope) *scorer {
 	return &scorer{c.first.Clone(s), c.rest.Clone(s), nn.Parameter{Tensor: s.Variable(c.gain.Tensor)}, nn.Parameter{Tensor: s.Variable(c.offset.Tensor)}}
 }
 
-func (c *scorer) moveToward(source *scorer, rate float64) {
-	from := source.parts().Parameters()
-	for i, t := range c.parts().Parameters() {
-		t.MoveToward(from[i], rate)
-	}
-}
-
 // model is what a planner needs: E and π, D, R and Q.
 type model struct {
 	*latent.Policy
@@ -55,9 +52,8 @@ type model struct {
 }
 
 func newModel(s *torch.Scope, g *torch.Generator, p *latent.Policy) model {
-	shape := p.Shape()
-	inputs := shape.LatentSize + p.SkillSize()
-	return model{p, p.NewDynamics(s, g), newScorer(s, g, 1, inputs, shape.Hidden), newScorer(s, g, 2, inputs, shape.Hidden)}
+	size := p.Shape().LatentSize
+	return model{Policy: p, dynamics: p.NewDynamics(s, g), reward: newScorer(s, g, p, 1, size), critic: newScorer(s, g, p, 2, size)}
 }
 
 func (m model) parts() nn.Group {

@@ -49,7 +49,7 @@ type planner struct {
 }
 
 func (c *Config) newPlanner(s *torch.Scope, m model, units replay.Transform, g *torch.Generator) *planner {
-	obsSize, size := m.Encoder.Config().Inputs, m.SkillSize()
+	obsSize, size := m.ObsSize, m.SkillSize()
 	p := &planner{
 		PlanConfig: c.Plan, model: m, scope: s, units: units, discount: c.Discount, window: c.Window,
 		in: s.Zeros(obsSize + 2 + c.Window*size), out: s.Zeros((1 + c.Window) * size),
@@ -135,7 +135,7 @@ func (c *Config) Plans() bool { return c.UsePlanner && !c.SAC }
 
 // NewPlanner implements [agent.Planning].
 func (c *Config) NewPlanner(s *torch.Scope, from agent.Trained, g *torch.Generator) (agent.Planner, error) {
-	p, err := latent.PolicyFrom(s, from.Policy)
+	p, err := latent.PolicyFrom(s, from.Policy, nil)
 	if err != nil {
 		return nil, err
 	}

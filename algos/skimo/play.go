@@ -8,6 +8,7 @@ import (
 
 	"github.com/forage-rl/forage/algos/internal/hierarchy"
 	"github.com/forage-rl/forage/algos/internal/latent"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
@@ -37,11 +38,11 @@ func (l *learner) makePolicy(s *torch.Scope) (p *latent.Policy, err error) {
 	case l.cfg.needsSkills && run.Init.Skills == nil:
 		return nil, errors.New("skills: the policy has none; name a run of `forage train skills`")
 	case run.Init.Skills != nil:
-		if l.frozen, err = latent.PolicyFrom(s, run.Init); err != nil {
+		if l.frozen, err = latent.PolicyFrom(s, run.Init, nil); err != nil {
 			return nil, err
 		}
 	}
-	return latent.PolicyFrom(s, run.Init)
+	return latent.PolicyFrom(s, run.Init, network.Dropout(run))
 }
 
 func (l *learner) startPlaying(s *torch.Scope) (err error) {

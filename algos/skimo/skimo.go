@@ -6,12 +6,14 @@
 package skimo
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/internal/hierarchy"
 	"github.com/forage-rl/forage/algos/internal/latent"
 	"github.com/forage-rl/forage/algos/loss"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
 	"github.com/forage-rl/forage/torch/nn"
@@ -25,7 +27,7 @@ type learner struct {
 	scope *torch.Scope
 
 	model
-	encoderTarget *nn.MLP
+	encoderTarget *network.Network
 	criticTarget  *scorer
 	frozen        *latent.Policy // E₀ and p₀; nil without skills
 	logWeight     nn.Parameter   // log α
@@ -48,11 +50,11 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 	update, byModel, byActor := l.update, nn.Group{"encoder": p.Encoder}, nn.Group{"prior": p.Prior}
 	if c.SAC {
 		update, byModel, byActor["encoder"], l.cfg.Window = l.updateSAC, nil, p.Encoder, 1
-		l.critic = newScorer(s, run.Weights, 2, run.ObsSize+p.SkillSize(), p.Shape().Hidden)
+		l.critic = newScorer(s, run.Weights, p, 2, run.ObsSize)
 	}
 	l.encoderTarget, l.criticTarget, l.decay = p.Encoder.Clone(s), l.critic.clone(s), latent.Decays(s, l.cfg.Window, l.cfg.Decay)
-	l.modelOptimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, byModel, l.parts())
-	l.actorOptimizer = latent.NewOptimizer(s, c.LearningRate, c.MaxGradientNorm, byActor, nil)
+	l.modelOptimizer = latent.NewOptimizer(s, run, c.LearningRate, c.MaxGradientNorm, byModel, l.parts())
+	l.actorOptimizer = latent.NewOptimizer(s, run, *cmp.Or(c.ActorLearningRate, &c.LearningRate), c.MaxGradientNorm, byActor, nil)
 	l.weightOptimizer = optim.NewAdam(s, optim.AdamConfig{Rate: 3e-4}, l.logWeight)
 	l.learn = run.Step("skimo", update)
 	return l, l.startPlaying(s)
@@ -63,8 +65,8 @@ func (l *learner) Update(number int64) {
 	l.modelOptimizer.Freeze(number < l.run.FrozenSteps)
 	l.actorOptimizer.Freeze(number < l.run.FrozenSteps)
 	if l.learn.Run(); number%2 == 1 {
-		l.encoderTarget.MoveToward(l.Encoder, l.cfg.TargetRate)
-		l.criticTarget.moveToward(l.critic, l.cfg.TargetRate)
+		nn.MoveToward(l.encoderTarget, l.Encoder, l.cfg.TargetRate)
+		nn.MoveToward(l.criticTarget.parts(), l.critic.parts(), l.cfg.TargetRate)
 	}
 }
 
@@ -129,7 +131,7 @@ func (l *learner) updateSAC(s *torch.Scope) agent.Stats {
 func (l *learner) divergence(pi dist.Normal, obs torch.Tensor) torch.Tensor {
 	prior := latent.Standard(pi.Mean.Scope(), l.SkillSize())
 	if l.frozen != nil {
-		prior = latent.Gaussian(l.frozen.Prior.Eval(l.frozen.Encoder.Eval(obs)))
+		prior = l.frozen.Prior.Read(l.frozen.Prior.Net.Eval(l.frozen.Encoder.Eval(obs))).Normal()
 	}
 	return pi.KL(prior).AtMost(100)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/algos/critic"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/algos/soft"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
@@ -19,8 +20,8 @@ func Example() {
 		run := &agent.Setup{ObsSize: 1, Weights: s.HostGenerator(0)} // as a run would give it
 		run.Transform.Actions = policy.ActionSpace{Low: []float32{-1}, High: []float32{1}}
 		core, err := soft.New(s, run, soft.Config{
-			Actor:   actor.Config{Head: actor.Squashed(-5, 2), Rate: 1e-3, Init: actor.NearZero(1e-3)},
-			Critic:  critic.Config{Members: 2, Rate: 1e-3, Init: actor.NearZero(1e-3)},
+			Actor:   actor.Config{Head: actor.Squashed(-5, 2), Rate: 1e-3, Init: network.NearZero(1e-3)},
+			Critic:  critic.Config{Members: 2, Rate: 1e-3, Init: network.NearZero(1e-3)},
 			Entropy: soft.Entropy{Temperature: 1},
 		})
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/td3"
-	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -25,11 +24,37 @@ type Config struct {
 	CloningWeight float64 `key:"cloning_weight" help:"the weight of the cloning term; 0 is plain TD3" min:"0"`
 }
 
-// NewLearner implements [agent.LearnerConfig]. All but the actor's loss is the update of package td3.
-func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
-	return c.NewUpdate(s, run, td3.Variant{ActorLoss: func(q, action torch.Tensor, b replay.Batch) torch.Tensor {
-		return actorLoss(q, action, b.Action, c.Alpha, c.CloningWeight)
-	}})
+type learner struct {
+	*td3.Core
+	cfg Config
+	run *agent.Setup
+}
+
+// NewLearner implements [agent.LearnerConfig].
+func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
+	l := &learner{cfg: *c, run: run}
+	l.Core, err = c.NewCore(s, run, td3.Networks{Critics: 2}, l.update)
+	return l, err
+}
+
+// update is TD3's, but for the actor's loss.
+func (l *learner) update(withActor bool) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+
+	// The critics back up the lesser target critic, at the target policy's blurred action.
+	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.Target(b, l.run.Noise))
+	if !withActor {
+		return agent.Stats{"critic_loss": criticLoss}
+	}
+
+	// The actor climbs the first critic, and stays near the logged action.
+	action := l.Policy.Forward(b.Obs).Mode()
+	q := l.Critic.Net.Member(0).Forward(b.Obs, action)
+	policyLoss := actorLoss(q, action, b.Action, l.cfg.Alpha, l.cfg.CloningWeight)
+	l.Policy.Minimize(policyLoss)
+
+	l.MoveTargets()
+	return agent.Stats{"critic_loss": criticLoss, "policy_loss": policyLoss}
 }
 
 // actorLoss is equations 3 and 5 of the paper: -λ mean Q + mean (π(s) - a)², with λ = α / mean |Q|.

@@ -16,29 +16,29 @@ from torch.nn import functional
 
 
 class Net:
-    """A ReLU network, or an ensemble of them, from a state dict with the names of a Sequential."""
+    """An MLP under the run's keys, or an ensemble of them, from a state dict with the names of a Sequential."""
 
-    def __init__(self, state):
-        self.state = {name: tensor.requires_grad_() for name, tensor in state.items()}
+    def __init__(self, state, cfg, dropout):
+        self.state, self.cfg, self.dropout = {name: tensor.requires_grad_() for name, tensor in state.items()}, cfg, dropout
         positions = sorted({int(name.split(".")[0]) for name in state if name[:1].isdigit()})
         self.layers = [(state[f"{i}.weight"], state[f"{i}.bias"]) for i in positions]
         self.members = len(self.layers[0][0]) if self.layers and self.layers[0][0].dim() == 3 else 0
 
     def __call__(self, *inputs):
         x = torch.cat(inputs, -1)
-        if self.members:
-            return torch.stack([self.forward([(w[e], b[e]) for w, b in self.layers], x) for e in range(self.members)])
-        return self.forward(self.layers, x)
-
-    @staticmethod
-    def forward(layers, x):
-        for i, (weight, bias) in enumerate(layers):
-            if weight.dim() == 1:
-                x = functional.layer_norm(x, weight.shape, weight, bias)
-            else:
-                x = functional.linear(x, weight, bias)
-                x = x.relu() if i + 1 < len(layers) else x
-        return x
+        linear = [(weight, bias) for weight, bias in self.layers if weight.dim() > bias.dim()]
+        norms = [(gain, offset) for gain, offset in self.layers if gain.dim() == offset.dim()]
+        for i, (weight, bias) in enumerate(linear[:-1]):
+            y = getattr(functional, self.cfg.activation)(x @ weight.mT + bias[..., None, :])
+            if norms:
+                gain, offset = norms[i]
+                y = functional.layer_norm(y, y.shape[-1:]) * gain[..., None, :] + offset[..., None, :]
+            if self.cfg.dropout and torch.is_grad_enabled():
+                keep = 1 - self.cfg.dropout
+                y = y * torch.empty(y.shape).bernoulli_(keep, generator=self.dropout) / keep
+            x = x + y if self.cfg.residual and i > 0 and x.shape == y.shape else y
+        weight, bias = linear[-1]
+        return x @ weight.mT + bias[..., None, :]
 
     def groups(self):
         """The weights as Forage's optimiser holds them: the layers in one buffer, and then each other tensor."""
@@ -54,16 +54,21 @@ class Net:
 class Run:
     """The settings as `cfg`, and each network as an attribute."""
 
-    def __init__(self, settings, tensors):
+    def __init__(self, settings, tensors, dropout):
         self.cfg = SimpleNamespace(**settings)
-        self.nets = {name: Net(under(tensors, name)) for name in {key.split(".")[0] for key in tensors}}
+        self.nets = {name: Net(under(tensors, name), self.cfg, dropout) for name in {key.split(".")[0] for key in tensors}}
         self.__dict__.update(self.nets)
         self.optimizers = {}
 
+    def rate(self, name):
+        own = getattr(self.cfg, "actor_learning_rate", None) if name == "actor" and "critic" in self.nets else None
+        return own or self.cfg.learning_rate
+
     def minimize(self, name, loss, rate=None):
         weights = list(self.nets[name].state.values())
-        adam = self.optimizers.setdefault(name, torch.optim.Adam(weights))
-        adam.param_groups[0]["lr"] = self.cfg.learning_rate if rate is None else rate
+        decay = self.cfg.weight_decay if self.nets[name].layers else 0
+        adam = self.optimizers.setdefault(name, torch.optim.AdamW(weights, weight_decay=decay))
+        adam.param_groups[0]["lr"] = self.rate(name) if rate is None else rate
         adam.zero_grad()
         loss.backward(inputs=weights)
         adam.step()
@@ -85,7 +90,7 @@ torch.set_num_threads(1)
 for path in Path(sys.argv[1]).glob("*.start"):
     with safe_open(path, "pt") as file:
         tensors, metadata = {name: file.get_tensor(name).clone() for name in file.keys()}, file.metadata()  # noqa: SIM118
-    run = Run(json.loads(metadata["settings"]), under(tensors, "networks"))
+    run = Run(json.loads(metadata["settings"]), under(tensors, "networks"), torch.Generator().set_state(tensors["dropout"]))
     run.model = under(tensors, "model")
     torch.set_rng_state(tensors["noise"])
     reference = importlib.import_module("reference." + metadata["algo"])

@@ -19,6 +19,7 @@
 // The tags min, max, above, below and choices (a|b) limit a value, or each item of a list.
 // resume:"free" marks a key, or all of a struct's, that may change when a run continues.
 // resume:"moves" marks a string that may too, but neither from nor to being empty.
+// yields:"" marks a key that an earlier field may have too, and then has alone.
 // path:"" marks a key that names files, and path:"*.txt *.json" one that may also name a folder of such files;
 // package keypath reads the pattern.
 package config

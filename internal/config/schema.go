@@ -50,6 +50,7 @@ func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 	for i := range parent.NumField() {
 		declared, value := parent.Type().Field(i), parent.Field(i)
 		name, free := declared.Tag.Get("key"), allFree || slices.Contains([]string{"free", "moves"}, declared.Tag.Get("resume"))
+		_, yields := declared.Tag.Lookup("yields")
 		switch key := prefix + name; {
 		case name == "" && declared.Anonymous && value.Kind() == reflect.Struct:
 			s.add(prefix, value, free)
@@ -60,6 +61,7 @@ func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 			s.add(key+".", value, free)
 		case !value.CanSet() || !supported(declared.Type):
 			panic(fmt.Sprintf("config: the key %s cannot set the field %s %s", key, declared.Name, declared.Type))
+		case s.find(key) != nil && yields:
 		case s.find(key) != nil:
 			panic(fmt.Sprintf("config: two fields have the key %s", key))
 		default:

@@ -67,7 +67,7 @@ func (l *LayerNorm) Parameters() []torch.Tensor {
 func (l *LayerNorm) State() StateDict { return Group{"weight": l.Gain, "bias": l.Offset}.State() }
 
 // Dropout zeroes elements at random, and scales the rest up to keep the mean. There is no training mode
-// to switch: it acts only while gradients are recorded, so not under [torch.Scope.NoGrad].
+// to switch: it acts only while gradients are recorded, so not under [torch.Scope.NoGrad]. A nil one drops nothing.
 type Dropout struct {
 	generator *torch.Generator
 	rate      float64
@@ -87,11 +87,17 @@ func NewDropout(g *torch.Generator, rate float64) *Dropout {
 
 // Forward implements [Block].
 func (d *Dropout) Forward(x torch.Tensor) torch.Tensor {
-	if d.rate == 0 || !x.Scope().RecordsGradients() {
+	if !d.acts(x.Scope()) {
 		return x
 	}
+	return x.Mul(d.mask(x.Shape()))
+}
+
+func (d *Dropout) acts(s *torch.Scope) bool { return d != nil && d.rate > 0 && s.RecordsGradients() }
+
+func (d *Dropout) mask(shape []int) torch.Tensor {
 	keep := 1 - d.rate
-	return x.Mul(d.generator.Bernoulli(keep, x.Shape()...).Times(1 / keep))
+	return d.generator.Bernoulli(keep, shape...).Times(1 / keep)
 }
 
 // Parameters implements [Module]. There are none.

@@ -21,6 +21,10 @@ type MLPConfig struct {
 	Activation Activation
 	// LayerNorm follows each activation.
 	LayerNorm bool
+	// Dropout, if set, follows that. Each member drops units of its own.
+	Dropout *Dropout
+	// Residual then adds a hidden layer's input to its output, if the hidden layer before has the same width.
+	Residual bool
 }
 
 // MLP is a multi-layer perceptron, or an ensemble of them, that runs as one operator.
@@ -75,10 +79,17 @@ func (m *MLP) Config() MLPConfig { return m.config }
 // is [B,k]; for an ensemble it may be [E,B,k], to give each member its own rows.
 func (m *MLP) Forward(inputs ...torch.Tensor) torch.Tensor {
 	c := &m.config
-	return m.params.Scope().Op("forage::mlp", inputs, m.params, m.sizes, string(c.Activation), c.LayerNorm, c.Outputs == 0)
+	var masks []torch.Tensor
+	if c.Dropout.acts(m.params.Scope()) {
+		shape := inputs[0].Shape()
+		for _, width := range c.Hidden {
+			masks = append(masks, c.Dropout.mask(m.shape(shape[len(shape)-2], width)))
+		}
+	}
+	return m.params.Scope().Op("forage::mlp", inputs, m.params, m.sizes, string(c.Activation), c.LayerNorm, c.Residual, masks, c.Outputs == 0)
 }
 
-// Eval is [MLP.Forward] without gradients.
+// Eval is [MLP.Forward] without gradients or dropout.
 func (m *MLP) Eval(inputs ...torch.Tensor) (output torch.Tensor) {
 	m.params.Scope().NoGrad(func() { output = m.Forward(inputs...) })
 	return output

@@ -31,6 +31,14 @@ type Module interface {
 	Parameters() []torch.Tensor
 }
 
+// MoveToward moves every weight of a target a share of the way to that of a source with the same shape. A rate of 1 copies them.
+func MoveToward(target, source Module, rate float64) {
+	from := source.Parameters()
+	for i, weights := range target.Parameters() {
+		weights.MoveToward(from[i], rate)
+	}
+}
+
 // State makes a StateDict [Stateful] itself, for tensors that belong to no module.
 func (d StateDict) State() StateDict { return d }
 

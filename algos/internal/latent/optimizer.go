@@ -3,6 +3,7 @@ package latent
 import (
 	"slices"
 
+	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
 	"github.com/forage-rl/forage/torch/optim"
@@ -15,15 +16,17 @@ type Optimizer struct {
 }
 
 // NewOptimizer returns one that s owns. Either group may be empty.
-func NewOptimizer(s *torch.Scope, rate, maxNorm float64, actor, rest nn.Group) *Optimizer {
-	config := optim.AdamConfig{Rate: rate, Epsilon: 1e-7}
-	return &Optimizer{rate, maxNorm, optim.NewAdam(s, config, actor), optim.NewAdam(s, config, rest)}
+func NewOptimizer(s *torch.Scope, run *agent.Setup, rate, maxNorm float64, actor, rest nn.Group) *Optimizer {
+	config, decay := optim.AdamConfig{Rate: rate, Epsilon: 1e-7}, run.Network.WeightDecay
+	return &Optimizer{rate, maxNorm, optim.NewAdamW(s, config, decay, actor), optim.NewAdamW(s, config, decay, rest)}
 }
 
 // Freeze says whether the actor's networks are to stay as they are. Call it between steps.
 func (o *Optimizer) Freeze(frozen bool) {
-	if o.actor.SetRate(o.rate); frozen {
+	if frozen {
 		o.actor.SetRate(0)
+	} else {
+		o.actor.SetRate(o.rate)
 	}
 }
 

@@ -5,12 +5,11 @@ package latent
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
-	"github.com/forage-rl/forage/algos/internal/layers"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
@@ -21,13 +20,6 @@ import (
 type Shape struct {
 	Hidden     []int
 	LatentSize int
-}
-
-// NewMLP returns an ELU network with orthogonal weights, owned by s.
-func NewMLP(s *torch.Scope, g *torch.Generator, inputs int, hidden []int, outputs int) *nn.MLP {
-	net := nn.NewMLP(s, g, nn.MLPConfig{Inputs: inputs, Hidden: hidden, Outputs: outputs, Activation: nn.ELU})
-	actor.Orthogonal(1, 1).Apply(s, net, g)
-	return net
 }
 
 var squashed = policy.Head{Output: policy.TanhRescale, LogStdOutput: true, MeanLimit: 5, MinLogStd: -10, MaxLogStd: 2}
@@ -44,9 +36,12 @@ func Standard(s *torch.Scope, size int) dist.Normal {
 
 // Policy chooses a skill from an encoded state, and carries it out. Without a lower level, a skill is an action.
 type Policy struct {
-	Encoder, Prior  *nn.MLP // E, and p(z | h), which becomes the task's policy π
-	LowEncoder, Low *nn.MLP // E_low and π_low
-	Horizon         int     // H, the steps in a skill
+	Encoder, LowEncoder *network.Network // E and E_low
+	Prior, Low          *actor.Policy    // p(z | h), which becomes the task's policy π; and π_low
+	ObsSize             int
+	Horizon             int // H, the steps in a skill
+
+	prior nn.MLPConfig // its shape, whose kind of hidden layers all further networks have
 }
 
 // NewPolicy returns a fresh policy, owned by s. With a skill size of 0 it has one level.
@@ -54,54 +49,86 @@ func (c Shape) NewPolicy(s *torch.Scope, run *agent.Setup, skillSize, horizon in
 	if len(c.Hidden) == 0 {
 		return nil, errors.New("hidden needs at least one layer")
 	}
-	g, actionSize := run.Weights, run.Transform.Actions.Size()
-	p := &Policy{Horizon: horizon, Encoder: NewMLP(s, g, run.ObsSize, c.Hidden[:1], c.LatentSize)}
-	if p.Prior = NewMLP(s, g, c.LatentSize, c.Hidden, 2*cmp.Or(skillSize, actionSize)); skillSize > 0 {
-		p.LowEncoder, p.Low = NewMLP(s, g, run.ObsSize, c.Hidden[:1], c.LatentSize), NewMLP(s, g, c.LatentSize+skillSize, c.Hidden, actionSize)
+	actionSize := run.Transform.Actions.Size()
+	p := &Policy{ObsSize: run.ObsSize, Horizon: horizon, prior: network.Shape(run, c.LatentSize, c.Hidden, 2*cmp.Or(skillSize, actionSize))}
+	fresh := func(inputs int, hidden []int, outputs int) *network.Network {
+		return network.FromMLP(p.NewMLP(s, run.Weights, inputs, hidden, outputs))
 	}
-	return p, nil
+	p.Encoder = fresh(run.ObsSize, c.Hidden[:1], c.LatentSize)
+	p.Prior = actor.NewPolicy(s, fresh(c.LatentSize, c.Hidden, p.prior.Outputs), squashed)
+	if skillSize > 0 {
+		p.LowEncoder = fresh(run.ObsSize, c.Hidden[:1], c.LatentSize)
+		p.Low = actor.NewPolicy(s, fresh(c.LatentSize+skillSize, c.Hidden, actionSize), actor.Deterministic())
+	}
+	return p, network.Check(run, c.Hidden)
 }
 
-// encoderLayers is the length of a state encoder in a policy file: linear, ELU and linear.
-const encoderLayers = 3
+var errForeign = errors.New("init: the policy is not one of skills, skimo or tdmpc")
 
-// PolicyFrom is the reverse of [Policy.Describe] and [Policy.Skills].
-func PolicyFrom(s *torch.Scope, from *policy.Policy) (*Policy, error) {
-	p, upper, fits := &Policy{Horizon: 1}, from, true
-	unused := s.HostGenerator(0) // the weights that it draws are overwritten
-	split := func(all []policy.Layer, between int) (encoder, rest *nn.MLP) {
-		if fits = fits && len(all) >= encoderLayers+between+3; fits {
-			var errEncoder, errRest error
-			encoder, errEncoder = layers.MLP(s, unused, all[:encoderLayers])
-			rest, errRest = layers.MLP(s, unused, all[encoderLayers+between:])
-			fits = errEncoder == nil && errRest == nil
-		}
-		return encoder, rest
-	}
+// PolicyFrom is the reverse of [Policy.Describe] and [Policy.Skills]. Dropout may be nil.
+func PolicyFrom(s *torch.Scope, from *policy.Policy, dropout *nn.Dropout) (_ *Policy, err error) {
+	p, upper := &Policy{ObsSize: from.Observation.Size, Horizon: 1}, from
 	if from.Skills != nil {
 		upper, p.Horizon = from.Chooser(), from.Skills.Steps
-		p.LowEncoder, p.Low = split(from.Layers, 1)
+		if p.LowEncoder, p.Low, _, err = level(s, from.Layers, actor.Deterministic(), dropout); err != nil {
+			return nil, err
+		}
 	}
-	if p.Encoder, p.Prior = split(upper.Layers, 0); !fits || !upper.Head.LogStdOutput {
-		return nil, errors.New("init: the policy is not one of skills, skimo or tdmpc")
+	if !upper.Head.LogStdOutput {
+		return nil, errForeign
 	}
-	return p, nil
+	p.Encoder, p.Prior, p.prior, err = level(s, upper.Layers, squashed, dropout)
+	return p, err
+}
+
+// level reads one of a policy's two: a state encoder, which ends at the second linear layer, and then an MLP, whose shape it returns too.
+func level(s *torch.Scope, layers []policy.Layer, head policy.Head, dropout *nn.Dropout) (*network.Network, *actor.Policy, nn.MLPConfig, error) {
+	length := 2 + slices.IndexFunc(layers[1:], func(l policy.Layer) bool { return l.Kind == policy.Linear })
+	rest := slices.DeleteFunc(slices.Clone(layers[length:]), func(l policy.Layer) bool { return l.Kind == policy.JoinSkill })
+	first, isEncoder := network.ShapeOf(layers[:length])
+	shape, isMLP := network.ShapeOf(rest)
+	if !isEncoder || !isMLP || len(shape.Hidden) == 0 {
+		return nil, nil, shape, errForeign
+	}
+	shape.Dropout = dropout
+	encoder, errEncoder := network.FromLayers(s, first.Inputs, layers[:length], dropout)
+	net, errNet := network.FromLayers(s, shape.Inputs, rest, dropout)
+	return encoder, actor.NewPolicy(s, net, head), shape, errors.Join(errEncoder, errNet)
 }
 
 // Shape returns the sizes of its networks.
-func (p *Policy) Shape() Shape { return Shape{p.Prior.Config().Hidden, p.Encoder.Config().Outputs} }
+func (p *Policy) Shape() Shape { return Shape{Hidden: p.prior.Hidden, LatentSize: p.prior.Inputs} }
 
 // SkillSize returns Z.
-func (p *Policy) SkillSize() int { return p.Prior.Config().Outputs / 2 }
+func (p *Policy) SkillSize() int { return p.prior.Outputs / 2 }
+
+// Like returns the shape of an MLP with these sizes, and the policy's own kind of hidden layers.
+func (p *Policy) Like(inputs int, hidden []int, outputs int) nn.MLPConfig {
+	shape := p.prior
+	shape.Inputs, shape.Hidden, shape.Outputs = inputs, hidden, outputs
+	return shape
+}
+
+// NewMLP returns such an MLP with orthogonal weights, owned by s.
+func (p *Policy) NewMLP(s *torch.Scope, g *torch.Generator, inputs int, hidden []int, outputs int) *nn.MLP {
+	net := nn.NewMLP(s, g, p.Like(inputs, hidden, outputs))
+	network.Orthogonal(1, 1).Apply(s, net, g)
+	return net
+}
 
 // NewDynamics returns a fresh D, which maps an encoded state and a skill to the state after that skill.
 func (p *Policy) NewDynamics(s *torch.Scope, g *torch.Generator) *nn.MLP {
 	shape := p.Shape()
-	return NewMLP(s, g, shape.LatentSize+p.SkillSize(), shape.Hidden, shape.LatentSize)
+	return p.NewMLP(s, g, shape.LatentSize+p.SkillSize(), shape.Hidden, shape.LatentSize)
 }
 
 // At returns the distribution of skills at encoded states, before its tanh.
-func (p *Policy) At(h torch.Tensor) dist.Normal { return Gaussian(p.Prior.Forward(h)) }
+func (p *Policy) At(h torch.Tensor) dist.Normal { return p.Prior.Forward(h).Normal() }
+
+// Perform returns the actions that carry out skills at states that E_low has encoded.
+func (p *Policy) Perform(e, skills torch.Tensor) torch.Tensor {
+	return p.Low.Read(p.Low.Net.Forward(e, skills)).Mode()
+}
 
 // Parts returns the networks by name.
 func (p *Policy) Parts() nn.Group {
@@ -114,32 +141,32 @@ func (p *Policy) Parts() nn.Group {
 
 // Act implements [agent.Actor]: the first action of the likeliest skill.
 func (p *Policy) Act(obs torch.Tensor) torch.Tensor {
-	return p.perform(obs, Gaussian(p.Prior.Eval(p.Encoder.Eval(obs))).Mean.Tanh())
+	return p.firstAction(obs, p.Prior.Act(p.Encoder.Eval(obs)))
 }
 
 // Explore implements [agent.Actor].
 func (p *Policy) Explore(obs torch.Tensor, g *torch.Generator) torch.Tensor {
-	return p.perform(obs, Gaussian(p.Prior.Eval(p.Encoder.Eval(obs))).Sample(g).Tanh())
+	return p.firstAction(obs, p.Prior.Explore(p.Encoder.Eval(obs), g))
 }
 
-func (p *Policy) perform(obs, skill torch.Tensor) torch.Tensor {
+func (p *Policy) firstAction(obs, skill torch.Tensor) (action torch.Tensor) {
 	if p.Low == nil {
 		return skill
 	}
-	return p.Low.Eval(p.LowEncoder.Eval(obs), skill).Tanh()
+	obs.Scope().NoGrad(func() { action = p.Perform(p.LowEncoder.Forward(obs), skill) })
+	return action
 }
 
-func (p *Policy) upper() []policy.Layer {
-	return append(layers.Of(p.Encoder), layers.Of(p.Prior)...)
-}
+func (p *Policy) upper() []policy.Layer { return append(p.Encoder.Layers(), p.Prior.Net.Layers()...) }
 
 // Describe implements [agent.Actor].
 func (p *Policy) Describe() ([]policy.Layer, policy.Head) {
 	if p.Low == nil {
 		return p.upper(), squashed
 	}
-	join := policy.Layer{Kind: policy.JoinSkill, In: p.LowEncoder.Config().Outputs, Out: p.Low.Config().Inputs}
-	return slices.Concat(layers.Of(p.LowEncoder), []policy.Layer{join}, layers.Of(p.Low)), actor.Deterministic()
+	low, head := p.Low.Describe()
+	join := policy.Layer{Kind: policy.JoinSkill, In: low[0].In - p.SkillSize(), Out: low[0].In}
+	return slices.Concat(p.LowEncoder.Layers(), []policy.Layer{join}, low), head
 }
 
 // Skills implements [agent.TwoLevel].
@@ -148,28 +175,4 @@ func (p *Policy) Skills() *policy.Skills {
 		return nil
 	}
 	return &policy.Skills{Size: p.SkillSize(), Steps: p.Horizon, Layers: p.upper(), Head: squashed}
-}
-
-// Decays returns ρ^i for the N skills of a window, as [N,1], owned by s.
-func Decays(s *torch.Scope, window int, decay float64) torch.Tensor {
-	weights := make([]float32, window)
-	for i := range weights {
-		weights[i] = float32(math.Pow(decay, float64(i)))
-	}
-	return s.Floats(weights, window, 1)
-}
-
-// Imagine returns ĥ_0 to ĥ_N, [N+1,B,S], from a first state, [B,S], and N skills, [N,B,Z].
-func Imagine(dynamics *nn.MLP, first, skills torch.Tensor) torch.Tensor {
-	states := []torch.Tensor{first}
-	for _, z := range skills.Unbind(0) {
-		states = append(states, dynamics.Forward(states[len(states)-1], z))
-	}
-	return torch.Stack(0, first, states[1:]...)
-}
-
-// Rows joins all the axes but the last, for a network.
-func Rows(t torch.Tensor) torch.Tensor {
-	shape := t.Shape()
-	return t.Reshape(-1, shape[len(shape)-1])
 }

@@ -1,5 +1,6 @@
 # case: continuous
 # case: discrete
+# case: discrete dropout=0.5 activation=leaky_relu
 from torch.nn import functional
 
 

@@ -1,6 +1,8 @@
 # case: continuous
 # case: continuous deterministic=true cosine_decay=false expectile=0.9 beta=30 max_weight=2
 # case: discrete
+# case: continuous layer_norm=true dropout=0.1
+# case: continuous activation=silu residual=true dropout=0.3 hidden=[16,24,24]
 import math
 
 import torch
@@ -31,7 +33,7 @@ def update(run, b, number):
     else:
         surprise = -torch.distributions.Normal(mean, run.actor.state["log_std"].clamp(-20, 2).exp()).log_prob(b.action).sum(1)
     decay = (1 + math.cos(math.pi * number / cfg.steps)) / 2 if cfg.cosine_decay else 1
-    run.minimize("actor", (weight * surprise).mean(), cfg.learning_rate * decay)
+    run.minimize("actor", (weight * surprise).mean(), run.rate("actor") * decay)
 
     run.minimize("critic", sum(((member - y) ** 2).mean() for member in values(run.critic, b)))
     run.critic_target.move_toward(run.critic, cfg.target_rate)

@@ -1,5 +1,6 @@
 # case: continuous
 # case: continuous actor_penalty=0.5 critic_penalty=2 policy_delay=1 target_noise=1 noise_clip=1.2
+# case: continuous critic_layer_norm=false
 import torch
 
 

@@ -1,6 +1,7 @@
 # case: continuous
 # case: continuous entropy.tune=false entropy.temperature=0.5
 # case: continuous entropy.target=2
+# case: continuous dropout=0.2
 import torch
 from torch.distributions import Normal
 

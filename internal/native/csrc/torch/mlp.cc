@@ -4,6 +4,9 @@
 // bias [out] and, for a hidden layer with LayerNorm, its gain and offset. Each input is [B,k], or
 // [E,B,k] with its own rows per member; they are joined along k. The output is [B,out] or
 // [E,B,out], and loses its last axis if `scalar` is set.
+//
+// A hidden layer is linear, activation, LayerNorm, dropout, skip. Dropout multiplies by that layer's
+// mask, if any are given. With `residual`, a hidden layer as wide as the hidden one before adds its input.
 #include <ATen/ops/baddbmm.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/elu.h>
@@ -50,24 +53,35 @@ c10::SmallVector<int64_t, 16> pieces(at::IntArrayRef sizes, bool layer_norm) {
   return lengths;
 }
 
-Tensor twin(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
+// What follows each activation.
+struct Extras {
+  bool layer_norm = false, residual = false;
+  at::TensorList masks;
+
+  bool any() const { return layer_norm || residual || !masks.empty(); }
+};
+
+Tensor twin(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, const Extras& extras, bool scalar) {
   const int64_t members = params.dim() == 2 ? params.size(0) : 1;
   std::vector<Tensor> parts;
   for (const Tensor& input : inputs) parts.push_back(input.expand({members, input.size(-2), input.size(-1)}));
   Tensor x = parts.size() == 1 ? parts[0] : at::cat(parts, -1);
 
   // One split, so that backward joins the gradients with one copy.
-  const auto split = params.view({members, 1, -1}).split_with_sizes(pieces(sizes, layer_norm), -1);
+  const auto split = params.view({members, 1, -1}).split_with_sizes(pieces(sizes, extras.layer_norm), -1);
   auto piece = split.begin();
   for (size_t l = 1; l < sizes.size(); l++) {
+    const Tensor input = x;
     x = at::baddbmm(piece[1], x, piece[0].view({members, sizes[l], sizes[l - 1]}).transpose(1, 2));
     piece += 2;
     if (l + 1 == sizes.size()) break;
     x = activate(x, activation);
-    if (layer_norm) {
+    if (extras.layer_norm) {
       x = piece[1].addcmul(at::layer_norm(x, {sizes[l]}), piece[0]);
       piece += 2;
     }
+    if (!extras.masks.empty()) x = x.mul(extras.masks[l - 1]);
+    if (extras.residual && l > 1 && sizes[l] == sizes[l - 1]) x = input.add(x);
   }
   if (scalar) x = x.squeeze(-1);
   return params.dim() == 2 ? x : x.squeeze(0);
@@ -210,7 +224,7 @@ variable_list twin_gradients(AutogradContext* ctx, at::TensorList operands, cons
     aliases.push_back(operands[i].alias());
     if (ctx->needs_input_grad(i)) wanted.push_back(aliases[i]);
   }
-  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], net.sizes, kFused[static_cast<int>(net.activation)], false,
+  const Tensor output = twin(at::TensorList(aliases).slice(1), aliases[0], net.sizes, kFused[static_cast<int>(net.activation)], {},
                              /*scalar=*/gradient.dim() == aliases[0].dim());
   const auto found = torch::autograd::grad({output}, wanted, {gradient}, differentiable, differentiable);
   for (size_t i = 0, next = 0; i < operands.size(); i++) {
@@ -276,14 +290,17 @@ void check_shapes(at::TensorList inputs, const Tensor& params, at::IntArrayRef s
   TORCH_CHECK(width == sizes[0], "the network takes ", sizes[0], " features, but got ", width);
 }
 
-Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool scalar) {
+Tensor mlp(at::TensorList inputs, const Tensor& params, at::IntArrayRef sizes, std::string_view activation, bool layer_norm, bool residual,
+           at::TensorList masks, bool scalar) {
   check_shapes(inputs, params, sizes, layer_norm, scalar);
+  TORCH_CHECK(masks.empty() || masks.size() + 2 == sizes.size(), "dropout needs a mask for each hidden layer");
+  const Extras extras{layer_norm, residual, masks};
   const auto* fused = std::find(kFused + 1, std::end(kFused), activation);
-  const bool has_kernels = fused != std::end(kFused) && !layer_norm && inputs[0].size(-2) > 0;
+  const bool has_kernels = fused != std::end(kFused) && !extras.any() && inputs[0].size(-2) > 0;
   c10::SmallVector<Tensor, 4> operands{params};
   operands.append(inputs.begin(), inputs.end());
   if (!has_kernels || !(std::all_of(operands.begin(), operands.end(), fusable) || gpu::suits(operands, sizes))) {
-    return twin(inputs, params, sizes, activation, layer_norm, scalar);
+    return twin(inputs, params, sizes, activation, extras, scalar);
   }
   for (Tensor& operand : operands) operand = operand.contiguous();
   const Layout net(sizes, static_cast<Activation>(fused - kFused), params, inputs[0]);

@@ -1,4 +1,4 @@
-package running_test
+package network_test
 
 import (
 	"fmt"
@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/forage-rl/forage/algos/internal/running"
+	"github.com/forage-rl/forage/algos/network"
 	"github.com/forage-rl/forage/torch"
 )
 
-func Example() {
+func ExampleNormalizer() {
 	err := torch.Run(func(s *torch.Scope) {
 		for _, batch := range [][]float32{{1, 3}, {5, 5}, {1, 2, 3}} {
-			m := running.New(s, 0.01)
+			m := network.NewNormalizer(s, 0.01)
 			m.Absorb(s.Floats(batch), s.Full(1, len(batch)))
 			fmt.Printf("%v: mean %.3f, variance %.3f\n", batch, m.Shift.Item(), m.Scale.Square().Item())
 		}
@@ -34,7 +34,7 @@ func TestBatchesAddUpToTheWholeStream(t *testing.T) {
 		var count, sum, squares float64
 		var shift, scale, back []float32
 		require.NoError(t, torch.Run(func(s *torch.Scope) {
-			m := running.New(s, 1e-4, 1)
+			m := network.NewNormalizer(s, 1e-4, 1)
 			for _, batch := range batches {
 				weights := make([]float32, len(batch)+1)
 				for i, x := range batch {
@@ -43,7 +43,7 @@ func TestBatchesAddUpToTheWholeStream(t *testing.T) {
 				}
 				m.Absorb(s.Floats(append(batch, -1e6), len(weights), 1), s.Floats(weights)) // the last has no weight
 			}
-			shift, scale, back = m.Shift.Floats(), m.Scale.Floats(), m.Denormalize(m.Normalize(s.Full(1003, 1))).Floats()
+			shift, scale, back = m.Shift.Floats(), m.Scale.Floats(), m.Undo(m.Apply(s.Full(1003, 1))).Floats()
 		}))
 		mean := sum / count
 		require.InDelta(t, mean, shift[0], 1e-4)

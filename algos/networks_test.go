@@ -1,0 +1,121 @@
+package algos_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos"
+	"github.com/forage-rl/forage/algos/bc"
+	"github.com/forage-rl/forage/algos/iql"
+	"github.com/forage-rl/forage/algos/ppo"
+	"github.com/forage-rl/forage/algos/suite"
+	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/torch/tensorfile"
+)
+
+var networkKeys = []string{"activation=gelu", "layer_norm=true", "residual=true", "dropout=0.2", "weight_decay=1"}
+
+func configured(t *testing.T, algorithm agent.Algorithm, steps int64, settings ...string) *agent.Config {
+	config, err := suite.Cases(algorithm)[0].Config(steps, settings...)
+	require.NoError(t, err)
+	return config
+}
+
+// trained returns the weights whose names have a prefix, and the policy.
+func trained(t *testing.T, config *agent.Config, prefix string) ([]tensorfile.Tensor, *policy.Policy) {
+	a, err := agent.New(config)
+	require.NoError(t, err)
+	defer a.Close()
+	_, err = a.Train(t.Context())
+	require.NoError(t, err)
+	weights, err := a.Weights()
+	require.NoError(t, err)
+	p, err := a.Policy()
+	require.NoError(t, err)
+	return slices.DeleteFunc(weights, func(x tensorfile.Tensor) bool { return !strings.HasPrefix(x.Name, prefix) }), p
+}
+
+func TestNoAlgorithmIgnoresANetworkKey(t *testing.T) {
+	for _, algorithm := range algos.All() {
+		t.Run(algorithm.Name, func(t *testing.T) {
+			t.Parallel()
+			keys := networkKeys
+			if algorithm.Follows != nil {
+				keys = keys[3:] // Its policy decides the layers.
+			}
+			if _, has := agent.NewConfig(algorithm).Values()["actor_learning_rate"]; has {
+				keys = append(slices.Clone(keys), "actor_learning_rate=1e-4")
+			}
+			plain, _ := trained(t, configured(t, algorithm, 12), "")
+			for _, key := range keys {
+				changed, _ := trained(t, configured(t, algorithm, 12, key), "")
+				assert.False(t, assert.ObjectsAreEqual(plain, changed), key)
+			}
+		})
+	}
+}
+
+// These are one algorithm for each way in which a policy or a critic is built.
+func TestNetworksOfEveryKindSaveResumeAndServeAsInit(t *testing.T) {
+	for _, line := range []string{"iql", "td3", "bcq", "her", "maddpg", "ppo", "ppo recurrent=gru", "skills", "tdmpc"} {
+		t.Run(line, func(t *testing.T) {
+			t.Parallel()
+			words := strings.Fields(line)
+			algorithm, err := algos.Lookup(words[0])
+			require.NoError(t, err)
+			c := suite.Cases(algorithm)[0]
+			c.Settings = slices.Concat(networkKeys, words[1:])
+			ran := 0
+			for _, check := range suite.Checks() {
+				if slices.ContainsFunc([]string{"change nothing", "saved policy", "init=", "replayed", "continues"}, func(part string) bool { return strings.Contains(check.Name, part) }) {
+					assert.NoError(t, check.Run(c), check.Name)
+					ran++
+				}
+			}
+			assert.Equal(t, 5, ran)
+		})
+	}
+}
+
+func TestCriticsAreTakenOnlyIntoNetworksOfTheirKind(t *testing.T) {
+	source := configured(t, iql.Algorithm, 4, "activation=gelu", "residual=true")
+	source.Out = t.TempDir()
+	critics, p := trained(t, source, "critic.")
+	for settings, taken := range map[string]bool{"activation=gelu residual=true dropout=0.1": true, "activation=gelu": false, "residual=true": false} {
+		next := configured(t, iql.Algorithm, 0, strings.Fields(settings)...)
+		next.Init = source.Out
+		own, same := trained(t, next, "critic.")
+		assert.Equal(t, taken, assert.ObjectsAreEqual(critics, own), settings)
+		assert.Equal(t, p.Layers, same.Layers, settings)
+	}
+}
+
+func TestNetworksThatCannotBeTrainedAreRefused(t *testing.T) {
+	for _, algorithm := range []agent.Algorithm{iql.Algorithm, ppo.Algorithm} {
+		_, err := agent.New(configured(t, algorithm, 1, "residual=true", "hidden=[8,4]"))
+		assert.ErrorContains(t, err, "residual=true needs two hidden layers in a row with the same width")
+	}
+	config := configured(t, bc.Algorithm, 1)
+	_, config.InitPolicy = trained(t, configured(t, ppo.Algorithm, 0, "recurrent=gru"), "")
+	_, err := agent.New(config)
+	assert.ErrorContains(t, err, "the policy is recurrent")
+}
+
+func TestAnAlgorithmKeepsAKeyOfItsOwnThatTheRunHasToo(t *testing.T) {
+	type own struct {
+		bc.Config
+		Dropout string `key:"dropout"`
+	}
+	algorithm := bc.Algorithm
+	algorithm.Defaults = func(run *agent.Config) agent.LearnerConfig {
+		return &own{Config: *bc.Algorithm.Defaults(run).(*bc.Config)}
+	}
+	config := configured(t, algorithm, 1, "dropout=some", "layer_norm=true")
+	assert.Equal(t, "some", config.Learner.(*own).Dropout)
+	assert.Equal(t, agent.Network{Activation: "relu", LayerNorm: true}, config.Network)
+}
