@@ -124,6 +124,17 @@ func (l *learner) drawBatches(s *torch.Scope) {
 	l.counts.Left = int64(count)
 }
 
+// nextBatch unpacks the one that is due, with its observations standardised.
+func (l *learner) nextBatch() replay.Batch {
+	rows, size := l.batches.Rows(l.next).Squeeze(0), l.run.ObsSize
+	return replay.Batch{
+		Obs:     l.normalizer.Apply(rows.Narrow(1, 0, size)),
+		NextObs: l.normalizer.Apply(rows.Narrow(1, size, size)),
+		Action:  rows.Narrow(1, 2*size, l.run.Transform.Actions.Size()),
+		Reward:  rows.Select(1, -1),
+	}
+}
+
 // imagine is the learner's [dream].
 func (l *learner) imagine(obs torch.Tensor) (action, next torch.Tensor) {
 	l.scope.NoGrad(func() {

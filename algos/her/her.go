@@ -84,18 +84,22 @@ func (l *learner) Update(number int64) {
 	}
 }
 
-// update takes the actor's step first, so that both losses are those of the weights before either.
+// update is DDPG's, on rows with relabelled goals: the last loop of the HER paper's algorithm 1. The
+// actor steps first, so that both losses are those of the weights before either.
 func (l *learner) update(*torch.Scope) agent.Stats {
-	rows, o := l.batches.Rows(l.next).Squeeze(0), l.run.ObsSize
-	obs, nextObs := l.normalizer.Apply(rows.Narrow(1, 0, o)), l.normalizer.Apply(rows.Narrow(1, o, o))
-	logged, reward := rows.Narrow(1, 2*o, l.run.Transform.Actions.Size()), rows.Select(1, -1)
+	b := l.nextBatch()
 
-	action := l.policy.Forward(obs).Mode()
-	q, size := l.critic.Q(obs, action).Mean(), action.Square().Mean()
+	// The actor climbs Q, and pays for the size of its actions.
+	action := l.policy.Forward(b.Obs).Mode()
+	q := l.critic.Q(b.Obs, action).Mean()
+	size := action.Square().Mean()
 	l.policy.Minimize(q.Neg().AddScaled(l.cfg.ActionPenalty, size))
 
-	y := target(reward, l.critic.TargetQ(nextObs, l.policyTarget.Act(nextObs)).Squeeze(0), l.cfg.Discount)
-	return agent.Stats{"critic_loss": l.critic.Regress(obs, logged, y), "q_mean": q, "action_square": size}
+	// Q backs up the value of the target policy's next action.
+	next := l.critic.TargetQ(b.NextObs, l.policyTarget.Act(b.NextObs)).Squeeze(0)
+	criticLoss := l.critic.Regress(b.Obs, b.Action, target(b.Reward, next, l.cfg.Discount))
+
+	return agent.Stats{"critic_loss": criticLoss, "q_mean": q, "action_square": size}
 }
 
 // target is r + γ Q', with Q' kept to what rewards of -1 and 0 can add up to. No step is terminal.
@@ -110,11 +114,14 @@ func (l *learner) Normalizer() policy.Normalizer { return l.normalizer.Describe(
 
 // figures counts the cycles from 1 within each epoch, as of the last one that has ended.
 func (l *learner) figures() map[string]float64 {
-	figures, ended := map[string]float64{}, max(1, l.counts.Episodes/int64(l.cfg.Episodes))-1
+	figures := map[string]float64{}
 	if l.model != nil {
 		figures = l.model.Figures()
 	}
-	figures["epoch"], figures["cycle"], figures["episodes"] = float64(1+ended/int64(l.cfg.Cycles)), float64(1+ended%int64(l.cfg.Cycles)), float64(l.counts.Episodes)
+	ended, cycles := max(1, l.counts.Episodes/int64(l.cfg.Episodes))-1, int64(l.cfg.Cycles)
+	figures["epoch"] = float64(1 + ended/cycles)
+	figures["cycle"] = float64(1 + ended%cycles)
+	figures["episodes"] = float64(l.counts.Episodes)
 	return figures
 }
 

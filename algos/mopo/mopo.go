@@ -10,7 +10,6 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/dynamics"
-	"github.com/forage-rl/forage/algos/sac"
 	"github.com/forage-rl/forage/algos/soft"
 	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/torch"
@@ -36,11 +35,15 @@ type Config struct {
 // penalty is λ maxᵢ ‖σᵢ(s, a)‖ (the paper's section 4.3), over all the members, whichever is sampled.
 // Scale brings σ to the units that λ is for.
 func (c *Config) penalty(p dynamics.Prediction, scale torch.Tensor) torch.Tensor {
-	return p.LogVar.Exp().Mul(scale.Square()).Sum(-1).Max(0).Sqrt().Times(c.Penalty)
+	variances := p.LogVar.Exp().Mul(scale.Square()) // [E,B,D]
+	largestNorm := variances.Sum(-1).Max(0).Sqrt()
+	return largestNorm.Times(c.Penalty)
 }
 
 type learner struct {
 	*soft.Learner
+	cfg   Config
+	run   *agent.Setup
 	world *dynamics.World
 }
 
@@ -59,7 +62,25 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	if err != nil {
 		return nil, err
 	}
-	return learner{sac.NewUpdate(run, core, c.BatchSize, c.Discount, c.TargetRate), world}, nil
+	l := &learner{cfg: *c, run: run, world: world}
+	l.Learner = soft.NewLearner(core, run.Step("mopo", l.update), c.Discount, core.Target)
+	return l, nil
 }
 
-func (l learner) State() agent.State { return l.world.AddState(l.Learner.State()) }
+// update is soft actor-critic's. What makes it MOPO is in the batch: all but real_share of its rows are
+// from short rollouts in the model, and have had the penalty taken off their rewards.
+func (l *learner) update(*torch.Scope) agent.Stats {
+	b := l.run.Sample(l.cfg.BatchSize)
+
+	// The critics back up the lesser target critic, with the policy's entropy.
+	criticLoss := l.Critic.Regress(b.Obs, b.Action, l.Target(b, l.run.Noise, l.cfg.Discount))
+
+	// The policy and the temperature follow, and then the targets.
+	stats := l.Improve(b.Obs, l.run.Noise)
+	l.Critic.MoveTarget(l.cfg.TargetRate)
+
+	stats["critic_loss"] = criticLoss
+	return stats
+}
+
+func (l *learner) State() agent.State { return l.world.AddState(l.Core.State()) }

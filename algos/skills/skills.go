@@ -30,12 +30,13 @@ type learner struct {
 	optimizer         *latent.Optimizer
 	weights           torch.Tensor
 	train, heldOut    windows
+	batches           *torch.Generator
 	learn             *torch.Step
 }
 
 // NewLearner implements [agent.LearnerConfig].
 func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, err error) {
-	l := &learner{cfg: *c, run: run, scope: s, weights: latent.Decays(s, c.Window, c.Decay)}
+	l := &learner{cfg: *c, run: run, scope: s, batches: run.Generator("batches"), weights: latent.Decays(s, c.Window, c.Decay)}
 	if run.Players != nil {
 		return nil, errors.New("skills are learned with team.shared=true")
 	}
@@ -59,49 +60,68 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (_ agent.Learner, 
 		l.posterior = l.policy.NewMLP(s, g, c.SkillHorizon*actionSize+shape.LatentSize, shape.Hidden, outputs)
 	}
 	l.optimizer = latent.NewOptimizer(s, run, c.LearningRate, c.MaxGradientNorm, l.policy.Parts(), l.others())
-	batches := run.Generator("batches")
-	l.learn = run.Step("skills", func(*torch.Scope) agent.Stats {
-		losses, _ := l.losses(l.train(batches, c.BatchSize), run.Noise)
-		model := losses["reconstruction_loss"].AddScaled(2, losses["consistency_loss"])
-		l.optimizer.Minimize(losses["prior_loss"].AddScaled(2, losses["cloning_loss"]).AddScaled(c.Regularization, losses["kl"]).AddScaled(1/float64(c.Window), model))
-		return losses
-	})
+	l.learn = run.Step("skills", l.update)
 	return l, nil
 }
 
 func (l *learner) Update(number int64) {
 	l.optimizer.Freeze(number < l.run.FrozenSteps)
-	if l.learn.Run(); number%2 == 1 {
+	l.learn.Run()
+	if (number+1)%latent.TargetEvery == 0 {
 		nn.MoveToward(l.encoderTarget, l.policy.Encoder, l.cfg.TargetRate)
 	}
+}
+
+// The authors' code has these.
+const (
+	cloningWeight, consistencyWeight = 2, 2
+	maxConsistencyLoss               = 1e4 // of one window
+)
+
+// update takes one step of all the networks together.
+func (l *learner) update(*torch.Scope) agent.Stats {
+	losses, _ := l.losses(l.train(l.batches, l.cfg.BatchSize), l.run.Noise)
+	skills := losses["prior_loss"].AddScaled(cloningWeight, losses["cloning_loss"]).AddScaled(l.cfg.Regularization, losses["kl"])
+	model := losses["reconstruction_loss"].AddScaled(consistencyWeight, losses["consistency_loss"])
+	l.optimizer.Minimize(skills.AddScaled(1/float64(l.cfg.Window), model))
+	return losses
 }
 
 // losses returns the terms of the objective. The imagined states are [N+1,B,S].
 func (l *learner) losses(w window, g *torch.Generator) (_ agent.Stats, imagined torch.Tensor) {
 	p, n, steps, size := l.policy, l.cfg.Window, l.cfg.SkillHorizon, l.policy.Shape().LatentSize
-	shared := func(t torch.Tensor) torch.Tensor {
-		if l.cfg.Joint {
-			return t
-		}
-		return t.Detach()
-	}
+
+	// A skill z is drawn for each H steps, and π_low should repeat their actions from it.
 	e := p.LowEncoder.Forward(latent.Rows(w.obs))
 	q := l.encodeSkills(w.actions, e.Reshape(steps, -1, size))
 	z := q.Sample(g).Tanh()
 	cloned := p.Perform(e, latent.Rows(z.Expand(steps, -1, -1)))
 
+	// The prior guesses each skill from the state at its start.
 	encoded := p.Encoder.Forward(latent.Rows(w.ends))
 	h := encoded.Reshape(n+1, -1, size)
-	prior := p.At(shared(latent.Rows(h.Narrow(0, 0, n))))
-	imagined = latent.Imagine(l.dynamics, h.Select(0, 0), shared(z).Reshape(n, -1, p.SkillSize()))
-	drift := imagined.Narrow(0, 1, n).Sub(l.encoderTarget.Eval(latent.Rows(w.ends.Narrow(0, 1, n))).Reshape(n, -1, size)).Square().Mean(-1)
+	prior := p.At(l.ifJoint(latent.Rows(latent.Before(h))))
+	drawnFrom := dist.Normal{Mean: q.Mean.Detach(), LogStd: q.LogStd.Detach()}
+
+	// D imagines the window from its first state, and should arrive where the target encoder does.
+	imagined = latent.Imagine(l.dynamics, h.Select(0, 0), l.ifJoint(z).Reshape(n, -1, p.SkillSize()))
+	arrived := latent.Encode(l.encoderTarget.Eval, latent.After(w.ends))
+	drift := latent.After(imagined).Sub(arrived).Square().Mean(-1)
 	return agent.Stats{
 		"cloning_loss":        cloned.Sub(latent.Rows(w.actions)).Square().Mean(),
-		"kl":                  q.KL(latent.Standard(z.Scope(), p.SkillSize())).AtMost(100).Mean(),
-		"prior_loss":          dist.Normal{Mean: q.Mean.Detach(), LogStd: q.LogStd.Detach()}.KL(prior).Mean(),
+		"kl":                  q.KL(latent.Standard(z.Scope(), p.SkillSize())).AtMost(latent.MaxKL).Mean(),
+		"prior_loss":          drawnFrom.KL(prior).Mean(),
 		"reconstruction_loss": l.decode(encoded).LogProb(latent.Rows(w.ends)).Mean().Neg(),
-		"consistency_loss":    drift.Mul(l.weights).Sum(0).AtMost(1e4).Mean(),
+		"consistency_loss":    drift.Mul(l.weights).Sum(0).AtMost(maxConsistencyLoss).Mean(),
 	}, imagined
+}
+
+// ifJoint lets gradients through only in joint training.
+func (l *learner) ifJoint(t torch.Tensor) torch.Tensor {
+	if l.cfg.Joint {
+		return t
+	}
+	return t.Detach()
 }
 
 // encodeSkills is q(z | ·), from the actions and the encoded states of some skills: [H,K,·].
@@ -115,8 +135,9 @@ func (l *learner) encodeSkills(actions, e torch.Tensor) dist.Normal {
 }
 
 func (l *learner) decode(h torch.Tensor) dist.Normal {
+	const middle, reach = 0.8, 0.7 // of the standard deviation, which so stays within 0.1 and 1.5
 	out, size := l.decoder.Forward(h), l.run.ObsSize
-	return dist.Normal{Mean: out.Narrow(1, 0, size), LogStd: out.Narrow(1, size, size).Tanh().Times(0.7).Plus(0.8).Log()}
+	return dist.Normal{Mean: out.Narrow(1, 0, size), LogStd: out.Narrow(1, size, size).Tanh().Times(reach).Plus(middle).Log()}
 }
 
 func (l *learner) others() nn.Group {

@@ -44,6 +44,26 @@ func (c *scorer) clone(s *torch.Scope) *scorer {
 	return &scorer{c.first.Clone(s), c.rest.Clone(s), nn.Parameter{Tensor: s.Variable(c.gain.Tensor)}, nn.Parameter{Tensor: s.Variable(c.offset.Tensor)}}
 }
 
+// pairs are the states of some windows, imagined and then encoded, each with its skill, so that one call scores both.
+type pairs struct {
+	states, skills torch.Tensor // [2·N·B,·]
+	window, batch  int
+}
+
+func pair(imagined, encoded, skills torch.Tensor) pairs {
+	shape := skills.Shape()
+	return pairs{latent.Rows(torch.Cat(0, imagined, encoded)), latent.Rows(torch.Cat(0, skills, skills)), shape[0], shape[1]}
+}
+
+// squaredErrors are a scorer's at ĥ and at h, summed over its members: [N,B].
+type squaredErrors struct{ imagined, encoded torch.Tensor }
+
+func (p pairs) errors(c *scorer, want torch.Tensor) squaredErrors {
+	scores := c.forward(p.states, p.skills).Reshape(-1, 2, p.window, p.batch)
+	both := scores.Sub(want.Reshape(p.window, p.batch)).Square().Sum(0)
+	return squaredErrors{imagined: both.Select(0, 0), encoded: both.Select(0, 1)}
+}
+
 // model is what a planner needs: E and π, D, R and Q.
 type model struct {
 	*latent.Policy

@@ -77,7 +77,8 @@ func TestNumbersWorkedOutOnPaper(t *testing.T) {
 		assert.InDelta(t, 12.67309, discounted(s.Full(1, 3, 1), s.Full(10, 1), 0.99).Item(), 1e-5)
 		mean, deviation := PlanConfig{Momentum: 0.1}.refit(s.Floats([]float32{1, 0}, 1, 2, 1), s.Floats([]float32{0, -1}).Softmax(0), s.Zeros(1, 1, 1), s.Full(0.01))
 		assert.InDeltaSlice(t, []float64{0.6580, 0.4434}, []float64{mean.Item(), deviation.Item()}, 1e-4)
-		total, _ := modelLoss(s.Full(1, 2, 7), s.Full(1, 2, 2, 7), s.Full(2, 2, 2, 7), latent.Decays(s, 2, 0.5))
+		ones, twos := s.Full(1, 2, 7), s.Full(2, 2, 7)
+		total, _ := modelLoss(ones, squaredErrors{ones, ones}, squaredErrors{twos, twos}, latent.Decays(s, 2, 0.5))
 		assert.InDelta(t, 2.2875, total.Item(), 1e-6)
 	}))
 }

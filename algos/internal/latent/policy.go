@@ -16,6 +16,9 @@ import (
 	"github.com/forage-rl/forage/torch/nn"
 )
 
+// Both phases move their targets in every TargetEvery-th update, and count no divergence as more than MaxKL.
+const TargetEvery, MaxKL = 2, 100
+
 // Shape is the size of the networks.
 type Shape struct {
 	Hidden     []int
