@@ -30,8 +30,13 @@ type Keyword string
 // a plain number as a tensor of no dimensions. They belong to the innermost scope.
 // An operator that draws random numbers must be given a [Generator].
 func (s *Scope) Call(name string, args ...any) []Tensor {
-	var tensors []Tensor
-	for _, result := range s.open(name).values(name, args...) {
+	n := s.open(name)
+	words := n.invoke(name, args)
+	tensors := make([]Tensor, 0, len(words)/2)
+	for len(words) > 0 && words[0] == kindTensor { // the usual case, which decode would box
+		tensors, words = append(tensors, Tensor{n.innermost.adopt(words[1]), n.innermost}), words[2:]
+	}
+	for _, result := range decode(n.innermost, words) {
 		switch v := result.(type) {
 		case Tensor:
 			tensors = append(tensors, v)
@@ -57,6 +62,9 @@ func (s *Scope) Op(name string, args ...any) Tensor { return s.open(name).op(nam
 func (n *Session) op(name string, args ...any) Tensor { return n.opIn(n.innermost, name, args...) }
 
 func (n *Session) opIn(owner *Scope, name string, args ...any) Tensor {
+	if p := n.pass; p != nil && p.outlivedBy(owner) {
+		p.part()
+	}
 	words := n.invoke(name, args)
 	if len(words) != 2 || words[0] != kindTensor {
 		fail(name, "returns %d values, not one tensor; use Call", len(decode(n.innermost, words)))
@@ -64,13 +72,10 @@ func (n *Session) opIn(owner *Scope, name string, args ...any) Tensor {
 	return Tensor{owner.adopt(words[1]), owner}
 }
 
-// values calls an operator and returns its results as Go values.
-func (n *Session) values(name string, args ...any) []any {
-	return decode(n.innermost, n.invoke(name, args))
-}
-
-// control calls one of the shim's own operators, which a step's record leaves out.
+// control calls one of the shim's own operators, which a step's record and trace leave out.
 func (n *Session) control(name string, args ...any) []any {
+	defer func(p *pass) { n.pass = p }(n.pass)
+	n.pass = nil
 	return decode(n.innermost, n.send("forage::"+name, args))
 }
 
@@ -92,16 +97,22 @@ func (n *Session) send(name string, args []any) []int64 {
 	for _, arg := range args {
 		n.encode(name, arg)
 	}
-	results, complaint := callOperator(n.thread, findOperator(name), !n.noGrad, n.words)
+	results, complaint := n.dispatch(name)
 	if complaint != "" {
 		if n.thread == thisThread() && name != "forage::describe" {
 			name += shapesOf(args)
 		}
-		// What follows the first line is advice for Python and C++ programmers.
-		cause, _, _ := strings.Cut(complaint, "\n")
-		fail(name, "%s", cause)
+		refused(name, complaint)
 	}
 	return results
+}
+
+// dispatch calls an operator with the session's words.
+func (n *Session) dispatch(name string) (results []int64, complaint string) {
+	if n.pass != nil {
+		return n.pass.call(name, n.words)
+	}
+	return callOperator(n.thread, findOperator(name), !n.noGrad, n.words)
 }
 
 func (n *Session) put(kind, value int64) { n.words = append(n.words, kind, value) }
@@ -206,7 +217,9 @@ func eachTensor(arg any, visit func(Tensor)) {
 		}
 	case []Tensor:
 		for _, t := range v {
-			eachTensor(t, visit)
+			if t.Defined() {
+				visit(t)
+			}
 		}
 	}
 }

@@ -16,7 +16,7 @@
 //
 // Operations return no errors, so that mathematics reads as mathematics. A wrong shape, a tensor
 // whose scope has ended, or a call from another goroutine panics with an [*Error], which Run and Do
-// return. Nothing reaches freed memory, and no C++ exception reaches Go.
+// return with the file and line of the call. Nothing reaches freed memory, and no C++ exception reaches Go.
 //
 // # Operators
 //
@@ -30,6 +30,7 @@
 // # Steps
 //
 // A [Step] is a function that does the same work on every call. It is captured once, as a CUDA graph
-// or as a list of CPU kernels, and then replayed. [Options].Strict checks without a GPU that one could.
+// or as a list of CPU kernels, and then replayed for as long as its Go code asks for that work.
+// [Options].Strict checks without a GPU that one could.
 // On the CPU, a step's operators on small tensors are loops of our own, whose last bits may differ from ATen's.
 package torch

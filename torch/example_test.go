@@ -17,7 +17,7 @@ func Example() {
 	fmt.Println(err)
 	// Output:
 	// float32[2 2] [7.5 10.5 15.5 22.5]
-	// torch: matmul of [2 2], [3 1]: mat1 and mat2 shapes cannot be multiplied (2x2 and 3x1)
+	// torch: matmul of [2 2], [3 1]: mat1 and mat2 shapes cannot be multiplied (2x2 and 3x1) (at example_test.go:15)
 }
 
 func ExampleGradGraph() {

@@ -11,7 +11,11 @@ type graph struct {
 	session    *Session
 	kind       string
 	address    int64 // 0 once it is freed
-	generators []*Generator
+	generators []Generator
+
+	trace   trace // what the Go code did
+	replays int   // later calls that did the same
+	misses  int   // calls in a row that have not
 
 	trials int             // replays that are still to be checked
 	state  func() []Tensor // the bytes that a replay changes, if it is to be checked
@@ -20,7 +24,7 @@ type graph struct {
 // trialReplays is how many replays of a graph with large tensors are checked.
 const trialReplays = 3
 
-func newGraph(n *Session, generators []*Generator) *graph {
+func newGraph(n *Session, generators []Generator) *graph {
 	g := &graph{session: n, kind: "tape", generators: generators}
 	var args []any
 	if n.options.Device.IsCUDA() {
@@ -40,19 +44,19 @@ func (g *graph) free() {
 }
 
 // capture stores the work. A GPU runs the kernels side by side, unless they are to be a chain.
-func (g *graph) capture(chain bool, work func()) (err error) {
+func (g *graph) capture(chain bool, work func()) (err *Error) {
 	n, args := g.session, []any{g.address}
 	if g.isCUDA() {
 		for _, generator := range g.generators {
-			n.control("graph_register", g.address, generator)
+			n.control("graph_register", g.address, &generator)
 		}
 		args = append(args, chain)
 	}
 	n.control(g.kind+"_begin", args...)
 	// The device must leave capture mode however the work ends, and a failure of the work is the one to report.
 	func() {
-		defer func() { err = cmp.Or(err, catch(func() { n.control(g.kind+"_end", g.address) })) }()
-		err = catch(work)
+		defer func() { err = cmp.Or(err, recovered(func() { n.control(g.kind+"_end", g.address) })) }()
+		err = recovered(work)
 	}()
 	if err == nil && g.isCUDA() {
 		g.state = func() []Tensor { return n.innermost.Call("forage::graph_state", g.address) }
@@ -67,16 +71,16 @@ func (g *graph) capture(chain bool, work func()) (err error) {
 
 func (g *graph) replay() { g.session.send("forage::"+g.kind+"_replay", []any{g.address}) }
 
-// agreesWith replays the graph, undoes that, makes the plain call, and reports whether both gave the
+// agreesWith replays the graph, undoes that, makes the eager call, and reports whether both gave the
 // same bits. Its copies are on the host, since the device may have no room for them.
-func (g *graph) agreesWith(plain func()) (same bool) {
+func (g *graph) agreesWith(eager func()) (same bool) {
 	g.session.innermost.With(func(s *Scope) {
 		state, seed := g.state(), maphash.MakeSeed()
 		before := g.save(state)
 		g.replay()
 		replayed := g.save(state).hash(seed)
 		g.restore(s, state, before)
-		plain()
+		eager()
 		same = g.save(state).hash(seed) == replayed
 	})
 	return same

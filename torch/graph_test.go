@@ -54,7 +54,7 @@ func replaceGraph(p *Step, body func(s *Scope)) {
 	state := g.state()
 	before := g.save(state)
 	other := &Step{scope: p.scope, body: body, first: p.first}
-	other.runBody(func() { other.capture(g.session) })
+	other.eagerly(func() { other.capture(g.session) })
 	g.address, other.graph.address = other.graph.address, g.address
 	g.restore(p.scope, state, before)
 }

@@ -1,6 +1,7 @@
 package torch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,21 +14,23 @@ type record struct {
 	depth      int      // of the step's own scope
 	lines      []string // each operator, with its arguments
 	scopes     []*Scope // the outer scopes whose tensors and generators it used
-	generators []*Generator
-	problem    string
+	generators []Generator
+	first      *record // the step's first call, unless this is it
+	problem    string  // why a replay of the first call would not do
 }
 
-func (n *Session) recordCall(body func(s *Scope)) *record {
-	r := &record{session: n, depth: n.innermost.depth + 1}
+func (n *Session) recordCall(first *record, body func(s *Scope)) *record {
+	r := &record{session: n, depth: n.innermost.depth + 1, first: first}
 	n.control("watch_begin")
 	n.record = r
 	defer func() {
 		n.record = nil
 		if chain := n.control("watch_end")[0].(string); chain != "" {
-			r.refuse("it reads a value back to the host, in " + chain)
+			r.problem = cmp.Or(r.problem, "it reads a value back to the host, in "+chain)
 		}
 	}()
 	n.innermost.With(body)
+	r.problem = cmp.Or(r.problem, r.mismatch())
 	return r
 }
 
@@ -35,7 +38,7 @@ func (r *record) outside(s *Scope) bool { return s.depth < r.depth }
 
 func (r *record) refuse(problem string) {
 	if r.problem == "" {
-		r.problem = problem
+		r.problem = problem + at(callSite())
 	}
 }
 
@@ -45,8 +48,8 @@ func (r *record) use(s *Scope) {
 	}
 }
 
-// note takes each argument apart by type: handing one to fmt would move all arguments to the heap,
-// in calls that are not recorded too.
+// note takes each argument apart by type: keeping one, or handing it to fmt, would move all arguments
+// to the heap, in calls that are not recorded too.
 func (r *record) note(op string, args []any) {
 	if op == "forage::seed_generator" || op == "forage::set_generator_state" {
 		r.refuse("it seeds a generator")
@@ -57,7 +60,7 @@ func (r *record) note(op string, args []any) {
 		switch v := arg.(type) {
 		case *Generator:
 			line += fmt.Sprintf(" generator@%x", v.handle)
-			r.noteGenerator(v)
+			r.noteGenerator(*v)
 		case Tensor, []Tensor:
 		default:
 			n := r.session
@@ -66,12 +69,16 @@ func (r *record) note(op string, args []any) {
 			line += " " + describeWords(n.words)
 		}
 	}
+	if i := len(r.lines); r.first != nil && i < len(r.first.lines) && line != r.first.lines[i] {
+		r.refuse(fmt.Sprintf("operation %d was (%s) in the first call and is (%s) now", i+1, r.first.lines[i], line))
+	}
 	r.lines = append(r.lines, line)
 }
 
 func (r *record) noteTensor(op string, t Tensor) string {
 	t.scope.open(op)
-	d := t.describe()
+	var d description
+	r.session.untraced(func() { d = t.describe() })
 	if d.onCPU && t.scope.Device() != CPU {
 		r.refuse("it gives " + op + " a tensor on the CPU")
 	}
@@ -83,7 +90,7 @@ func (r *record) noteTensor(op string, t Tensor) string {
 	return text
 }
 
-func (r *record) noteGenerator(g *Generator) {
+func (r *record) noteGenerator(g Generator) {
 	r.use(g.scope)
 	if !r.outside(g.scope) {
 		r.refuse("it makes a generator of its own")
@@ -103,21 +110,20 @@ func describeWords(words []int64) string {
 	return fmt.Sprint(decode(nil, words)...)
 }
 
-// problemAgainst says why replaying first would not do what r did, or returns "".
-func (r *record) problemAgainst(first *record) string {
-	if r.problem != "" {
-		return r.problem
-	}
-	for i := range min(len(r.lines), len(first.lines)) {
-		if r.lines[i] != first.lines[i] {
-			return fmt.Sprintf("operation %d was (%s) in the first call and is (%s) now", i+1, first.lines[i], r.lines[i])
-		}
-	}
-	if len(r.lines) != len(first.lines) {
-		return fmt.Sprintf("the first call had %d operations and this one has %d", len(first.lines), len(r.lines))
-	}
-	if !slices.Equal(r.scopes, first.scopes) {
+// mismatch compares a whole call with the first, and returns "" if they agree.
+func (r *record) mismatch() string {
+	switch {
+	case r.first == nil:
+		return ""
+	case len(r.lines) != len(r.first.lines):
+		return fmt.Sprintf("the first call had %d operations and this one has %d", len(r.first.lines), len(r.lines))
+	case !slices.Equal(r.scopes, r.first.scopes):
 		return "it uses a tensor that is made anew for each call"
 	}
 	return ""
+}
+
+// expired reports whether something that the call used has been freed.
+func (r *record) expired() bool {
+	return slices.ContainsFunc(r.scopes, func(s *Scope) bool { return s.ended })
 }

@@ -55,7 +55,11 @@ func (s *Scope) open(op string) *Session {
 	return s.session
 }
 
+// adopt makes s the owner of a result, and returns the handle that its Tensor is to have.
 func (s *Scope) adopt(handle int64) int64 {
+	if isStandIn(handle) {
+		return s.session.pass.adopt(s, handle)
+	}
 	if r := s.session.record; r != nil && r.outside(s) {
 		r.refuse("it makes a tensor that outlives it")
 	}

@@ -22,7 +22,7 @@ type Options struct {
 	// Kernels is the instruction set of the fused operators: "avx512", "avx2", or "stock" for their
 	// twins, on a GPU too. Empty means the variable FORAGE_KERNELS, or else the best that the CPU has.
 	Kernels string
-	// NoGraphs makes every call of a [Step] a plain one.
+	// NoGraphs makes every call of a [Step] an eager one.
 	NoGraphs bool
 	// TF32 lets a GPU round the factors of matrix products to 10 bits. It holds for the whole process.
 	TF32 bool
@@ -55,6 +55,7 @@ type Session struct {
 	noGrad    bool
 	record    *record
 	epoch     int // see Rerecord
+	pass      *pass
 	live      int
 	words     []int64
 	spare     [][]int64
@@ -152,7 +153,7 @@ func (n *Session) Do(f func(s *Scope)) error {
 // Close frees all that the session holds. Closing twice is safe.
 func (n *Session) Close() error {
 	if n.holder.Load() == thisThread() {
-		return &Error{"Close", "called inside Do"}
+		return &Error{Op: "Close", Cause: "called inside Do"}
 	}
 	return n.takeTurn(func() {
 		if !n.lasting.ended {
@@ -194,11 +195,20 @@ func (n *Session) checkThread(op string) {
 	}
 }
 
-func catch(f func()) (err error) {
+// catch returns the [*Error] that f panics with, if any.
+func catch(f func()) error {
+	if err := recovered(f); err != nil {
+		return err
+	}
+	return nil
+}
+
+func recovered(f func()) (err *Error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case *Error:
+			r.locate()
 			err = r
 		default:
 			panic(r)

@@ -60,7 +60,7 @@ func TestStrictModeFindsAnInputThatMoves(t *testing.T) {
 	}), "cannot be captured")
 }
 
-func TestAStepWarmsUpAndIsThenOnlyReplayed(t *testing.T) {
+func TestAStepWarmsUpAndIsThenReplayed(t *testing.T) {
 	var warnings []string
 	require.NoError(t, RunWith(Options{Warn: func(m string) { warnings = append(warnings, m) }}, func(s *Scope) {
 		g, calls := s.Generator(0), 0
@@ -78,7 +78,7 @@ func TestAStepWarmsUpAndIsThenOnlyReplayed(t *testing.T) {
 			assert.Error(t, catch(func() { s.Call("resize_", count.Detach(), 1000) }), "memory that a replay uses cannot move")
 		})
 		assert.True(t, steady.Captured())
-		assert.Equal(t, warmUpCalls+1, calls)
+		assert.Equal(t, 10, calls, "its Go code runs once a call")
 		assert.ErrorContains(t, catch(steady.Run), "after its scope ended")
 
 		calls = 0
@@ -104,7 +104,7 @@ func TestAFailedCaptureLeavesTheSessionUsable(t *testing.T) {
 		for range warmUpCalls {
 			step.Run()
 		}
-		assert.ErrorContains(t, catch(step.Run), "capturing it failed")
+		assert.Regexp(t, `capturing it failed.* \(at step_test.go:\d+\)$`, catch(step.Run).Error())
 		assert.Equal(t, []float32{1, 1}, x.Exp().Floats())
 	}))
 }
@@ -170,13 +170,19 @@ func replaysMatchPlainCalls(t *testing.T, device Device) {
 		program := rapid.SliceOfN(rapid.SampledFrom(names), 1, 6).Draw(t, "program")
 		rows, columns := rapid.SampledFrom([]int{1, 2, 19, 300}).Draw(t, "rows"), rapid.SampledFrom([]int{1, 3, 17}).Draw(t, "columns")
 		twice := rapid.Bool().Draw(t, "twice")
+		// In one late call, the Go code may take a detour at any point of the program.
+		detour := rapid.IntRange(-1, len(program)).Draw(t, "detour")
 		run := func(plain bool) (end []byte) {
 			require.NoError(t, RunWith(Options{Device: device, NoGraphs: plain, Threads: 1}, func(s *Scope) {
 				g := s.Generator(3)
 				x, size := s.Variable(g.Normal(rows, columns)), s.Zeros()
+				late := false
 				step := s.Step("walk", func(s *Scope) {
 					a, b := x.Tanh(), x
-					for _, name := range program {
+					for i, name := range program {
+						if late && i == detour {
+							a = a.Times(0.5)
+						}
 						a, b = links[name](s, g, a, b), a
 					}
 					loss := a.Square().Mean()
@@ -184,9 +190,13 @@ func replaysMatchPlainCalls(t *testing.T, device Device) {
 						loss = loss.Add(GradGraph(loss, x)[0].Square().Sum())
 					}
 					x.Set(x.AddProduct(-1, size, Grad(loss, x)[0]).Add(a).Tanh())
+					if late && detour == len(program) {
+						x.Set(x.Sub(a))
+					}
 				})
 				for i := range 8 {
 					size.Fill(float64(i))
+					late = i == 6
 					step.Run()
 				}
 				require.Equal(t, !plain, step.Captured())

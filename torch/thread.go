@@ -51,7 +51,9 @@ func onPinnedThread(f func()) {
 		defer close(done)
 		defer func() {
 			panicked = recover()
-			if _, ours := panicked.(*Error); panicked != nil && !ours {
+			if err, ours := panicked.(*Error); ours {
+				err.locate()
+			} else if panicked != nil {
 				panicked = movedPanic{panicked, debug.Stack()}
 			}
 		}()
