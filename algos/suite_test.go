@@ -16,7 +16,10 @@ func TestEveryAlgorithmPassesTheSuite(t *testing.T) {
 			t.Run(c.String(), func(t *testing.T) {
 				t.Parallel()
 				for _, check := range suite.Checks() {
-					assert.NoError(t, check.Run(c), check.Name)
+					t.Run(check.Name, func(t *testing.T) {
+						c.Skipped = func(reason string) { t.Log("skipped:", reason) }
+						assert.NoError(t, check.Run(c))
+					})
 				}
 			})
 		}

@@ -5,7 +5,6 @@ import (
 	"log"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos/internal/toy"
 	"github.com/forage-rl/forage/algos/skimo"
 )
 
@@ -14,14 +13,17 @@ func Example() {
 	_, err := agent.Make(skimo.Algorithm, "env=Maze/medium")
 	fmt.Println(err)
 
-	run := toy.Train(skimo.Flat, nil, "env=Pendulum-v1 env.max_episode_steps=5 steps=0")
-	defer run.Close()
-	p, err := run.Policy()
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(p.WithoutPlanner)
+	a := must(agent.Make(skimo.Flat, "env=Pendulum-v1", "steps=1000", "hidden=[16]", "latent_size=8", "device=cpu"))
+	defer a.Close()
+	fmt.Println(must(a.Policy()).WithoutPlanner)
 	// Output:
 	// skimo builds on a run of `forage train skills`; name it with skills=RUN
 	// true
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
 }

@@ -153,7 +153,7 @@ func checkInit(c Case) error {
 
 func checkRefusal(c Case) error {
 	if c.Algorithm.Continuous && c.Algorithm.Discrete {
-		return nil
+		return c.skip("it learns both kinds")
 	}
 	c.Discrete = !c.Discrete
 	if _, err := c.run(trial{steps: 1}); err == nil || !strings.Contains(err.Error(), "discrete") {

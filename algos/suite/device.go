@@ -74,10 +74,15 @@ func checkSpread(c Case) error {
 			plain, replayed = spread(draw), spread(func() torch.Tensor { step.Run(); return action.Clone() })
 		})
 	}})
-	if err == nil && !(math.Abs(replayed-plain) <= 0.1*plain+1e-6) {
-		err = fmt.Errorf("actions vary by %.3g between replays, but by %.3g between plain calls", replayed, plain)
+	switch {
+	case err != nil:
+		return err
+	case plain == 0 && replayed == 0:
+		return c.skip("its actor explores without noise")
+	case !(math.Abs(replayed-plain) <= 0.1*plain+1e-6):
+		return fmt.Errorf("actions vary by %.3g between replays, but by %.3g between plain calls", replayed, plain)
 	}
-	return err
+	return nil
 }
 
 // inFolder makes a run part of one with shortRun steps in all.

@@ -55,7 +55,7 @@ func (c Case) together(steps int64, dir string) (weights [2][]tensorfile.Tensor,
 
 func checkPeers(c Case) error {
 	if !c.Algorithm.Parallel {
-		return nil
+		return c.skip("it does not say that it can train over peers")
 	}
 	return inTempDir(func(dir string) error {
 		unbroken, errUnbroken := c.together(shortRun, "")

@@ -3,11 +3,17 @@
 //
 //	for _, c := range suite.Cases(myAlgorithm) {
 //		for _, check := range suite.Checks() {
-//			if err := check.Run(c); err != nil { ... }
+//			t.Run(c.String()+"/"+check.Name, func(t *testing.T) {
+//				c.Skipped = func(reason string) { t.Skip(reason) }
+//				if err := check.Run(c); err != nil {
+//					t.Error(err)
+//				}
+//			})
 //		}
 //	}
 //
 // Each check trains small networks for a few updates on a tiny task that the package brings along.
+// An offline algorithm that learns from rewards must also solve a task that cloning, or a useless critic, fails.
 package suite
 
 import (
@@ -36,8 +42,17 @@ type Case struct {
 	WithData bool
 	// Settings, as on the command line, follow the suite's own.
 	Settings []string
-	// Learning follows them in the check that it learns, and may raise "steps".
+	// Learning follows them in the checks that it learns, and may raise "steps".
 	Learning []string
+	// Skipped, if set, is told why a check does not apply. The check then returns nil.
+	Skipped func(reason string)
+}
+
+func (c Case) skip(reason string) error {
+	if c.Skipped != nil {
+		c.Skipped(reason)
+	}
+	return nil
 }
 
 // Cases returns a case on the CPU for each kind of action that the algorithm learns.
@@ -75,8 +90,9 @@ func Checks() []Check {
 		{"the saved policy acts like the live one", checkPolicy},
 		{"a frozen actor stays as init= gave it", checkInit},
 		{"the wrong kind of action is refused", checkRefusal},
-		{"two processes keep one model, if it says that they can", checkPeers},
+		{"two processes keep one model", checkPeers},
 		{"it learns a tiny task", checkLearning},
+		{"it beats its log by looking ahead", checkSaving},
 	}, DeviceChecks()...)
 }
 
@@ -117,7 +133,7 @@ func (c Case) Config(steps int64, more ...string) (*agent.Config, error) {
 		}
 	}
 	if !c.Algorithm.Online || c.WithData {
-		config.Dataset, err = homingLog(c.Discrete)
+		config.Dataset, err = homingLogs[c.Discrete]()
 	}
 	return config, err
 }

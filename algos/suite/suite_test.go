@@ -1,13 +1,17 @@
 package suite_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/bc"
+	"github.com/forage-rl/forage/algos/iql"
 	"github.com/forage-rl/forage/algos/suite"
+	"github.com/forage-rl/forage/data/replay"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 )
@@ -74,13 +78,65 @@ func TestTheChecksFindFaults(t *testing.T) {
 		algorithm.Defaults = func(run *agent.Config) agent.LearnerConfig {
 			return &faulty{*bc.Algorithm.Defaults(run).(*bc.Config), spoil}
 		}
-		ran := false
-		for _, check := range suite.Checks() {
-			if check.Name == name {
-				ran = true
-				assert.Error(t, check.Run(suite.Cases(algorithm)[0]), name)
-			}
+		assert.Error(t, named(t, name).Run(suite.Cases(algorithm)[0]), name)
+	}
+}
+
+func named(t *testing.T, name string) suite.Check {
+	checks := suite.Checks()
+	at := slices.IndexFunc(checks, func(check suite.Check) bool { return check.Name == name })
+	require.GreaterOrEqual(t, at, 0, name)
+	return checks[at]
+}
+
+// rewardBlind is IQL whose critics see no rewards.
+type rewardBlind struct{ iql.Config }
+
+func (r *rewardBlind) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, error) {
+	sound, err := r.Config.NewLearner(s, run)
+	blind := agent.Hooks{Draw: func(g *torch.Generator, n int) replay.Batch {
+		b := run.Buffer().Sample(g, n)
+		b.Reward = b.Reward.ZerosLike()
+		return b
+	}}
+	state := func() agent.State {
+		state := sound.State()
+		state.Hooks = append(state.Hooks, blind)
+		return state
+	}
+	return &spoilt{sound, sound.Update, state, sound.Actor()}, err
+}
+
+func TestOnlyACriticThatLooksAheadBeatsTheLog(t *testing.T) {
+	useless, cloning := iql.Algorithm, bc.Algorithm
+	useless.Defaults = func(run *agent.Config) agent.LearnerConfig {
+		return &rewardBlind{*iql.Algorithm.Defaults(run).(*iql.Config)}
+	}
+	cloning.Imitates = false
+	beats := named(t, "it beats its log by looking ahead")
+	for _, discrete := range []bool{false, true} {
+		for name, c := range map[string]suite.Case{
+			"a useless critic":       {Algorithm: useless},
+			"a short-sighted critic": {Algorithm: iql.Algorithm, Settings: []string{"discount=0.01"}},
+			"cloning":                {Algorithm: cloning},
+		} {
+			c.Discrete, c.Device = discrete, torch.CPU
+			assert.ErrorContains(t, beats.Run(c), "where spending all is -1", "%s, discrete: %t", name, discrete)
 		}
-		assert.True(t, ran, name)
+	}
+	assert.NoError(t, beats.Run(suite.Cases(iql.Algorithm)[0]))
+	assert.NoError(t, named(t, "it learns a tiny task").Run(suite.Cases(useless)[0]), "the other task needs no critic")
+}
+
+func TestACheckThatDoesNotApplySaysWhy(t *testing.T) {
+	for name, want := range map[string]string{
+		"it beats its log by looking ahead":   "it only imitates",
+		"the wrong kind of action is refused": "it learns both kinds",
+		"no tensor leaks":                     "",
+	} {
+		c, said := suite.Cases(bc.Algorithm)[0], ""
+		c.Skipped = func(reason string) { said = reason }
+		assert.NoError(t, named(t, name).Run(c))
+		assert.Equal(t, want, said, name)
 	}
 }

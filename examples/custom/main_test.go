@@ -28,7 +28,10 @@ func TestTheHeaterKeepsTheContract(t *testing.T) {
 func TestCRRPassesTheSuite(t *testing.T) {
 	for _, c := range suite.Cases(crr) {
 		for _, check := range suite.Checks() {
-			assert.NoError(t, check.Run(c), check.Name)
+			t.Run(c.String()+"/"+check.Name, func(t *testing.T) {
+				c.Skipped = func(reason string) { t.Log("skipped:", reason) }
+				assert.NoError(t, check.Run(c))
+			})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"go/ast"
 	"go/doc"
 	"go/parser"
 	"go/token"
@@ -25,6 +26,28 @@ func TestPublicPackagesHaveACheckedExample(t *testing.T) {
 			return slices.ContainsFunc(doc.Examples(file), func(e *doc.Example) bool { return e.Output != "" })
 		}) {
 			t.Errorf("%s has no Example with an \"Output:\" comment", short(s.ImportPath))
+		}
+	}
+}
+
+// A reader must be able to copy an example into a module of their own.
+func TestExamplesUseNothingInternal(t *testing.T) {
+	for _, s := range load(t).public() {
+		for _, name := range slices.Concat(s.TestGoFiles, s.XTestGoFiles) {
+			file := must(parser.ParseFile(token.NewFileSet(), filepath.Join(s.Dir, name), nil, parser.ParseComments))
+			for _, e := range doc.Examples(file) {
+				where := filepath.Join(short(s.ImportPath), name) + ": Example" + e.Name
+				if e.Play == nil {
+					t.Errorf("%s is inside its package, or uses a name from another file", where)
+					continue
+				}
+				ast.Inspect(e.Play, func(node ast.Node) bool {
+					if spec, is := node.(*ast.ImportSpec); is && strings.Contains(spec.Path.Value, "/internal/") {
+						t.Errorf("%s uses %s", where, spec.Path.Value)
+					}
+					return true
+				})
+			}
 		}
 	}
 }

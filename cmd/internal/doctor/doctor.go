@@ -39,6 +39,8 @@ type Result struct {
 	Case  string `json:"case"`
 	Check string `json:"check"`
 	Error string `json:"error,omitempty"`
+	// Skipped is why the check does not apply, if it does not.
+	Skipped string `json:"skipped,omitempty"`
 }
 
 // Examine looks at the installation, and checks the algorithms on a device. It writes each finding
@@ -73,19 +75,23 @@ func Examine(ctx context.Context, device torch.Device, algorithms []agent.Algori
 
 // check runs the checks of one case, and prints its line.
 func (r *Report) check(ctx context.Context, w io.Writer, name string, c suite.Case, checks []suite.Check) error {
-	verdict, failures := "ok", ""
+	verdict, notes := "ok", ""
 	for _, check := range checks {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		result := Result{Case: name, Check: check.Name}
+		c.Skipped = func(reason string) {
+			result.Skipped = reason
+			notes += fmt.Sprintf("  %s: skipped, %s\n", check.Name, reason)
+		}
 		if err := check.Run(c); err != nil {
 			result.Error, r.OK = err.Error(), false
-			verdict, failures = "FAILED", failures+fmt.Sprintf("  %s: no, %v\n", check.Name, err)
+			verdict, notes = "FAILED", notes+fmt.Sprintf("  %s: no, %v\n", check.Name, err)
 		}
 		r.Checks = append(r.Checks, result)
 	}
-	fmt.Fprintf(w, "%-18s %s\n%s", name, verdict, failures)
+	fmt.Fprintf(w, "%-18s %s\n%s", name, verdict, notes)
 	return nil
 }
 

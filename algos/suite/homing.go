@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/data"
@@ -93,6 +94,12 @@ func (h *homing) ScriptedAction(action []float32) {
 func (h *homing) SaveState() ([]byte, error)      { return json.Marshal(h.state) }
 func (h *homing) RestoreState(state []byte) error { return json.Unmarshal(state, &h.state) }
 func (h *homing) Close() error                    { return nil }
+
+// homingLogs holds [homingLog] by whether the actions are discrete. Runs only read their dataset, so they share it.
+var homingLogs = map[bool]func() (*data.Dataset, error){
+	false: sync.OnceValues(func() (*data.Dataset, error) { return homingLog(false) }),
+	true:  sync.OnceValues(func() (*data.Dataset, error) { return homingLog(true) }),
+}
 
 // homingLog records the task's controller under so much noise that it sometimes leaves the fence.
 func homingLog(discrete bool) (*data.Dataset, error) {
