@@ -50,7 +50,10 @@ func TestKeys(t *testing.T) {
 
 func (l list) addAlgorithm(t *testing.T, algorithm agent.Algorithm) {
 	owner, c := "algorithm "+algorithm.Name, agent.NewConfig(algorithm)
-	keys := slices.Concat(l.addKeys(owner, "", c), l.addKeys(owner, "", c.Learner))
+	keys := slices.Concat(l.addKeys(owner, "", c), l.addKeys(owner, "", c.Learner), l.addKeys(owner, "", &c.History))
+	if algorithm.NStep {
+		keys = append(keys, l.addKeys(owner, "", &c.Returns)...)
+	}
 	if algorithm.Online {
 		keys = append(keys, l.addKeys(owner, "", &c.Online)...)
 	}
