@@ -10,6 +10,9 @@ linters:
     - revive
     - unconvert
   settings:
+    errcheck:
+      exclude-functions:
+        - (*github.com/forage-rl/forage/data/internal/source.Plan).Note # It returns what it has recorded.
     nolintlint:
       require-explanation: true
       require-specific: true

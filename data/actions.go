@@ -47,7 +47,8 @@ func (d *Dataset) typeActions(plans []*source.Plan, o *source.Options) error {
 	logged, whole := d.wholeActions()
 	low, high := logged.Value(0), logged.Value(logged.N-1)
 	integers := !strings.HasPrefix(plans[0].ActionArrays[0].Type, "float")
-	if kind != source.Discrete && !(whole && low >= 0 && (integers && low == 0 || high > 0 && high < guessedChoices)) {
+	looksDiscrete := whole && low >= 0 && (integers && low == 0 || high > 0 && high < guessedChoices)
+	if kind != source.Discrete && !looksDiscrete {
 		return nil
 	}
 	for _, p := range plans {

@@ -41,8 +41,11 @@ func init() {
 		"a.hdf5":    among("other_tools.py"),
 		"b.npz":     among("other_tools.py"),
 		"model.zip": among("other_tools.py"),
-		"actor.pth": among("other_tools.py"),
 		"agent.pt":  among("other_tools.py"),
+		"actor.pth": func(t *testing.T, l *lab, dir string) {
+			among("other_tools.py")(t, l, dir)
+			require.NoError(t, os.Remove(filepath.Join(dir, "vecnormalize.pkl"))) // It is model.zip's.
+		},
 		"other_tools.py": func(t *testing.T, _ *lab, dir string) {
 			testenv.Python(t, inRepository("docs", "testdata", "other_tools.py"), dir)
 		},

@@ -7,9 +7,9 @@ import (
 
 // A Conversion takes rows of one description to another. [Match] makes one.
 type Conversion struct {
-	from, to Fields
+	from, to         Fields
 	fromSize, toSize int
-	moves    []move // one for each slot of to
+	moves            []move // one for each slot of to
 }
 
 func newConversion(from, to Fields) *Conversion {

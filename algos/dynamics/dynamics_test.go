@@ -178,11 +178,11 @@ func TestARolloutAddsNothingAfterItEnds(t *testing.T) {
 	})
 	inspect(t, a, func(s *torch.Scope, w *World) {
 		state, n := w.imagined.State(), w.run.Transform.Observations
-		rows, ended := state["table"].Narrow(0, 0, int(state["added"].Item())).Floats(), 0
-		for row := range slices.Chunk(rows, 5) { // observation, action, next, reward, terminated
-			assert.Equal(t, row[2]*n.Scale[0]+n.Shift[0] >= 0.5, row[4] == 1)
-			assert.InDelta(t, -99, row[3], 2)
-			ended += int(row[4])
+		next, rewards, terminated, ended := state["next_obs"].Floats(), state["reward"].Floats(), state["terminated"].Floats(), 0
+		for row := range int(state["added"].Item()) {
+			assert.Equal(t, next[row]*n.Scale[0]+n.Shift[0] >= 0.5, terminated[row] == 1)
+			assert.InDelta(t, -99, rewards[row], 2)
+			ended += int(terminated[row])
 		}
 		assert.Equal(t, 500, ended)
 	})

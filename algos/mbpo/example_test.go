@@ -17,13 +17,7 @@ func Example() {
 		model.members=3 model.elites=2 model.hidden=[16] model.batch_size=16 model.max_epochs=1 rollout.count=50 rollout.keep=2`
 	a := must(agent.Make(mbpo.Algorithm, strings.Fields(settings)...))
 	defer a.Close()
-	var modelError float64
-	must(a.Train(context.Background(), agent.CallbackFunc(func(e *agent.Event) error {
-		if value, has := e.Values["model/holdout_error"]; has {
-			modelError = value
-		}
-		return nil
-	})))
+	modelError := must(a.Train(context.Background())).Figures["model/holdout_error"]
 	fmt.Println(a.Step(), "steps,", a.Updates(), "updates, with a model:", modelError > 0)
 	// Output:
 	// 30 steps, 50 updates, with a model: true

@@ -13,7 +13,7 @@ var Algorithm = agent.Algorithm{
 	Name: "ppo", Summary: "proximal policy optimisation", Continuous: true, Discrete: true, Online: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Log.Every, run.Eval.Every, run.Checkpoint.Every = 10_000, 50_000, 100_000
-		run.Network.Activation = nn.Tanh
+		run.Activation = nn.Tanh
 		return defaults()
 	},
 	Presets: map[string][]string{"imitate": imitate, "imitate-published": slices.Concat(imitate, []string{

@@ -179,7 +179,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"recurrent=gru sequence_length=3": "does not divide",
 		"recurrent=gru batch_size=3":      "cannot hold a sequence",
 		"max_ratio=1.1":                   "max_ratio",
-		"rollout_steps=1e12":              "lower rollout_steps",
+		"rollout_steps=1e12":              "rollout_steps=1000000000000",
 	} {
 		_, err := agent.New(configure(t, team{}, settings))
 		assert.ErrorContains(t, err, want)

@@ -14,7 +14,7 @@ var Algorithm = agent.Algorithm{
 	Name: "skills", Summary: "skills, their prior and their dynamics, from play", Continuous: true, Imitates: true,
 	Defaults: func(run *agent.Config) agent.LearnerConfig {
 		run.Steps, run.Eval.Every, run.Validation.Share = 15_000, 2500, 0.01
-		run.Network.Activation = nn.ELU
+		run.Activation = nn.ELU
 		c := &Config{SkillSize: 4, SkillHorizon: 10, Encoder: "mlp", Joint: true, Regularization: 1e-4, Position: []int{0, 1}}
 		c.Shape = Shape{Hidden: []int{64, 64}, LatentSize: 32}
 		c.Training = Training{BatchSize: 128, Window: 5, Decay: 0.5, LearningRate: 1e-3, MaxGradientNorm: 100, TargetRate: 0.01}

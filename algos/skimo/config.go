@@ -66,7 +66,7 @@ func defaults(run *agent.Config) agent.LearnerConfig {
 		Plan: PlanConfig{Iterations: 4, Samples: 128, Guided: 16, Elites: 16, Temperature: 0.5, Momentum: 0.1, Schedule: 100_000},
 	}
 	first := agent.NewConfig(skills.Algorithm).Learner.(*skills.Config)
-	run.Network.Activation = nn.ELU
+	run.Activation = nn.ELU
 	c.Shape, c.Training = first.Shape, first.Training
 	c.Prior.Weight, c.Prior.Target = 1, 3
 	return c

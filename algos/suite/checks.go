@@ -125,19 +125,17 @@ func checkPolicy(c Case) error {
 
 func checkInit(c Case) error {
 	return inTempDir(func(dir string) error {
-		var updates int64
-		source, err := c.run(trial{
-			steps: shortRun, adjust: func(config *agent.Config) { config.Out = dir },
-			after: func(a *agent.Agent) error { updates = a.Updates(); return nil },
-		})
+		var updates int64 // of the latest run, since they may depend on how long its episodes were
+		count := func(a *agent.Agent) error { updates = a.Updates(); return nil }
+		source, err := c.run(trial{steps: shortRun, after: count, adjust: func(config *agent.Config) { config.Out = dir }})
 		if err != nil {
 			return err
 		}
 		actorOf := func(weights []tensorfile.Tensor) []tensorfile.Tensor {
 			return slices.DeleteFunc(slices.Clone(weights), func(t tensorfile.Tensor) bool { return !strings.HasPrefix(t.Name, "actor.") })
 		}
-		for _, frozen := range []int64{updates, updates / 2} {
-			tuned, err := c.run(trial{steps: shortRun, adjust: func(config *agent.Config) {
+		for _, frozen := range []int64{2 * updates, updates, updates / 2} {
+			tuned, err := c.run(trial{steps: shortRun, after: count, adjust: func(config *agent.Config) {
 				config.Seed, config.Init, config.InitPolicy, config.FreezeActor = 1, dir, nil, frozen
 			}})
 			if err != nil {

@@ -17,7 +17,8 @@ var small = []struct{ algorithms, settings, learning string }{
 	{"edac", "eta=0.1", ""},
 	{"cql", "samples=2 weight=0.3 actor_learning_rate=3e-3 entropy.temperature=0.02", ""},
 	{"iql-online", "", "steps=1500"},
-	{"ddpg", "", "learning_starts=600 learning_rate=1e-3 exploration_noise=0.3 steps=1400"},
+	{"ddpg", "", "learning_starts=600 actor_learning_rate=5e-4 exploration_noise=0.3 steps=1400"},
+	{"td3", "", "learning_starts=300 actor_learning_rate=1e-3 exploration_noise=0.3 steps=1400"},
 	{"dqn", "target_every=2 train_every=1 updates_per_step=1 epsilon.end=0.3", ""},
 	{
 		"ppo mappo",

@@ -12,7 +12,7 @@ import (
 
 // The actor is delayed: it changes only in every policy_delay-th update.
 func Example() {
-	const settings = `env=Pendulum-v1 steps=10 learning_starts=10 policy_delay=3 eval.episodes=1
+	const settings = `env=Pendulum-v1 steps=10 learning_starts=10 policy_delay=3 normalize_observations=false eval.episodes=1
 		hidden=[16,16] batch_size=64 learning_rate=0.01 threads=1 device=cpu`
 	a := must(agent.Make(td3.Algorithm, strings.Fields(settings)...))
 	defer a.Close()

@@ -32,7 +32,7 @@ func TestSelectRanksASweepForItsReport(t *testing.T) {
 	assert.Contains(t, string(page), "fitted Q evaluation")
 
 	other := writeLog(t, 0, oddUnits, nil)
-	requireRefused(t, forage(t, "select", filepath.Join(c.out, "log_iql_expectile=0.7_seed0"), "--data", other), "observations of 3 numbers", "plant.hdf5")
+	requireRefused(t, forage(t, "select", filepath.Join(c.out, "log_iql_expectile=0.7_seed0"), "--data", other), "the policy has 3 numbers", "plant.hdf5")
 	requireRefused(t, forage(t, "select", c.out, "--data", log, "fit=3"), `"fits"`)
 	requireRefused(t, forage(t, "export", c.out, "--out", filepath.Join(t.TempDir(), "p.onnx")), "name one of its runs", "log_iql_expectile=0.7_seed0")
 

@@ -91,7 +91,7 @@ func (t trained) locate(cmd *cobra.Command, option string, i int, item string, p
 	key, hash := "env."+option, t.hash(option, i)
 	pattern, tagged := patterns[key]
 	// A policy of release 0.1.0 holds whole paths, and only its run has their hashes.
-	if hash == "" && !(tagged && filepath.IsAbs(item)) {
+	if wholePath := tagged && filepath.IsAbs(item); hash == "" && !wholePath {
 		return item, nil
 	}
 	if whole, is := t.recorded(option, i, item); is {

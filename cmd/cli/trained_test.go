@@ -45,7 +45,7 @@ func TestWhatIsPassedOnHoldsNoAbsolutePath(t *testing.T) {
 			passedOn[name] = text
 		}
 	}
-	require.Len(t, passedOn, 5+2*5+3)
+	require.Len(t, passedOn, 5+2*6+3)
 	for name, text := range passedOn {
 		assert.False(t, strings.Contains(text, filepath.Base(filepath.Dir(p.dir))), name)
 	}

@@ -19,8 +19,8 @@ func TestWhatOnlyALearnerCanTellIsRefusedUpFront(t *testing.T) {
 	require.NoError(t, err)
 	for callback, want := range map[string]string{
 		"{id: evaluate, every: 5}":                                      "the run has no environment",
-		"{id: evaluate, every: 5, env: CartPole-v1}":                    "observations of 3 numbers",
-		"{id: evaluate, env: Pendulum-v1, best: " + here + "/log.hdf5}": "log.hdf5 exists",
+		"{id: evaluate, every: 5, env: CartPole-v1}":                    "CartPole-v1 has 2 discrete actions",
+		"{id: evaluate, env: Pendulum-v1, best: " + here + "/log.hdf5}": "is also the input log.hdf5",
 		"{id: stop_on_episodes, episodes: 1}":                           "plays no episodes",
 		"{id: success, info: goals}":                                    `reports no "goals"`,
 	} {
@@ -35,7 +35,7 @@ func TestWhatOnlyALearnerCanTellIsRefusedUpFront(t *testing.T) {
 		return forage(t, "sweep", "s.yaml", "--dry-run")
 	}
 	requireRefused(t, plan("data: log.hdf5", "mopo: {model.elites: 9}"), "s.yaml:1", "model.elites is 9")
-	requireRefused(t, plan("data: log.hdf5", "bc: {init: pole}"), "observations of 4 numbers")
+	requireRefused(t, plan("data: log.hdf5", "bc: {init: pole}"), "the policy has 2 discrete actions")
 	require.NoError(t, os.Rename("pole", "pole0"))
 	out := plan("env: CartPole-v1", `ppo: {init: "pole{seed}#0"}`)
 	assert.Zero(t, out.status, out.stderr)

@@ -17,6 +17,8 @@ type Statistics struct {
 	Rewards *data.Moments `json:"rewards,omitempty"`
 	// Terminates says that some episode does, or may.
 	Terminates bool `json:"terminates,omitempty"`
+	// FromScratch says that the rewards began with a new policy's, and not with a dataset's.
+	FromScratch bool `json:"from_scratch,omitempty"`
 	// Online, Steps counts those of one environment, and the transform is next fitted when they reach Due.
 	Steps int64 `json:"steps,omitempty"`
 	Due   int64 `json:"due,omitempty"`
@@ -81,11 +83,17 @@ func Extend(n policy.Normalizer, columns []data.Moments) policy.Normalizer {
 // Their unit is their standard deviation, which is near 1 in the D4RL data that the algorithms' defaults were
 // tuned on. They are centred only if nothing terminates, since a shift changes what ending is worth.
 // Uncentred rewards that hardly vary, such as 1 for each step alive, tend to a mean of ±1.
+//
+// From scratch, their unit is their root mean square. While a new critic climbs to a large mean, its slope
+// is mostly error, and an actor that no data holds back follows it to the bounds and stays there.
 func (s *Statistics) RewardUnits() (scale, shift float64) {
 	m := s.Rewards
 	unit := max(m.Std(), m.Reach()/maxRewardReach)
 	if !s.Terminates && !m.Constant() {
 		return 1 / unit, -m.Mean / unit
+	}
+	if s.FromScratch {
+		unit = max(unit, math.Hypot(m.Mean, m.Std()))
 	}
 	unit = max(unit, math.Abs(m.Mean)-(maxRewardMean-1)*m.Std())
 	return 1 / cmp.Or(unit, 1), 0

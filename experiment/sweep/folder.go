@@ -35,7 +35,8 @@ func (p *Plan) matchFolder() error {
 	previous.Runs = slices.DeleteFunc(previous.Runs, func(run manifest.Run) bool { return run.Role == manifest.Fresh })
 	left := p.adopt(previous)
 	// A file that is sent to another's folder and keeps all its runs is a later version of it.
-	if err := checkOwner(previous, p.file.path); err != nil && !p.options.Force && !(p.outGiven && p.keepsAll(previous)) {
+	laterVersion := p.outGiven && p.keepsAll(previous)
+	if err := checkOwner(previous, p.file.path); err != nil && !p.options.Force && !laterVersion {
 		return fmt.Errorf("%w, or add --force if it takes the other's place", err)
 	}
 	if len(left) > 0 {

@@ -53,7 +53,9 @@ func (s series) check(made int) error {
 
 // taken counts descendants only for resident memory, since each process has a ulimit of its own.
 func (s series) taken() map[usage]float64 {
-	own := func(counts usage) float64 { return kibibyte * finite(numberIn(s.root, "proc/self/status", string(counts))) }
+	own := func(counts usage) float64 {
+		return kibibyte * finite(numberIn(s.root, "proc/self/status", string(counts)))
+	}
 	return map[usage]float64{resident: s.residentFrom("self"), addresses: own(addresses), writable: own(writable)}
 }
 

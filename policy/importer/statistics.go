@@ -71,7 +71,8 @@ func (b *builder) statisticVectors(file *tensorfile.File) vectors {
 	found, size := vectors{}, b.p.Observation.Size
 	isActor := len(b.applied) == 0 || !otherNetwork.MatchString(b.applied[0])
 	wanted := func(name string) bool {
-		return (statisticName.MatchString(name) || deviationName.MatchString(name)) && !otherStatistic.MatchString(name) && !(isActor && otherNetwork.MatchString(name))
+		foreign := otherStatistic.MatchString(name) || isActor && otherNetwork.MatchString(name)
+		return (statisticName.MatchString(name) || deviationName.MatchString(name)) && !foreign
 	}
 	for _, t := range file.Tensors {
 		if name := plainName(t.Name); t.Len() == size && wanted(name) {

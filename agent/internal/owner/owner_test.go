@@ -187,7 +187,7 @@ func TestCheckpointDamageIsAlwaysSeen(t *testing.T) {
 	sound := readFile(t, got.Path, "")
 	for i := range sound {
 		flipped := []byte(sound)
-		flipped[i] ^= 2 // This also turns version 1 into 3.
+		flipped[i] ^= 1 // This also turns version 2 into 3.
 		for _, text := range []string{string(flipped), sound[:i]} {
 			writeFile(t, got.Path, "", text)
 			_, err := folder.ReadStep(folder.StepFile{Step: 5, Path: got.Path})
@@ -197,10 +197,10 @@ func TestCheckpointDamageIsAlwaysSeen(t *testing.T) {
 	_, err = prepare(t, path, rundir.Info{})
 	require.ErrorContains(t, err, "no whole checkpoint is left; restore one from a copy, or train afresh with --force")
 
-	newer := []byte(strings.Replace(sound[:len(sound)-4], `"version":"1"`, `"version":"2"`, 1))
+	newer := []byte(strings.Replace(sound[:len(sound)-4], `"version":"2"`, `"version":"3"`, 1))
 	writeFile(t, got.Path, "", string(binary.LittleEndian.AppendUint32(newer, crc32.Checksum(newer, castagnoli))))
 	_, err = prepare(t, path, rundir.Info{})
-	require.ErrorContains(t, err, "step-000000005.safetensors has format version 2")
+	require.ErrorContains(t, err, "step-000000005.safetensors has format version 3")
 
 	require.NoError(t, os.Remove(got.Path))
 	_, err = prepare(t, path, rundir.Info{})

@@ -155,7 +155,7 @@ const sameRewards = 0.25
 // fitRewards keeps to the units of the run that init names if the data agrees with them, so that its critics can be taken.
 func (c Settings) fitRewards(in *inputs.Set, t *replay.Transform) {
 	s := t.Fitted
-	s.Rewards = &data.Moments{}
+	s.Rewards, s.FromScratch = &data.Moments{}, in.Train == nil
 	if in.Train != nil {
 		*s.Rewards = in.Train.RewardMoments()
 	}
@@ -168,7 +168,8 @@ func (c Settings) fitRewards(in *inputs.Set, t *replay.Transform) {
 	meanGap := t.RewardScale * (s.Rewards.Mean - source.Fitted.Rewards.Mean)
 	agrees := math.Abs(t.RewardScale/source.RewardScale-1) <= sameRewards && math.Abs(meanGap) <= sameRewards
 	if in.Train == nil || agrees && s.Terminates == source.Fitted.Terminates {
-		s.Rewards, s.Terminates = source.Fitted.Rewards, s.Terminates || source.Fitted.Terminates
+		s.Rewards, s.FromScratch = source.Fitted.Rewards, source.Fitted.FromScratch
+		s.Terminates = s.Terminates || source.Fitted.Terminates
 		t.RewardScale, t.RewardShift = s.RewardUnits()
 	}
 }

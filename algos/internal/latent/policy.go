@@ -17,7 +17,10 @@ import (
 )
 
 // Both phases move their targets in every TargetEvery-th update, and count no divergence as more than MaxKL.
-const TargetEvery, MaxKL = 2, 100
+const (
+	TargetEvery = 2
+	MaxKL       = 100
+)
 
 // Shape is the size of the networks.
 type Shape struct {

@@ -94,7 +94,8 @@ func (a *audit) checkTimeLimits(task *envs.Spec) bool {
 	// One more is allowed, since some logs keep the final observation as a row.
 	atLimit := task != nil && task.MaxSteps > 0 && alone && (p.length == task.MaxSteps || p.length == task.MaxSteps+1 && n >= 2)
 	steep := n >= 2 && n == p.terminals || n >= 3+10*slices.Max(p.nearby)
-	if !atLimit && !(steep && p.length >= 10) && (n < 2 || 2*n <= p.terminals) {
+	piledUp := steep && p.length >= 10 || n >= 2 && 2*n > p.terminals
+	if !atLimit && !piledUp {
 		return false
 	}
 	if !atLimit && (a.showsTheEnd(p.rows) || a.paysAtTheEnd(p.rows)) {

@@ -23,7 +23,10 @@ func init() {
 }
 
 // The files in a Minari dataset's data folder.
-const MinariFile, MinariMetadata = "main_data.hdf5", "metadata.json"
+const (
+	MinariFile     = "main_data.hdf5"
+	MinariMetadata = "metadata.json"
+)
 
 // The keys of Minari's metadata that say where data comes from, and so stay true of a part of it or a merge.
 var (

@@ -19,7 +19,10 @@ type Finding struct {
 }
 
 // The severities.
-const Error, Warning = "error", "warning"
+const (
+	Error   = "error"
+	Warning = "warning"
+)
 
 func (f Finding) Error() string { return strings.TrimPrefix(f.Column+": "+f.Message, ": ") }
 

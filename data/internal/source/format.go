@@ -51,7 +51,8 @@ func (l Layout) Register()    { layouts = append(layouts, l) }
 // Attributes that keep, in the files that we write, what the layouts have no place for. An attribute
 // may be added freely; a change that an earlier Forage would misread needs a new format.
 const (
-	FormatAttribute, FileFormat = "forage_format", "1" // of the root
+	FormatAttribute = "forage_format" // of the root
+	FileFormat      = "1"             // its value
 
 	ChoicesAttribute   = "forage_action_choices_v1" // of the root; 0 for continuous actions
 	AgentsAttribute    = "forage_agents_v1"         // of the root, in a team's log

@@ -15,7 +15,7 @@ var (
 	lastsRole  = Role{"timeouts", strings.Fields("is_last episode_end end_of_episode")}
 	trialRole  = Role{"episode", strings.Fields(
 		"episodes episode_number episode_num episode_idx eps_id ep_id ep trial trial_id traj_id trajectory_id trajectory rollout_id")}
-	// counterNames come before clocks, whose gaps and restarts mean less.
+	// CounterNames come before clocks, whose gaps and restarts mean less.
 	CounterNames = strings.Fields("step steps step_index step_idx step_id episode_step timestep timesteps time_step frame_index")
 	stepRole     = Role{"step", slices.Concat(CounterNames, strings.Fields("timestamp timestamps datetime date_time time t date"))}
 )

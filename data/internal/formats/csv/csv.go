@@ -190,7 +190,7 @@ func planCSV(p *source.Plan, root *source.Finder) error {
 		return err
 	}
 	if root.Err != nil {
-		return fmt.Errorf("line %d %s: %v", s.headerLine, advice, root.Err)
+		return fmt.Errorf("line %d %s: %w", s.headerLine, advice, root.Err)
 	}
 	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return isGarbled(c.array.Name) }) {
 		p.Note("", "line %d %s", s.headerLine, advice)
