@@ -1,7 +1,7 @@
 # docs/setup.md describes these targets and their variables.
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: build install uninstall dist test lint demo bench stress reproduce promises cuda-build torch-range
+.PHONY: build install uninstall dist test check lint demo bench stress reproduce promises cuda-build torch-range
 
 CACHE := $(or $(FORAGE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/forage)
 CUDA_CACHE ?= $(CACHE:/=)-cuda
@@ -32,6 +32,10 @@ test: build
 ifeq ($(PACKAGES),./...)
 	go test -C examples/custom -count=1 $(TESTFLAGS) .
 endif
+
+# The quick tier: the libraries' own tests, with no Python, other programs or long trainings.
+check: build
+	CI= FORAGE_TEST_PYTHON= go test -count=1 -short ./agent/... ./algos/... ./data/... ./envs/... ./experiment/... ./policy/... ./space/... ./torch/...
 
 lint:
 	@$(WITH_PYTHON) scripts/lint "$(CACHE)"

@@ -8,12 +8,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
-	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/algos/suite"
 )
 
 func TestHistoriesAndNStepReturnsReachEveryLearner(t *testing.T) {
-	for _, algorithm := range algos.All() {
+	for _, algorithm := range tested() {
 		// The suite starts a learner that follows another from skills with no history.
 		if algorithm.Goals || algorithm.Follows != nil {
 			continue

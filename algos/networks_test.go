@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/algos/iql"
 	"github.com/forage-rl/forage/algos/ppo"
 	"github.com/forage-rl/forage/algos/suite"
+	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -41,7 +42,7 @@ func trained(t *testing.T, config *agent.Config, prefix string) ([]tensorfile.Te
 }
 
 func TestNoAlgorithmIgnoresANetworkKey(t *testing.T) {
-	for _, algorithm := range algos.All() {
+	for _, algorithm := range tested() {
 		t.Run(algorithm.Name, func(t *testing.T) {
 			t.Parallel()
 			keys := networkKeys
@@ -62,6 +63,7 @@ func TestNoAlgorithmIgnoresANetworkKey(t *testing.T) {
 
 // These are one algorithm for each way in which a policy or a critic is built.
 func TestNetworksOfEveryKindSaveResumeAndServeAsInit(t *testing.T) {
+	testenv.Slow(t)
 	for _, line := range []string{"iql", "td3", "bcq", "her", "maddpg", "ppo", "ppo recurrent=gru", "skills", "tdmpc"} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()

@@ -2,16 +2,25 @@ package algos_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/algos/suite"
 )
 
+// tested returns every algorithm, or under -short one of each common kind.
+func tested() []agent.Algorithm {
+	return slices.DeleteFunc(algos.All(), func(algorithm agent.Algorithm) bool {
+		return testing.Short() && !slices.Contains([]string{"bc", "iql", "sac", "ppo"}, algorithm.Name)
+	})
+}
+
 func TestEveryAlgorithmPassesTheSuite(t *testing.T) {
-	for _, algorithm := range algos.All() {
+	for _, algorithm := range tested() {
 		for _, c := range suite.Cases(algorithm) {
 			t.Run(c.String(), func(t *testing.T) {
 				t.Parallel()

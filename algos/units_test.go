@@ -102,7 +102,7 @@ func actionsIn(t *testing.T, c suite.Case, u units, endless bool) []float32 {
 // The rules of a task with goals, and a policy to start from, are in one set of units. PPO does not scale rewards.
 func TestUnitsDoNotMatter(t *testing.T) {
 	plain := units{columns: []float32{1}, reward: 1}
-	for _, algorithm := range algos.All() {
+	for _, algorithm := range tested() {
 		if algorithm.Goals || algorithm.Follows != nil || algorithm.Online && !algorithm.Replays {
 			continue
 		}

@@ -60,6 +60,7 @@ func TestTheNormalizer(t *testing.T) {
 }
 
 func TestEverySwitchCountsAndResumesExactly(t *testing.T) {
+	testenv.Slow(t)
 	var hashes []string
 	for i := range 8 {
 		line := fmt.Sprintf("hgg=%v fgi=%v umpo=%v num_envs=%d ", i&1 > 0, i&2 > 0, i&4 > 0, 2)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/suite"
+	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/tensorfile"
@@ -24,6 +25,7 @@ func weightsOf(t *testing.T, a *agent.Agent, prefix string) []tensorfile.Tensor 
 }
 
 func TestEveryOptionPassesTheSuite(t *testing.T) {
+	testenv.Slow(t)
 	for _, c := range []suite.Case{
 		{Discrete: true, Settings: []string{"recurrent=gru", "rate_schedule=linear", "max_ratio=3", "layer_norm=true"}},
 		{Settings: []string{"recurrent=lstm", "rate_schedule=adaptive", "max_kl=0.05", "bounds_weight=0.1", "orthogonal=false"}},

@@ -36,6 +36,7 @@ func maker(t testing.TB, id string, options registry.Maker) func() (envs.Env, er
 }
 
 func TestEveryEnvironmentKeepsTheContract(t *testing.T) {
+	testenv.Slow(t)
 	for _, id := range registry.Names() {
 		t.Run(id, func(t *testing.T) {
 			newEnv := maker(t, id, nil)

@@ -21,6 +21,14 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// Slow leaves a test out of `make check`.
+func Slow(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this takes several seconds, and -short is given")
+	}
+}
+
 // packageDir is where the test began, before any change of folder.
 var packageDir, _ = os.Getwd()
 

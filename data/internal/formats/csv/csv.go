@@ -190,7 +190,7 @@ func planCSV(p *source.Plan, root *source.Finder) error {
 		return err
 	}
 	if root.Err != nil {
-		return fmt.Errorf("line %d %s: %w", s.headerLine, advice, root.Err)
+		return fmt.Errorf("line %d %s: %s", s.headerLine, advice, root.Err.Error()) // Wrapped, only the finding would be shown.
 	}
 	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return isGarbled(c.array.Name) }) {
 		p.Note("", "line %d %s", s.headerLine, advice)
