@@ -35,7 +35,7 @@ endif
 
 # The quick tier: the libraries' own tests, with no Python, other programs or long trainings.
 check: build
-	CI= FORAGE_TEST_PYTHON= go test -count=1 -short ./agent/... ./algos/... ./data/... ./envs/... ./experiment/... ./policy/... ./space/... ./torch/...
+	CI= FORAGE_TEST_PYTHON= go test -count=1 -short $(TESTFLAGS) ./agent/... ./algos/... ./data/... ./envs/... ./experiment/... ./policy/... ./space/... ./torch/...
 
 lint:
 	@$(WITH_PYTHON) scripts/lint "$(CACHE)"
