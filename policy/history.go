@@ -63,6 +63,9 @@ func (p *Policy) WithHistory() *Policy {
 			return false
 		}
 		seat.History = frames
+		if seat.Clone != nil {
+			seat.Clone = seat.Clone.WithHistory()
+		}
 		seat.Observation = ObservationSpace{
 			Size:    stack.Size / frames,
 			Parts:   stack.Parts.Frame(frames),
@@ -73,13 +76,14 @@ func (p *Policy) WithHistory() *Policy {
 }
 
 // WithoutHistory is the reverse of [Policy.WithHistory], for a caller whose observations are stacked already.
+// It leaves out any [Policy.Clone], whose history may have another length.
 func (p *Policy) WithoutHistory() *Policy {
 	return p.changeSeats(func(seat *Policy) bool {
 		one, frames, inputs := seat.Observation, seat.History, seat.Inputs()
 		if frames <= 1 {
 			return false
 		}
-		seat.History, seat.Normalizer = 0, seat.Normalizer.spanning(inputs)
+		seat.History, seat.Clone, seat.Normalizer = 0, nil, seat.Normalizer.spanning(inputs)
 		seat.Observation = ObservationSpace{
 			Size:    inputs,
 			Parts:   one.Parts.Stacked(frames),

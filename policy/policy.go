@@ -29,6 +29,9 @@ type Policy struct {
 	// WithoutPlanner says that its run acts by a planner, which is not here, and so may score otherwise.
 	WithoutPlanner bool `json:"without_planner,omitempty"`
 
+	// Clone, if set, is a policy that imitates the log, to fall back on. See [Policy.WithClone].
+	Clone *Policy `json:"clone,omitempty"`
+
 	// Masked says that its task forbids some choices at times, so that an exported model takes a mask.
 	Masked bool `json:"masked,omitempty"`
 	// IgnoresMasks says that it chooses among all options whatever a mask allows, as its source did.

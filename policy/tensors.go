@@ -19,10 +19,7 @@ func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
 		return err
 	}
 	loaded := *p
-	if loaded.Layers = cloneLayers(p.Layers); p.Skills != nil {
-		loaded.Skills = new(*p.Skills)
-		loaded.Skills.Layers = cloneLayers(p.Skills.Layers)
-	}
+	loaded.ownSlots()
 	if err := fill("", loaded.slots(), tensors); err != nil {
 		return err
 	}
@@ -31,6 +28,19 @@ func (p *Policy) LoadStateDict(tensors []tensorfile.Tensor) error {
 	}
 	*p = loaded
 	return nil
+}
+
+// ownSlots lets a copy of a policy be given other tensors while the original keeps its own.
+func (p *Policy) ownSlots() {
+	p.Layers = cloneLayers(p.Layers)
+	if p.Skills != nil {
+		p.Skills = new(*p.Skills)
+		p.Skills.Layers = cloneLayers(p.Skills.Layers)
+	}
+	if p.Clone != nil {
+		p.Clone = new(*p.Clone)
+		p.Clone.ownSlots()
+	}
 }
 
 // cloneLayers copies layers at every depth, but not their tensors.
@@ -51,10 +61,23 @@ type slot struct {
 
 func (p *Policy) slots() []slot {
 	all := []slot{{"normalizer.shift", &p.Normalizer.Shift, 0}, {"normalizer.scale", &p.Normalizer.Scale, 0}}
-	if all = append(all, networkSlots("", p.Layers, &p.Head)...); p.Skills != nil {
+	all = append(all, p.weightSlots()...)
+	all = append(all, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+	if p.Clone != nil {
+		for _, s := range p.Clone.slots() {
+			all = append(all, slot{clonePrefix + s.name, s.values, s.columns})
+		}
+	}
+	return all
+}
+
+// weightSlots are those that training changes.
+func (p *Policy) weightSlots() []slot {
+	all := networkSlots("", p.Layers, &p.Head)
+	if p.Skills != nil {
 		all = append(all, networkSlots(skillsPrefix, p.Skills.Layers, &p.Skills.Head)...)
 	}
-	return append(all, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+	return all
 }
 
 func networkSlots(level string, layers []Layer, head *Head) (all []slot) {

@@ -35,10 +35,21 @@ func (p *Policy) Validate() error {
 
 // checkLimits comes before all else that goes through the layers. It needs no tensors, and no valid sizes.
 func (p *Policy) checkLimits() error {
-	values := 0
+	var networks []*Policy
 	for seat := range p.Seats() {
+		network := p.Seat(seat)
+		if networks = append(networks, network); network.Clone == nil {
+			continue
+		}
+		if network.Clone.Clone != nil {
+			return errors.New("a clone cannot have a clone of its own")
+		}
+		networks = append(networks, network.Clone)
+	}
+	values := 0
+	for _, network := range networks {
 		layers := 0
-		for l := range p.Seat(seat).allLayers() {
+		for l := range network.allLayers() {
 			layers++
 			values += min(max(l.width(l.inputs), 0), maxWidth)
 			switch {
@@ -80,6 +91,9 @@ func (p *Policy) validateSeat() error {
 	}
 	if err := p.validateSkills(); err != nil {
 		return fmt.Errorf("skills: %w", err)
+	}
+	if err := p.validateClone(); err != nil {
+		return fmt.Errorf("clone: %w", err)
 	}
 	return nil
 }
