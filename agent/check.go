@@ -169,7 +169,7 @@ func (c *Config) checkSuits(d *data.Dataset) error {
 		return err
 	}
 	if d.Rewards == nil && !a.Imitates {
-		return fmt.Errorf("%s: there are no rewards, which %s needs; name their column with data.rewards, or train bc", name, a.Name)
+		return fmt.Errorf("%s: there are no rewards, which %s needs; %s, or train bc", name, a.Name, d.RewardAdvice())
 	}
 	return nil
 }

@@ -81,7 +81,13 @@ func TestEachFaultIsFoundAndItsRemedyCuresIt(t *testing.T) {
 			assert.Contains(t, p.Message, c.remedy)
 			assert.NotContains(t, p.Message, "%!")
 			assert.Equal(t, c.severity == data.Error, problems.Err() != nil)
-			assert.Empty(t, load(t, path, c.remedy).Check(c.task))
+			after := load(t, path, c.remedy).Check(c.task)
+			if c.remedy == "data.bad_rows=cut" { // which is recorded
+				require.NotEmpty(t, after)
+				assert.Equal(t, []any{true, c.column, c.rows}, []any{after[0].Repaired, after[0].Column, after[0].Rows})
+				after = after[1:]
+			}
+			assert.Empty(t, after)
 			if p.Keep != "" {
 				assert.Equal(t, load(t, path).Len(), prepare(t, path, c.task, p.Keep).Len())
 			}

@@ -81,7 +81,7 @@ func TestKeysChooseCSVColumns(t *testing.T) {
 	assert.Equal(t, "temp °C", d.ObservationParts[2].Name)
 	assert.Equal(t, 3, d.Choices)
 	assert.Equal(t, []int{2, 1}, lengths(d))
-	assert.Equal(t, []string{"time"}, d.Info().UnusedColumns)
+	assert.Equal(t, 60.0, d.Info().StepSeconds)
 	for _, key := range []string{"data.episode=trial", "data.episode_length=2"} {
 		d = load(t, path, append(chosen, key)...)
 		assert.Equal(t, []int{2, 1}, lengths(d))

@@ -1,7 +1,7 @@
 // Package data turns logs into one table of transitions, and says what is wrong with them.
 //
 // [Load] recognises a file by its content: D4RL and other flat files, Minari, d3rlpy, robomimic,
-// NumPy archives and CSV. [New] takes slices. Either gives a [Dataset], whose row i holds an
+// NumPy archives, CSV and Parquet. [New] takes slices. Either gives a [Dataset], whose row i holds an
 // observation, the action that answered it, and that step's reward. [Dataset.Audit] repairs what it
 // has clear evidence of and finds the rest, and [Prepare] loads and audits.
 //
@@ -15,9 +15,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/data/internal/table"
@@ -61,6 +60,8 @@ type Dataset struct {
 	Episodes []Episode // in the order of their rows
 	Sources  []Source  // in the order of their rows
 	Problems Problems  // what [Dataset.Audit] repaired and noticed; nil before it
+	// Period is the usual time from a row to the next. It is 0 if no column tells, or if the files differ in it.
+	Period time.Duration
 
 	repairs  Problems
 	declared space.Layout // what the logged values stand for; either is nil where the parts say it all
@@ -122,6 +123,7 @@ func New(c Columns) (*Dataset, error) {
 	r := &source.Record{
 		Successors: source.Absent, HasTerminals: c.Terminated != nil, HasTimeouts: c.Truncated != nil, Flat: true,
 		Options: new(source.Options(DefaultOptions())), TrueTerminals: true,
+		Continuing:        !slices.Contains(c.Terminated, true) && !slices.Contains(c.Truncated, true),
 		ObservationArrays: source.Described("observations", c.ObservationSize), NextArrays: source.Described("next_observations", c.ObservationSize),
 		ActionArrays: source.Described("actions", c.ActionSize), RewardArrays: source.Described("rewards", 1), TerminalName: "terminals",
 	}
@@ -219,23 +221,6 @@ func (d *Dataset) Filter(keep func(Episode) bool) *Dataset {
 	}
 	return &subset
 }
-
-// Split holds out a share of the episodes, drawn with the seed. Each side gets at least one, and
-// both share the table.
-func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, err error) {
-	if !(share > 0 && share < 1) {
-		return nil, nil, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
-	}
-	drawn := slices.Collect(d.recordings())
-	if len(drawn) < 2 {
-		return nil, nil, errors.New("the data is one episode, so none can be held out; cut it with data.episode_length=N")
-	}
-	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
-	n := min(countOf(share, len(drawn)), len(drawn)-1)
-	return d.only(drawn[n:]), d.only(drawn[:n]), nil
-}
-
-func countOf(share float64, n int) int { return max(1, int(math.Round(share*float64(n)))) }
 
 // from returns the episodes that came from one source.
 func (d *Dataset) from(from int) *Dataset {

@@ -130,7 +130,7 @@ func TestSplitHoldsOutWholeEpisodes(t *testing.T) {
 		d, share, seed := build(t, drawLog(t, 0)), rapid.Float64Range(0.01, 0.99).Draw(t, "share"), rapid.Uint64().Draw(t, "seed")
 		train, held, err := d.Split(share, seed)
 		if len(d.Episodes) == 1 {
-			require.ErrorContains(t, err, "data.episode_length")
+			require.Equal(t, d.Len() < 4, err != nil, "stretches are held out, if there are the rows")
 			return
 		}
 		require.NoError(t, err)

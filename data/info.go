@@ -31,6 +31,7 @@ type Info struct {
 	Timeouts              *int     `json:"timeouts"`
 	RawTerminalFlags      *int     `json:"raw_terminal_flags,omitempty"` // with those that end no episode
 	NextObservations      string   `json:"next_observations"`            // "stored", "T+1" or "absent"
+	StepSeconds           float64  `json:"step_seconds,omitempty"`       // the usual time from a row to the next
 	Returns               *Summary `json:"returns"`
 	Lengths               *Summary `json:"lengths"`
 
@@ -89,6 +90,7 @@ func (d *Dataset) Info() Info {
 	first := d.Sources[0].record
 	info := Info{
 		Sources: d.Sources, Agents: d.NumAgents(), Transitions: d.Len(), Episodes: len(d.Episodes), FirstEpisodeLengths: []int{},
+		StepSeconds:      d.Period.Seconds(),
 		Layout:           d.across(func(s Source) string { return s.Layout }),
 		NextObservations: d.across(func(s Source) string { return s.record.Successors }),
 		ObservationSize:  d.ObservationSize, ObservationParts: named(d.ObservationParts), ActionSize: d.ActionSize, ActionParts: named(d.ActionParts),
@@ -124,6 +126,15 @@ func (d *Dataset) Info() Info {
 	d.count(&info)
 	d.total(&info)
 	return info
+}
+
+// RewardAdvice says how to give rewards to a dataset that has none.
+func (d *Dataset) RewardAdvice() string {
+	unused := d.Sources[0].record.Unused
+	if i := slices.IndexFunc(unused, source.IsOutcome); i >= 0 {
+		return "give a column or an expression, such as " + source.RewardSetting(unused[i])
+	}
+	return "name their column with data.rewards, or give an expression such as data.rewards=-COST"
 }
 
 func named(parts space.Fields) space.Fields {

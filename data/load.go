@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/data/internal/reader"
@@ -77,6 +78,7 @@ func loadUnguarded(paths []string, o *source.Options, describing bool) (*Dataset
 		}
 	}
 	d.Columns = Columns(d.table().Slice(0, rows)) // The readers may have dropped some.
+	d.Period = commonPeriod(plans)
 	if err := d.declare(plans); err != nil {
 		return nil, err
 	}
@@ -104,6 +106,15 @@ func (d *Dataset) read(p *source.Plan, first int) (end int, err error) {
 		p.TrueTerminals = true
 	}
 	return end, err
+}
+
+// commonPeriod returns the first source's period, if every other's is within a tenth of it.
+func commonPeriod(plans []*source.Plan) time.Duration {
+	period := plans[0].Period
+	if slices.ContainsFunc(plans, func(p *source.Plan) bool { return (p.Period - period).Abs() > period/10 }) {
+		return 0
+	}
+	return period
 }
 
 func requireSteps(p *source.Plan) error {

@@ -12,13 +12,15 @@ import (
 type Options struct {
 	Observations     []string `key:"observations" help:"columns or parts that make up an observation, in order; * matches any text"`
 	Actions          []string `key:"actions" help:"columns or parts that make up an action, in order"`
-	Rewards          string   `key:"rewards" help:"the reward column, or none"`
+	Rewards          string   `key:"rewards" help:"the reward column; an expression over columns, such as -cost; or none"`
 	NextObservations []string `key:"next_observations" help:"columns of the observation that followed, or none to take the next row"`
 	Terminals        string   `key:"terminals" help:"the column that marks true endings; none; or timeouts, if its flags are only time limits"`
 	Timeouts         string   `key:"timeouts" help:"the column that marks the end of a recording, or none"`
 	Episode          string   `key:"episode" help:"a column whose value changes with each episode, or none"`
 	Starts           string   `key:"starts" help:"the column that marks the first row of each episode, or none"`
-	Step             string   `key:"step" help:"a column of steps or times, which orders each episode's rows, or none"`
+	Step             string   `key:"step" help:"a column that counts steps, which orders each episode's rows, or none"`
+	Time             string   `key:"time" help:"a column of dates or times, which orders the rows and ends a recording at a gap, or none"`
+	DateOrder        string   `key:"date_order" help:"whether 01/02/2026 has the day or the month first" choices:"auto|dmy|mdy"`
 	EnvID            string   `key:"env_id" help:"the column that tells parallel environments apart, or none"`
 	Envs             int      `key:"envs" help:"so many environments take turns, a row each (0: as the next observations show)" min:"0"`
 	SecondAxis       string   `key:"second_axis" help:"what a second axis that all arrays share is" choices:"auto|steps|envs|values"`
@@ -30,7 +32,7 @@ type Options struct {
 	EpisodeLength int    `key:"episode_length" help:"cut episodes after this many steps (0: never)" min:"0"`
 	TimeLimit     int    `key:"time_limit" help:"a terminal at this step of an episode is a timeout (0: none is)" min:"0"`
 	Jumps         string `key:"jumps" help:"whether to end an episode where the next row does not follow from it" choices:"auto|keep|cut" earlier:"keep"`
-	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values; keep says that finite ones are real" choices:"auto|keep|cut" earlier:"keep"`
+	BadRows       string `key:"bad_rows" help:"whether to cut episodes around rows with non-finite or absurd values; blanks does so only for a few missing ones; keep says that finite ones are real" choices:"auto|keep|cut|blanks" earlier:"keep"`
 	BadColumns    string `key:"bad_columns" help:"keep takes observations that are also actions or rewards, or that float32 blurs" choices:"auto|keep"`
 	Endings       string `key:"endings" help:"keep says that the terminals and timeouts are right as they are stored" choices:"auto|keep"`
 	Repair        string `key:"repair" help:"none takes the rows as they are stored, and only warns of what is doubtful" choices:"auto|none" earlier:"none"`
@@ -53,7 +55,8 @@ func DefaultOptions() Options { return Options{}.filled() }
 
 func (o Options) filled() Options {
 	for _, key := range []*string{
-		&o.SecondAxis, &o.RewardRow, &o.Jumps, &o.BadRows, &o.BadColumns, &o.Endings, &o.Repair, &o.ActionType, &o.Delimiter, &o.Decimal, &o.Dynamics,
+		&o.DateOrder, &o.SecondAxis, &o.RewardRow, &o.Jumps, &o.BadRows, &o.BadColumns, &o.Endings, &o.Repair,
+		&o.ActionType, &o.Delimiter, &o.Decimal, &o.Dynamics,
 	} {
 		*key = cmp.Or(*key, source.Auto)
 	}

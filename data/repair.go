@@ -24,18 +24,28 @@ func (d *Dataset) repair(plans []*source.Plan, o *source.Options) error {
 		d.recut(func(e Episode, row int) bool { return (row-e.Start+1)%o.EpisodeLength == 0 })
 		d.relabelTerminals(o) // a piece of joined episodes may now be as long as the time limit
 	}
+	if o.BadRows == source.Blanks {
+		d.drop(d.found(notedCuts))
+	}
 	// Both are judged against what is usual in the data, which cutting changes.
-	for o.BadRows == source.Cut && d.drop(d.found((*audit.Data).BadRows)) {
+	for o.BadRows == source.Cut && d.drop(d.found(notedCuts)) {
 	}
 	for o.Jumps == source.Cut && d.cutAfter(d.found((*audit.Data).Joins)) {
 	}
 	if len(d.Episodes) == 0 {
-		return about(plans[0].Path, source.Refusal("", "data.bad_rows=cut leaves no rows; leave out the column that is bad in all of them"))
+		return about(plans[0].Path, source.Refusal("", "data.bad_rows=%s leaves no rows; leave out the column that is bad in all of them", o.BadRows))
 	}
 	if err := d.typeActions(plans, o); err != nil {
 		return err
 	}
 	return d.mapActions(o)
+}
+
+// notedCuts returns the rows that data.bad_rows drops from a source, and records that as a repair.
+func notedCuts(part *audit.Data) []int {
+	rows, notes := part.Cuts()
+	part.Source.Notes = append(part.Source.Notes, notes...)
+	return rows
 }
 
 func (d *Dataset) relabelTerminals(o *source.Options) {

@@ -31,7 +31,7 @@ func (d *Dataset) Seats(seats []int, common bool) (all *Dataset, each []*Dataset
 	if n == 1 {
 		rewards = d.Rewards
 	}
-	all = &Dataset{Sources: d.Sources, Columns: Columns{
+	all = &Dataset{Sources: d.Sources, Period: d.Period, Columns: Columns{
 		ObservationSize: o, ActionSize: a, Choices: d.Choices, Variant: d.Variant,
 		Observations: part(d.Observations, o), NextObservations: part(d.NextObservations, o), Actions: part(d.Actions, a), Rewards: part(rewards, 1),
 	}}
@@ -58,7 +58,8 @@ func (d *Dataset) Seats(seats []int, common bool) (all *Dataset, each []*Dataset
 	}
 	for i := range seats {
 		// The first seat's episodes have the rows of any seat in its own table.
-		each = append(each, &Dataset{Sources: d.Sources, Columns: Columns(all.table().Slice(i*rows, rows)), Episodes: slices.Clone(all.Episodes[:len(d.Episodes)])})
+		own := Columns(all.table().Slice(i*rows, rows))
+		each = append(each, &Dataset{Sources: d.Sources, Period: d.Period, Columns: own, Episodes: slices.Clone(all.Episodes[:len(d.Episodes)])})
 		for k := range d.Episodes {
 			each[i].Episodes[k].Return = all.Episodes[i*len(d.Episodes)+k].Return
 		}

@@ -36,7 +36,7 @@ type Config struct {
 // Choose implements [agent.Chooser].
 func (c *Config) Choose(d *data.Dataset) (*data.Dataset, error) {
 	if c.BestShare < 1 && d.Rewards == nil {
-		return nil, fmt.Errorf("%s: there are no rewards, so best_share cannot rank the episodes; name their column with data.rewards", d.Sources[0].Path)
+		return nil, fmt.Errorf("%s: there are no rewards, so best_share cannot rank the episodes; %s", d.Sources[0].Path, d.RewardAdvice())
 	}
 	if !c.CompleteReturns {
 		return d.Highest(c.BestShare), nil

@@ -107,7 +107,7 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 		return nil, err
 	}
 	if d.Rewards == nil {
-		return nil, fmt.Errorf("%s: there are no rewards to estimate returns from; name their column with data.rewards", dataName(d))
+		return nil, fmt.Errorf("%s: there are no rewards to estimate returns from; %s", dataName(d), d.RewardAdvice())
 	}
 	layout, err := sharedLayout(d, candidates)
 	if err != nil {

@@ -73,7 +73,7 @@ func listItems(node *yaml.Node, split bool) ([]*yaml.Node, error) {
 	case text[0] == '[':
 		// As a mapping's value, because YAML ignores what follows a list at the top.
 		var wrapped map[string]yaml.Node
-		if err := yaml.Unmarshal([]byte("list: "+text), &wrapped); err != nil || len(wrapped) != 1 {
+		if err := yaml.Unmarshal([]byte("list: "+quoteTyped(text)), &wrapped); err != nil || len(wrapped) != 1 {
 			return nil, fmt.Errorf("%q is not a list; write it without spaces, as in [256,256]", text)
 		}
 		return wrapped["list"].Content, nil

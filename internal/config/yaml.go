@@ -30,6 +30,7 @@ func ReadFile(path string) (Settings, error) {
 
 // ReadYAML returns the top node of a file in UTF-8, or in UTF-16 with a byte-order mark. Aliases
 // and merges are expanded and repeated keys refused. An empty file is an empty mapping.
+// An item of a list that starts with a star, and names no anchor, is text.
 func ReadYAML(path string) (*yaml.Node, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -43,7 +44,13 @@ func ReadYAML(path string) (*yaml.Node, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s: too large for a YAML file of settings; is it the right file?", path)
 	}
+	if top, err := parseYAML(path, data); err == nil {
+		return top, nil
+	}
+	return parseYAML(path, []byte(quoteWildcards(string(data))))
+}
 
+func parseYAML(path string, data []byte) (*yaml.Node, error) {
 	top := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for seen := false; ; {

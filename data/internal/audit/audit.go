@@ -116,6 +116,7 @@ func (d *Data) Check(task *envs.Spec) []auditFinding {
 	fits := task != nil && a.checkFit(task)
 	a.checkValues(bad)
 	a.checkCopies()
+	a.checkCosts()
 	if !fits {
 		task = nil
 	}
@@ -132,20 +133,14 @@ func (d *Data) Check(task *envs.Spec) []auditFinding {
 // report adds a problem with rows of the table. In the format, {rows} names them and {remedy}
 // is the remedy.
 func (a *audit) report(severity, column string, rows []int, remedy, format string, args ...any) {
-	const maxListed = 1000 // keeps a finding with every row of a large file short
 	p := source.Finding{Severity: severity, Column: column, Count: len(rows), Remedy: remedy}
-	for _, row := range rows[:min(len(rows), maxListed)] {
+	for _, row := range rows[:min(len(rows), source.MaxListed)] {
 		e := a.episodeOf(row)
 		p.Rows = append(p.Rows, a.Source.FileRow(e.Origin+row-e.Start))
 	}
 	named := ""
 	if len(rows) > 0 {
-		if named = fmt.Sprint("row ", p.Rows[0]); a.Source.Place != nil {
-			named += " (" + a.Source.Place(p.Rows[0]) + ")"
-		}
-		if len(rows) > 1 {
-			named += fmt.Sprintf(" and %d more", len(rows)-1)
-		}
+		named = a.Source.NameRows(p.Rows[0], len(rows))
 	}
 	escape := strings.NewReplacer("%", "%%")
 	p.Message = fmt.Sprintf(strings.NewReplacer("{rows}", escape.Replace(named), "{remedy}", remedy).Replace(format), args...)

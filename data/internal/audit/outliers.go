@@ -39,6 +39,8 @@ type span struct {
 func (s span) reach(x float32) float32 {
 	width, size := s.high-s.low, max(table.Abs(s.low), table.Abs(s.high))
 	switch {
+	case isSentinel(x) && !s.rewards && x < 0 && s.low >= 0: // the only value below zero
+		return 0
 	case isSentinel(x) && !s.rewards && (!s.sparse || x < 0):
 		return max(width, size/2)
 	case size == 0:
@@ -92,7 +94,9 @@ func (d *Data) plausible(width int, sample []int, rewards bool, columns ...[]flo
 		s.sparse, s.rewards = rewards || s.low == s.high, rewards
 		// Most values lie this near, and need not be looked at one by one.
 		room := s.high - s.low
-		low, high = append(low, s.low-room), append(high, s.high+room)
+		if low, high = append(low, s.low-room), append(high, s.high+room); s.low >= 0 {
+			low[j] = max(low[j], 0)
+		}
 	}
 	beyond := make([][]float32, width)
 	for _, column := range columns {

@@ -37,8 +37,8 @@ func (b *badValues) lasts() bool {
 }
 
 type badKind struct {
-	array                       *source.Array
-	finite, overflows, sentinel bool
+	array                              *source.Array
+	blank, finite, overflows, sentinel bool
 }
 
 // badValues finds the non-finite and absurd values of a dataset that has one source.
@@ -48,7 +48,7 @@ func (d *Data) badValues() (found []badValues) {
 		index := map[badKind]int{}
 		rows.outside(values, low, high, func(row, j int, x float32) {
 			a, position := arrays.At(j)
-			b := badValues{badKind: badKind{a, table.IsFinite(float64(x)), !(table.Abs(x) <= largestValue), isSentinel(x)}}
+			b := badValues{badKind: badKind{a, math.IsNaN(float64(x)), table.IsFinite(float64(x)), !(table.Abs(x) <= largestValue), isSentinel(x)}}
 			i, known := index[b.badKind]
 			if !known {
 				if b.first = fmt.Sprint(x); a.Width() > 1 {
@@ -92,9 +92,53 @@ func (d *Data) badValues() (found []badValues) {
 	}
 	low, high = plausible(d.ActionSize, sample, false, d.Actions)
 	scan(d, d.Actions, r.ActionArrays, low, high, "")
-	if d.Rewards != nil {
-		low, high = plausible(1, sample, true, d.Rewards)
-		scan(d, d.Rewards, r.RewardArrays, low, high, "")
+	if d.Rewards == nil {
+		return found
+	}
+	// An expression can turn a sentinel into a plausible reward, so its columns are judged too.
+	operands, own := r.RewardArrays[0].Operands, len(found)
+	for i, values := range r.Operands {
+		values = d.aligned(values)
+		low, high = plausible(1, sample, false, values)
+		scan(d, values, operands[i:i+1], low, high, "")
+	}
+	inOperands := slices.DeleteFunc(slices.Clone(found[own:]), func(b badValues) bool { return !b.blank && !(b.sentinel && b.distinct[0] < 0) })
+	found = found[:own]
+	low, high = plausible(1, sample, true, d.Rewards)
+	scan(d, d.Rewards, r.RewardArrays, low, high, "")
+	if operands == nil {
+		return found
+	}
+	return append(found[:own], blameOperands(found[own:], inOperands, found[:own])...)
+}
+
+// aligned returns a source's values at the table's rows.
+func (d *Data) aligned(values []float32) []float32 {
+	column := make([]float32, d.Rows())
+	for e := range d.all {
+		copy(column[e.Start:e.End], values[e.Origin:])
+	}
+	return column
+}
+
+// blameOperands returns the faults of an expression's columns, unless they are known from another role, and those of its results that they do not explain.
+func blameOperands(results, operands, known []badValues) (found []badValues) {
+	explained := map[int]bool{}
+	for _, b := range operands {
+		for _, row := range b.rows {
+			explained[row] = true
+		}
+		sameFault := func(other badValues) bool {
+			return other.array.Name == b.array.Name && slices.Equal(other.rows, b.rows)
+		}
+		if !slices.ContainsFunc(known, sameFault) {
+			found = append(found, b)
+		}
+	}
+	for _, b := range results {
+		if b.rows, b.blank = slices.DeleteFunc(b.rows, func(row int) bool { return explained[row] }), false; len(b.rows) > 0 {
+			found = append(found, b)
+		}
 	}
 	return found
 }
@@ -138,6 +182,8 @@ func (a *audit) checkValues(found []badValues) {
 	kept := a.Source.Options.BadRows == source.Keep
 	for _, b := range found {
 		switch {
+		case b.blank && a.Source.Options.BadRows == source.Blanks:
+			a.reportBlanks(b)
 		case !b.finite:
 			a.report(source.Error, b.array.Name, b.rows, remedy, "not finite in {rows}: %s"+advice, b.first)
 		case b.overflows:
@@ -190,14 +236,17 @@ func (a *audit) copies(offset, width int, column []float32) bool {
 	return false
 }
 
-// BadRows returns those that data.bad_rows=cut drops.
-func (d *Data) BadRows() (rows []int) {
-	for _, b := range d.badValues() {
-		if !b.event {
-			rows = append(rows, b.rows...)
-		}
+// checkCosts reports a reward that is a column named like a cost, and is never negative.
+func (a *audit) checkCosts() {
+	if a.Rewards == nil {
+		return
 	}
-	return append(rows, d.blankTail()...)
+	column := a.Source.RewardArrays[0]
+	low, high := table.Quantiles(a.sample(0), 0, func(row int) float32 { return a.Rewards[row] })
+	if column.Operands == nil && source.IsCost(column.Name) && low >= 0 && high > 0 {
+		a.report(source.Warning, column.Name, nil, source.RewardSetting(column.Name),
+			"is named like a cost, but policies will seek more of it; if less is better, set {remedy}")
+	}
 }
 
 // blankTail returns the rows of zeros at the end, where the reader was not to drop them.

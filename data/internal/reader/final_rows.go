@@ -72,6 +72,9 @@ func (s *sheet) fold(shifted bool) error {
 	copy(s.NextObservations, s.Observations[s.ObservationSize:])
 	if shifted && s.Rewards != nil {
 		copy(s.Rewards, s.Rewards[1:])
+		for _, values := range s.Operands {
+			copy(values, values[1:])
+		}
 		if s.AgentRewards != nil {
 			copy(s.AgentRewards, s.AgentRewards[s.NumAgents():])
 		}

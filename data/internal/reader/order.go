@@ -12,12 +12,15 @@ import (
 // order brings the rows of each environment and episode together, with the earliest first.
 func (s *sheet) order() {
 	s.findTurns()
-	if s.env == nil && s.Options.Envs == 0 && s.Options.Step == "" && s.Options.Repairs() {
+	if s.env == nil && s.time == nil && s.Options.Envs == 0 && s.Options.Step == "" && s.Options.Repairs() {
 		s.checkRepeatedSteps()
 		s.checkTurns()
 	}
-	s.groupRows()
-	s.orderBySteps()
+	if s.groupRows(); s.time != nil {
+		s.orderByTime()
+	} else {
+		s.orderBySteps()
+	}
 	s.checkFlagsEnd()
 }
 
@@ -104,17 +107,28 @@ func (s *sheet) groupRows() {
 	case g.runs == len(g.sizes) || breaks == 0:
 	case !s.Options.Repairs() && interleaved:
 		s.Note(s.episodeName, "interleaves %d episodes, so each is cut to bits; sort the rows by episode", len(g.sizes))
-	case s.Options.Repairs() && (interleaved || s.counts() && distinctSteps(s.step, s.byStep(g.of), g.of)):
+	case s.Options.Repairs() && (interleaved || s.counts() && distinctSteps(s.step, s.sortedBy(s.step, g.of), g.of)):
 		s.take(g.order())
 		s.Note(s.episodeName, "interleaves %d episodes; each one's rows are brought together", len(g.sizes)).MarkRepaired(source.KeepAll)
 	}
 }
 
-// byStep returns the rows in the order of their groups, and within each of their steps.
-func (s *sheet) byStep(group []int32) []int32 {
+// stretches numbers the runs of rows that are together.
+func (s *sheet) stretches() []int32 {
+	group := make([]int32, s.rows())
+	for row := 1; row < s.rows(); row++ {
+		if group[row] = group[row-1]; !s.together(row-1, row) {
+			group[row]++
+		}
+	}
+	return group
+}
+
+// sortedBy returns the rows in the order of their groups, and within each of their values in a column.
+func (s *sheet) sortedBy(column []float64, group []int32) []int32 {
 	order := table.Indices(s.rows())
 	slices.SortStableFunc(order, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(group[a], group[b]), cmp.Compare(s.step[a], s.step[b]))
+		return cmp.Or(cmp.Compare(group[a], group[b]), cmp.Compare(column[a], column[b]))
 	})
 	return order
 }
@@ -133,7 +147,7 @@ func (s *sheet) orderBySteps() {
 	if s.step == nil {
 		return
 	}
-	rises, falls := s.stepTrend()
+	rises, falls := s.trend(s.step)
 	named, name := s.Options.Step != "", s.segment.Hints.Step.Name
 	if falls == 0 {
 		return
@@ -145,7 +159,7 @@ func (s *sheet) orderBySteps() {
 	if falls > 2*rises && (named || s.counts() || falls >= 3 && s.isClock(nil)) {
 		s.reverse()
 		s.Note(name, "falls from row to row, so the newest row is first; the rows are reversed").MarkRepaired("data.step=none")
-		if rises, falls = s.stepTrend(); falls == 0 {
+		if rises, falls = s.trend(s.step); falls == 0 {
 			return
 		}
 	}
@@ -153,26 +167,21 @@ func (s *sheet) orderBySteps() {
 	if !named && !s.counts() && 4*falls < rises {
 		return
 	}
-	group := make([]int32, s.rows())
-	for row := 1; row < s.rows(); row++ {
-		if group[row] = group[row-1]; !s.together(row-1, row) {
-			group[row]++
-		}
-	}
-	if order := s.byStep(group); distinctSteps(s.step, order, group) && (named || s.isClock(order)) {
+	group := s.stretches()
+	if order := s.sortedBy(s.step, group); distinctSteps(s.step, order, group) && (named || s.isClock(order)) {
 		s.take(order)
 		s.Note(name, "is out of order in %d places; each episode's rows are sorted by it", falls).MarkRepaired("data.step=none")
 	}
 }
 
-// stepTrend counts how often the step rises and falls within episodes.
-func (s *sheet) stepTrend() (rises, falls int) {
+// trend counts how often a column rises and falls within episodes.
+func (s *sheet) trend(column []float64) (rises, falls int) {
 	for row := 1; row < s.rows(); row++ {
 		switch {
 		case !s.together(row-1, row):
-		case s.step[row] > s.step[row-1]:
+		case column[row] > column[row-1]:
 			rises++
-		case s.step[row] < s.step[row-1]:
+		case column[row] < column[row-1]:
 			falls++
 		}
 	}
@@ -233,13 +242,14 @@ func (s *sheet) endAtStepBreaks() {
 	if !s.counts() && (s.step == nil || s.Options.Step == "") || s.NextObservations != nil || s.Options.Jumps == source.Keep {
 		return
 	}
-	pace, ends := s.pace(nil), 0
+	pace, ends, restarts := s.pace(nil), 0, false
 	for row := 1; row < s.rows() && pace > 0; row++ {
 		if move := s.step[row] - s.step[row-1]; (move < 0 || move > 1.5*pace) && s.endAt(row-1) {
-			ends++
+			ends, restarts = ends+1, restarts || move < 0
 		}
 	}
 	if ends > 0 {
+		s.Continuing = s.Continuing && !restarts
 		s.Note(s.segment.Hints.Step.Name, "starts again or skips steps in %d places with no flag; episodes end there", ends).MarkRepaired("data.step=none")
 	}
 }

@@ -47,6 +47,9 @@ func Read(whole *table.Columns, first int, p *source.Plan, done func(rows int, i
 	// The record keeps these for their names, and must not keep a CSV file's values with them.
 	for _, a := range slices.Concat(p.ObservationArrays, p.NextArrays, p.ActionArrays, p.RewardArrays) {
 		a.Scan32, a.Scan64 = nil, nil
+		for _, operand := range a.Operands {
+			operand.Scan32, operand.Scan64 = nil, nil
+		}
 	}
 	return nil
 }
@@ -68,8 +71,21 @@ func (r *reader) numbers(p *source.Plan, g *source.Segment) (err error) {
 		r.SumRewards(r.row, r.row+g.Rows())
 	} else if err == nil && g.Rewards != nil {
 		p.Sums.Rewards, err = r.fill(r.Rewards, source.Column{g.Rewards}, p.Sums.Rewards)
+		err = cmp.Or(err, keepOperands(p, g))
 	}
 	return err
+}
+
+func keepOperands(p *source.Plan, g *source.Segment) error {
+	if p.Operands == nil {
+		p.Operands = make([][]float32, len(g.Rewards.Operands))
+	}
+	for i, a := range g.Rewards.Operands {
+		if err := a.Each(func(_ int, x float64) { p.Operands[i] = append(p.Operands[i], float32(x)) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // fill reads arrays side by side into a column of the table, and adds their values to total.

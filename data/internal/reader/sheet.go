@@ -21,8 +21,9 @@ type sheet struct {
 	start   int // the row of the dataset at which it lies
 
 	// The values of the columns that say how rows belong together, or nil.
-	episode, env, step, starts, lasts []float64
-	episodeName                       string
+	episode, env, step, time, starts, lasts []float64
+	episodeName, timeName                   string
+	hasUnit                                 bool // the time is in microseconds
 }
 
 func (r *reader) sheet(p *source.Plan, g *source.Segment) *sheet {
@@ -37,6 +38,7 @@ func (s *sheet) rows() int { return s.Columns.Rows() }
 
 // arrange leaves the rows of each episode together and in order, with a flag on the last.
 func (s *sheet) arrange() error {
+	suspect, _ := s.hint(s.segment.Hints.Suspect, false)
 	if s.segment.Ends == nil {
 		if err := s.readHints(); err != nil {
 			return err
@@ -44,14 +46,36 @@ func (s *sheet) arrange() error {
 		if err := s.unpackGrid(); err != nil {
 			return err
 		}
+		s.Continuing = s.marksNothing()
 	}
 	s.endAtSeams()
 	s.dropBlankTail()
+	if err := s.settleTime(); err != nil {
+		return err
+	}
 	s.order()
 	s.markEnds()
 	s.dropBlankRuns()
-	s.checkSuspect()
+	s.checkSuspect(suspect)
+	if err := s.endAtTimeBreaks(); err != nil {
+		return err
+	}
 	return s.foldFinalRows()
+}
+
+// marksNothing reports whether neither a flag, a column nor a key says that there are episodes.
+func (s *sheet) marksNothing() bool {
+	flagged := slices.Contains(s.Terminated, true) || slices.Contains(s.Truncated, true)
+	return !flagged && changes(s.episode) == 0 && s.starts == nil && s.lasts == nil && s.Options.EpisodeLength == 0
+}
+
+// values reads a column that has a number for each row.
+func (s *sheet) values(a *source.Array) ([]float64, error) {
+	if len(a.Shape) == 0 || a.Rows()*a.Width() != s.rows() {
+		return nil, source.Refusal(a.Name, "has the shape %v, but needs one number for each of the %d rows", a.Shape, s.rows())
+	}
+	values := make([]float64, s.rows())
+	return values, a.Each(func(row int, x float64) { values[row] = x })
 }
 
 // hint reads one. One that the user did not name is passed over unless it has a finite number for each row.
@@ -59,14 +83,7 @@ func (s *sheet) hint(a *source.Array, named bool) ([]float64, error) {
 	if a == nil {
 		return nil, nil
 	}
-	var values []float64
-	var err error
-	if len(a.Shape) > 0 && a.Rows()*a.Width() == s.rows() {
-		values = make([]float64, s.rows())
-		err = a.Each(func(row int, x float64) { values[row] = x })
-	} else {
-		err = source.Refusal(a.Name, "has the shape %v, but needs one number for each of the %d rows", a.Shape, s.rows())
-	}
+	values, err := s.values(a)
 	if row := slices.IndexFunc(values, func(x float64) bool { return !table.IsFinite(x) }); row >= 0 && err == nil {
 		err = source.Refusal(a.Name, "row %d has no value that can be read; fill it in", row)
 	}
@@ -78,7 +95,15 @@ func (s *sheet) hint(a *source.Array, named bool) ([]float64, error) {
 }
 
 func (s *sheet) readHints() (err error) {
-	h := s.segment.Hints
+	h := &s.segment.Hints
+	if s.Options.Step != "" && h.Step != nil && h.Step.Dates && h.Time == nil {
+		h.Time, h.Step = h.Step, nil
+	}
+	if h.Time != nil {
+		if s.time, err = s.values(h.Time); err != nil {
+			return err
+		}
+	}
 	episode := cmp.Or(s.segment.Episode, h.Trial)
 	for _, c := range []struct {
 		into  *[]float64
@@ -144,8 +169,11 @@ func (s *sheet) take(order []int32) {
 	if s.FileRows == nil {
 		s.FileRows = table.Indices(s.rows())
 	}
-	for _, column := range []*[]float64{&s.episode, &s.env, &s.step, &s.starts, &s.lasts} {
+	for _, column := range []*[]float64{&s.episode, &s.env, &s.step, &s.time, &s.starts, &s.lasts} {
 		table.Pick(column, s.rows(), order)
+	}
+	for i := range s.Operands {
+		table.Pick(&s.Operands[i], s.rows(), order)
 	}
 	table.Pick(&s.FileRows, s.rows(), order)
 	s.Keep(order)
@@ -173,7 +201,7 @@ func (s *sheet) endAt(row int) bool {
 // endAtSeams ends an episode where logs were joined, unless a column says where episodes end.
 func (s *sheet) endAtSeams() {
 	for _, row := range s.Seams {
-		if s.Options.Repairs() && s.Options.Jumps != source.Keep && !s.HasTerminals && !s.HasTimeouts && s.episode == nil && s.step == nil {
+		if s.Options.Repairs() && s.Options.Jumps != source.Keep && !s.HasTerminals && !s.HasTimeouts && s.episode == nil && s.step == nil && s.time == nil {
 			s.endAt(row - 1)
 		}
 	}
@@ -208,12 +236,8 @@ func (s *sheet) together(a, b int) bool {
 }
 
 // checkSuspect doubts a table that is one episode, though a column has the name and the values to mark more.
-func (s *sheet) checkSuspect() {
+func (s *sheet) checkSuspect(values []float64) {
 	suspect := s.segment.Hints.Suspect
-	if suspect == nil {
-		return
-	}
-	values, _ := s.hint(suspect, false)
 	if values != nil {
 		s.Unused = append(s.Unused, suspect.Name)
 	}

@@ -19,7 +19,9 @@ type Array struct {
 	labels space.Fields // the parts of a plain array that we wrote
 	Shape  []int
 	Type   string
-	Dates  bool // its values are times that were written as dates
+	Dates  bool // its values are microseconds, and were written as dates
+	// Operands are the columns that it is computed from, if it is an expression.
+	Operands []*Array
 
 	Scan32 scanner[float32]
 	Scan64 scanner[float64]

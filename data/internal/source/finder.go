@@ -142,9 +142,12 @@ func (f *Finder) Single(r Role, chosen string) *Array {
 	if f.Kind(name) != hdf5.Dataset {
 		f.unknown(r, name, f.Names)
 	}
-	a := f.Open(name)
+	return f.oneNumberARow(r, f.Open(name))
+}
+
+func (f *Finder) oneNumberARow(r Role, a *Array) *Array {
 	if a != nil && (len(a.Shape) == 0 || a.Width() != 1 && a.Width() != f.steps && (a.Width() != f.agents || r.Key == EpisodeRole.Key)) {
-		f.Err = Refusal(name, "has the shape %v, but should have one number a row; name another column with data.%s=NAME, or none; "+
+		f.Err = Refusal(a.Name, "has the shape %v, but should have one number a row; name another column with data.%s=NAME, or none; "+
 			"if its second axis is agents, set data.agents to their number", a.Shape, r.Key)
 		return nil
 	}
@@ -286,7 +289,7 @@ func (f *Finder) Segment(o *Options, home string) Segment {
 	g.Observations = f.Parts(ObservationsRole, home, o.Observations)
 	g.Next = f.successors(g.Observations, home, o.NextObservations)
 	g.Actions = f.Parts(ActionsRole, f.Usual(ActionsRole), o.Actions)
-	g.Rewards = f.Single(RewardsRole, o.Rewards)
+	g.Rewards = f.rewards(o.Rewards)
 	g.Timeouts = f.Single(TimeoutsRole, o.Timeouts)
 	terminals := o.Terminals
 	if terminals == AsTimeouts {

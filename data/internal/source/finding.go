@@ -18,6 +18,9 @@ type Finding struct {
 	Repaired                  bool
 }
 
+// MaxListed is the most rows that a finding lists.
+const MaxListed = 1000
+
 // The severities.
 const (
 	Error   = "error"

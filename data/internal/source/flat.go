@@ -90,7 +90,12 @@ func (f *Finder) findGrid(o *Options) *grid {
 		}
 		return nil
 	}
-	if rewards := single(RewardsRole, o.Rewards); rewards != nil {
+	rewards := single(RewardsRole, o.Rewards)
+	if rewards == nil {
+		trial.steps = g.Second
+		rewards = trial.rewards(o.Rewards)
+	}
+	if rewards != nil {
 		if !g.spans(rewards, 0) || len(observations[0].Shape) == 2 && o.SecondAxis == Auto {
 			return nil
 		}

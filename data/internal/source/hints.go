@@ -17,24 +17,33 @@ var (
 		"episodes episode_number episode_num episode_idx eps_id ep_id ep trial trial_id traj_id trajectory_id trajectory rollout_id")}
 	// CounterNames come before clocks, whose gaps and restarts mean less.
 	CounterNames = strings.Fields("step steps step_index step_idx step_id episode_step timestep timesteps time_step frame_index")
-	stepRole     = Role{"step", slices.Concat(CounterNames, strings.Fields("timestamp timestamps datetime date_time time t date"))}
+	timeRole     = Role{"time", strings.Fields("timestamp timestamps datetime date_time time t date")}
+	stepRole     = Role{"step", slices.Concat(CounterNames, timeRole.Names)}
 )
 
 // hints are the columns that may say how a flat table's rows belong together. Unless the user
 // names one, it counts only if its values bear out its name, and may hold anything.
 type hints struct {
 	Env, Step, Starts, Lasts, Trial *Array
+	Time                            *Array // only if the user names it; Step may be a clock that was found
 	Suspect                         *Array // is named like an ending, where nothing else marks any
 }
 
 func (h *hints) all() []*Array {
-	return slices.DeleteFunc([]*Array{h.Env, h.Step, h.Starts, h.Lasts, h.Trial, h.Suspect}, func(a *Array) bool { return a == nil })
+	return slices.DeleteFunc([]*Array{h.Env, h.Step, h.Time, h.Starts, h.Lasts, h.Trial, h.Suspect}, func(a *Array) bool { return a == nil })
 }
 
 // FindHints completes a flat table's segment.
 func (f *Finder) FindHints(g *Segment, o *Options) {
 	h := &g.Hints
-	h.Env, h.Step, h.Starts = f.hint(envRole, o.EnvID, o), f.hint(stepRole, o.Step, o), f.hint(startsRole, o.Starts, o)
+	steps := stepRole
+	if o.Time != "" {
+		h.Time, steps.Names = f.Single(timeRole, o.Time), CounterNames
+	}
+	h.Env, h.Step, h.Starts = f.hint(envRole, o.EnvID, o), f.hint(steps, o.Step, o), f.hint(startsRole, o.Starts, o)
+	if h.Time != nil && h.Step != nil && h.Time.Name == h.Step.Name {
+		h.Step = nil
+	}
 	if o.Timeouts == "" {
 		h.Lasts = f.hint(lastsRole, "", o)
 	}
@@ -83,7 +92,8 @@ func (f *Finder) optional(name string) *Array {
 // unused returns the names in the group that nothing in the segment comes from.
 func (f *Finder) unused(g *Segment) []string {
 	used := map[string]bool{}
-	for _, a := range slices.Concat(g.Observations, g.Next, g.Actions, g.Hints.all(), []*Array{g.Rewards, g.Terminals, g.Timeouts, g.Episode, g.Ends}) {
+	singles := []*Array{g.Rewards, g.Terminals, g.Timeouts, g.Episode, g.Ends}
+	for _, a := range slices.Concat(g.Observations, g.Next, g.Actions, g.Hints.all(), g.operands(), singles) {
 		if a != nil {
 			top, _, _ := strings.Cut(a.Name, "/")
 			used[Plain(a.Name)], used[Plain(top)] = true, true
@@ -100,7 +110,7 @@ func (p *Plan) NoteUnused(o *Options, isNumbers func(name string) bool) {
 	var declined []string
 	for chosen, r := range map[*string]Role{
 		&o.Rewards: RewardsRole, &o.Terminals: TerminalsRole, &o.Timeouts: TimeoutsRole, &o.Episode: EpisodeRole,
-		&o.Starts: startsRole, &o.Step: stepRole, &o.EnvID: envRole,
+		&o.Starts: startsRole, &o.Step: stepRole, &o.Time: timeRole, &o.EnvID: envRole,
 	} {
 		if *chosen != "" {
 			declined = append(declined, r.Names...)
@@ -128,6 +138,12 @@ func (p *Plan) checkLeaks(g *Segment) {
 			if a != nil {
 				later[Plain(a.Name)] = max(later[Plain(a.Name)], what)
 			}
+		}
+	}
+	// A reward may be computed from what is observed, but a cost is known only afterwards.
+	for _, a := range g.operands() {
+		if IsOutcome(a.Name) && len(g.operands()) == 1 {
+			later[Plain(a.Name)] = "the reward"
 		}
 	}
 	isLater := func(a *Array) bool { return later[Plain(a.Name)] != "" }

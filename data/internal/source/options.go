@@ -7,7 +7,8 @@ type Options struct {
 	Observations, Actions                                   []string
 	Rewards                                                 string
 	NextObservations                                        []string
-	Terminals, Timeouts, Episode, Starts, Step, EnvID       string
+	Terminals, Timeouts, Episode, Starts, Step              string
+	Time, DateOrder, EnvID                                  string
 	Envs                                                    int
 	SecondAxis, RewardRow, Mask                             string
 	Agents                                                  int
@@ -31,6 +32,7 @@ const (
 	Auto       = "auto"
 	Keep       = "keep"
 	Cut        = "cut"
+	Blanks     = "blanks"
 	Discrete   = "discrete"
 	Continuous = "continuous"
 	AsSteps    = "steps"

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/forage-rl/forage/space"
 )
@@ -77,7 +78,11 @@ type Record struct {
 	Judged         bool // faults are repaired, and doubts stop training
 	TrueTerminals  bool // the terminals are known to be what the task gave
 	StoredTimeouts int
-	FileRows       []int32 // the file's number for each row, if rows were moved or dropped
+	Continuing     bool          // nothing in it marks episodes
+	Period         time.Duration // the usual time from a row to the next, or 0
+	// Operands has the values of each column that the reward is computed from, so that the audit can find a sentinel there.
+	Operands [][]float32
+	FileRows []int32 // the file's number for each row, if rows were moved or dropped
 
 	ObservationArrays, NextArrays, ActionArrays, RewardArrays Column
 	States                                                    Column // of the simulator, in a raw robosuite recording
@@ -92,6 +97,18 @@ func (r *Record) FileRow(row int) int {
 		return row
 	}
 	return int(r.FileRows[row])
+}
+
+// NameRows names the first of so many rows of the file.
+func (r *Record) NameRows(first, count int) string {
+	named := fmt.Sprint("row ", first)
+	if r.Place != nil {
+		named += " (" + r.Place(first) + ")"
+	}
+	if count > 1 {
+		named += fmt.Sprintf(" and %d more", count-1)
+	}
+	return named
 }
 
 // Sums are of the values as they were stored, which float32 may have rounded since.
@@ -155,6 +172,9 @@ func (p *Plan) settle() error {
 	p.Flat = first.Lengths == nil || first.Grid != nil
 	p.HasTerminals = first.Terminals != nil || first.Terminated != nil
 	p.HasTimeouts = first.Timeouts != nil || first.Ends != nil || first.Episode != nil || !p.Flat && p.HasTerminals
+	if clock := p.Options.Time; clock != "" && clock != None && first.Hints.Time == nil {
+		return Refusal("", "data.time is for flat tables, and this layout, %s, states its own episodes; leave the key out", p.Layout)
+	}
 	if first.Name != "" {
 		p.Place = placeInGroups(p.Segments)
 	}

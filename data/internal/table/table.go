@@ -103,5 +103,11 @@ func RequireMemory(bytes float64) error {
 	return nil
 }
 
+// FewPercent is the share of rows that are a few.
+const FewPercent = 5
+
+// AreFew reports whether so many rows are exceptions among all.
+func AreFew(n, all int) bool { return n <= max(1, all*FewPercent/100) }
+
 // LeastBlankRun is how many blank rows in a row are no chance.
 const LeastBlankRun = 10

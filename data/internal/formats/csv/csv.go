@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/data/internal/clock"
 	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/data/internal/source"
 )
@@ -126,7 +127,7 @@ func headerScore(cells []string, o *source.Options) int {
 	if texts < 2 && count(names, isNumber) == 0 || texts == 0 {
 		return 0
 	}
-	chosen := slices.Concat(o.Observations, o.Actions, []string{o.Rewards, o.Terminals, o.Timeouts, o.Episode})
+	chosen := slices.Concat(o.Observations, o.Actions, []string{o.Rewards, o.Terminals, o.Timeouts, o.Episode, o.Time})
 	usual := slices.Concat(source.ObservationsRole.Names, source.ActionsRole.Names, source.RewardsRole.Names, source.TerminalsRole.Names, source.EpisodeRole.Names)
 	exact, patterns := map[string]bool{}, []string{}
 	for _, pattern := range chosen {
@@ -175,7 +176,7 @@ func (s *Store) Array(name string) (*source.Array, error) {
 		return nil, source.Refusal(name, "line %d must give exactly one column this name; rename the others", s.headerLine)
 	}
 	c := &csvColumn{index: i}
-	c.array = source.HeldArray("float64", []int{0}, func() ([][]float64, error) { return c.blocks, nil })
+	c.array = source.HeldArray("float64", []int{0}, c.values)
 	c.array.Name = name
 	s.columns = append(s.columns, c)
 	return c.array, nil
@@ -224,7 +225,9 @@ func findColumns(p *source.Plan, root *source.Finder, s *Store) error {
 	p.NoteUnused(p.Options, func(name string) bool { return s.numeric[name] })
 	for _, c := range s.hints {
 		h := g.Hints
-		c.isFlag, c.isTime = c.array == h.Starts || c.array == h.Lasts, c.array == h.Step
+		if c.isFlag = c.array == h.Starts || c.array == h.Lasts; c.array == h.Step || c.array == h.Time {
+			c.isNamed, c.newDates = c.array == h.Time || o.Step != "", func() *clock.Dates { return clock.NewDates(o.DateOrder) }
+		}
 		if c.array == h.Env || c.array == h.Trial || c.array == h.Suspect && !s.numeric[c.array.Name] {
 			c.labels = map[string]float64{}
 		}

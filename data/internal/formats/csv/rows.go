@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/forage-rl/forage/data/internal/clock"
 	"github.com/forage-rl/forage/data/internal/source"
 	"github.com/forage-rl/forage/data/internal/table"
 )
@@ -21,11 +21,15 @@ type csvColumn struct {
 	array  *source.Array
 	index  int
 	isFlag bool
-	isTime bool
-	layout int                // of the dates, in dateLayouts
 	labels map[string]float64 // numbers the episodes, whose names may be any text
 	last   float64
 	blocks [][]float64
+
+	// A column of steps or times may hold dates, which its first cell that is not blank shows.
+	isNamed  bool // by the user, so it must be readable
+	newDates func() *clock.Dates
+	dates    *clock.Dates
+	blanks   int
 }
 
 // parse reads a cell. People leave a flag blank for false, and name an episode only where it starts.
@@ -52,36 +56,58 @@ func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
 	return x, true
 }
 
-// dateLayouts are for putting rows in order, which a day that is taken for a month seldom upsets.
-var dateLayouts = func() (layouts []string) {
-	for _, day := range []string{"2006-01-02", "2006/1/2", "2.1.2006", "1/2/2006", "2/1/2006"} {
-		for _, clock := range []string{" 15:04:05", "T15:04:05", "T15:04:05Z07:00", " 15:04:05Z07:00", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM", ""} {
-			layouts = append(layouts, day+clock)
-		}
-	}
-	return layouts
-}()
-
-// addHint adds a cell's value, or NaN from the first cell on that has none.
-func (c *csvColumn) addHint(cells []string, mark byte) {
+// addHint adds a cell's value. A column that the user did not name is NaN from the first cell on that has none.
+func (c *csvColumn) addHint(cells []string, mark byte) (ok bool) {
 	cell := ""
 	if c.index < len(cells) {
 		cell = cells[c.index]
 	}
-	x, ok := c.last, math.IsNaN(c.last)
-	if !ok && !c.array.Dates {
-		x, ok = c.parse(cell, mark)
+	if math.IsNaN(c.last) && !c.isNamed {
+		c.add(c.last)
+		return true
 	}
-	for i := 0; !ok && c.isTime && i < len(dateLayouts); i++ {
-		layout := (c.layout + i) % len(dateLayouts)
-		if t, err := time.Parse(dateLayouts[layout], cell); err == nil {
-			x, ok, c.layout, c.array.Dates = float64(t.UnixMicro()), true, layout, true
+	if c.dates != nil {
+		return c.addDate(cell)
+	}
+	x, ok := c.parse(cell, mark)
+	if !ok && c.newDates != nil && c.array.Shape[0] == c.blanks {
+		c.dates, c.blocks, c.array.Dates = c.newDates(), nil, true
+		for range c.blanks {
+			c.dates.Add("")
 		}
+		return c.addDate(cell)
 	}
 	if !ok {
 		x = math.NaN()
 	}
+	if math.IsNaN(x) {
+		c.blanks++
+	}
 	c.add(x)
+	return ok || !c.isNamed
+}
+
+func (c *csvColumn) addDate(cell string) (ok bool) {
+	if x, isWord := words[strings.ToLower(cell)]; isWord && math.IsNaN(x) {
+		cell = ""
+	}
+	c.array.Shape[0]++
+	return c.dates.Add(cell) || !c.isNamed
+}
+
+// values returns what was read.
+func (c *csvColumn) values() ([][]float64, error) {
+	if c.dates == nil {
+		return c.blocks, nil
+	}
+	times, err := c.dates.Times()
+	switch {
+	case times == nil:
+		return nil, source.Refusal(c.array.Name, "has text that is no date")
+	case err != nil && c.isNamed:
+		return nil, source.Refusal(c.array.Name, "%v", err)
+	}
+	return [][]float64{times}, nil
 }
 
 func (c *csvColumn) add(x float64) {
@@ -199,7 +225,9 @@ func (s *Store) read(p *source.Plan, mark byte) error {
 			c.add(x)
 		}
 		for _, c := range s.hints {
-			c.addHint(cells, mark)
+			if !c.addHint(cells, mark) {
+				return source.Refusal(c.array.Name, "row %d (line %d): %.40q %s", len(lines), line, cells[c.index], clock.Unreadable).At(len(lines), 1)
+			}
 		}
 		lines = append(lines, int32(line))
 		// Room is asked for a stretch at a time, since a compressed file does not tell its size.

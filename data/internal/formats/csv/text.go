@@ -80,7 +80,7 @@ var words = func() map[string]float64 {
 			words[word] = float64(value)
 		}
 	}
-	for word := range strings.FieldsSeq("na n/a #n/a <na> null none -nan #div/0! #value! #num! #ref!") {
+	for word := range strings.FieldsSeq("na nat n/a #n/a <na> null none -nan #div/0! #value! #num! #ref!") {
 		words[word] = math.NaN()
 	}
 	return words
