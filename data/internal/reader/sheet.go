@@ -96,8 +96,11 @@ func (s *sheet) hint(a *source.Array, named bool) ([]float64, error) {
 
 func (s *sheet) readHints() (err error) {
 	h := &s.segment.Hints
-	if s.Options.Step != "" && h.Step != nil && h.Step.Dates && h.Time == nil {
-		h.Time, h.Step = h.Step, nil
+	if s.Options.Step != "" && h.Step != nil && h.Time == nil {
+		// Only its values show whether a column of text has dates.
+		if _, err := s.values(h.Step); err == nil && h.Step.Dates {
+			h.Time, h.Step = h.Step, nil
+		}
 	}
 	if h.Time != nil {
 		if s.time, err = s.values(h.Time); err != nil {

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/forage-rl/forage/data/internal/clock"
-	"github.com/forage-rl/forage/data/internal/hdf5"
+	"github.com/forage-rl/forage/data/internal/formats/header"
 	"github.com/forage-rl/forage/data/internal/source"
 )
 
@@ -39,13 +38,11 @@ var errUnknownFormat = errors.New("not an HDF5 file, a NumPy archive, or CSV wit
 // one pass, so that columns that no one asked for can hold anything.
 type Store struct {
 	*os.File
+	*header.Header
 	delimiter  rune
-	names      []string
 	headerLine int
-	index      map[string]int // of each name, also in its plain spelling; -1 if two columns have it
 	columns    []*csvColumn
-	hints      []*csvColumn    // are read as far as they can be, and decide nothing about a row
-	numeric    map[string]bool // the columns with a number among their first cells
+	hints      []*csvColumn // are read as far as they can be, and decide nothing about a row
 }
 
 // findHeader finds the delimiter and the header together: the row with the most names that are usual
@@ -70,7 +67,7 @@ func findHeader(file *os.File, o *source.Options) (*Store, error) {
 				break
 			}
 			if s := headerScore(cells, o); s > score {
-				candidate, score, numbers = &Store{File: file, delimiter: d.char, names: headerNames(cells), headerLine: line}, s, 0
+				candidate, score, numbers = &Store{File: file, delimiter: d.char, Header: header.New(headerNames(cells)), headerLine: line}, s, 0
 			} else if count(cells, isNumber) >= 2 {
 				numbers++
 			}
@@ -81,15 +78,6 @@ func findHeader(file *os.File, o *source.Options) (*Store, error) {
 	}
 	if bestScore == 0 {
 		return nil, errUnknownFormat
-	}
-	best.index = map[string]int{}
-	for _, spelling := range []func(string) string{source.Plain, func(name string) string { return "=" + name }} {
-		for i, name := range best.names {
-			if _, twice := best.index[spelling(name)]; twice {
-				i = -1
-			}
-			best.index[spelling(name)] = i
-		}
 	}
 	return best, nil
 }
@@ -103,14 +91,11 @@ func count(cells []string, is func(string) bool) (n int) {
 	return n
 }
 
-// notUTF8 stands for the letters of a name that was saved in another encoding.
-const notUTF8 = "\ufffd"
-
-func isGarbled(name string) bool { return strings.Contains(name, notUTF8) }
+func isGarbled(name string) bool { return strings.Contains(name, header.NotUTF8) }
 
 func headerNames(cells []string) (names []string) {
 	for _, cell := range cells {
-		names = append(names, strings.ToValidUTF8(cell, notUTF8))
+		names = append(names, strings.ToValidUTF8(cell, header.NotUTF8))
 	}
 	if name, found := strings.CutPrefix(names[0], "#"); found && name != "" { // as numpy.savetxt writes it
 		names[0] = strings.TrimSpace(name)
@@ -139,36 +124,11 @@ func headerScore(cells []string, o *source.Options) int {
 		if name == "" || isNumber(name) {
 			return false
 		}
-		stem, _, _ := splitName(name)
+		stem, _, _ := header.SplitName(name)
 		return slices.Contains(usual, stem) || exact[source.Plain(name)] ||
 			slices.ContainsFunc(patterns, func(pattern string) bool { return source.Matches(pattern, source.Plain(name)) })
 	})
 }
-
-var beyondASCII = regexp.MustCompile(`[^[:ascii:]]+`)
-
-// Find looks for a name as it is, then in any case, and then with any letters where the file's are lost.
-func (s *Store) Find(name string) (i int, found bool) {
-	for _, spelling := range []string{"=" + name, source.Plain(name), beyondASCII.ReplaceAllString(source.Plain(name), notUTF8)} {
-		if i, found = s.index[spelling]; found {
-			return i, name != ""
-		}
-	}
-	return 0, false
-}
-
-func (s *Store) Kind(name string) (hdf5.Kind, error) {
-	if _, found := s.Find(name); found {
-		return hdf5.Dataset, nil
-	}
-	return hdf5.Missing, nil
-}
-
-func (s *Store) List(string) ([]string, error) {
-	return slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { return name == "" }), nil
-}
-
-func (s *Store) Text(string, string) (string, error) { return "", nil }
 
 func (s *Store) Array(name string) (*source.Array, error) {
 	i, found := s.Find(name)
@@ -187,7 +147,7 @@ func planCSV(p *source.Plan, root *source.Finder) error {
 	s := p.Store.(*Store)
 	const advice = "is not UTF-8, so some letters of its names are lost; save the file as CSV UTF-8"
 	err := findColumns(p, root, s)
-	if !slices.ContainsFunc(s.names, isGarbled) {
+	if !slices.ContainsFunc(s.Names, isGarbled) {
 		return err
 	}
 	if root.Err != nil {
@@ -200,41 +160,25 @@ func planCSV(p *source.Plan, root *source.Finder) error {
 }
 
 func findColumns(p *source.Plan, root *source.Finder, s *Store) error {
-	o := *p.Options
-	root.NamesAll = true
+	o := p.Options
 	s.findNumeric()
-	if len(o.Actions) == 0 {
-		o.Actions = usualActions(p, s)
-	}
-	if len(o.Observations) == 0 {
-		if o.Observations = s.usualObservations(&o); len(o.NextObservations) == 0 {
-			o.NextObservations = s.usualSuccessors(o.Observations, &o)
-		}
-	}
-	g := root.Segment(&o, "")
-	g.Episode = root.Single(source.EpisodeRole, o.Episode)
+	g := s.Segment(p, root)
 	needed := len(s.columns)
-	root.FindHints(&g, &o)
+	root.FindHints(&g, o)
 	s.columns, s.hints = s.columns[:needed], s.columns[needed:]
 	if err := p.Add(root, g); err != nil || g.Observations == nil || g.Actions == nil {
 		return err
 	}
 	p.Unused = slices.DeleteFunc(p.Unused, func(name string) bool { // a garbled one may have been chosen by another spelling
-		return isGarbled(name) && slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return s.names[c.index] == name })
+		return isGarbled(name) && slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return s.Names[c.index] == name })
 	})
-	p.NoteUnused(p.Options, func(name string) bool { return s.numeric[name] })
-	for _, c := range s.hints {
-		h := g.Hints
-		if c.isFlag = c.array == h.Starts || c.array == h.Lasts; c.array == h.Step || c.array == h.Time {
-			c.isNamed, c.newDates = c.array == h.Time || o.Step != "", func() *clock.Dates { return clock.NewDates(o.DateOrder) }
-		}
-		if c.array == h.Env || c.array == h.Trial || c.array == h.Suspect && !s.numeric[c.array.Name] {
+	p.NoteUnused(p.Options, func(name string) bool { return s.Numeric[name] })
+	for _, c := range slices.Concat(s.columns, s.hints) {
+		if c.isFlag = header.IsFlag(&g, c.array); s.IsLabel(&g, c.array) {
 			c.labels = map[string]float64{}
 		}
-	}
-	for _, c := range s.columns {
-		if c.isFlag = c.array == g.Terminals || c.array == g.Timeouts; c.array == g.Episode {
-			c.labels = map[string]float64{}
+		if isClock, named := header.IsClock(&g, o, c.array); isClock {
+			c.isNamed, c.newDates = named, func() *clock.Dates { return clock.NewDates(o.DateOrder) }
 		}
 	}
 	mark, err := s.decimalMark(o.Decimal)
@@ -265,11 +209,10 @@ func (s *Store) rows(visit func(cells []string, line int) error) error {
 // findNumeric looks at the first rows, below any line of units. The reading proper reports what is wrong with them.
 func (s *Store) findNumeric() {
 	const rows = 50
-	s.numeric = map[string]bool{}
 	_ = s.rows(func(cells []string, line int) error {
-		for i, cell := range cells[:min(len(cells), len(s.names))] {
-			if !s.numeric[s.names[i]] && isNumber(cell) {
-				s.numeric[s.names[i]] = true
+		for i, cell := range cells[:min(len(cells), len(s.Names))] {
+			if !s.Numeric[s.Names[i]] && isNumber(cell) {
+				s.Numeric[s.Names[i]] = true
 			}
 		}
 		if line > s.headerLine+rows {

@@ -157,8 +157,8 @@ const namesAgain = "repeats the names, as where logs were joined"
 
 // named returns the number of columns up to the last that has a name.
 func (s *Store) named() int {
-	n := len(s.names)
-	for n > 0 && s.names[n-1] == "" {
+	n := len(s.Names)
+	for n > 0 && s.Names[n-1] == "" {
 		n--
 	}
 	return n
@@ -184,16 +184,16 @@ func (s *Store) isRemark(cells, above []string) (remark bool, why string) {
 	}
 	if slices.ContainsFunc(s.columns, func(c *csvColumn) bool { return !isText(c) }) {
 		// A row that was commented out has numbers, but so has one whose first cell is #N/A or #7.
-		return strings.HasPrefix(cells[0], "# ") && s.names[0] != "#", ""
+		return strings.HasPrefix(cells[0], "# ") && s.Names[0] != "#", ""
 	}
 	switch filled := count(cells, func(cell string) bool { return cell != "" }); {
-	case slices.Equal(headerNames(cells), s.names):
+	case slices.Equal(headerNames(cells), s.Names):
 		return true, namesAgain
 	case strings.HasPrefix(label, "#") && !isNumber(label):
 		return true, ""
 	case first && count(cells, isNumber) == 0: // units
 		return true, ""
-	case filled == 1 && len(cells) < len(s.names) && !isNumber(label):
+	case filled == 1 && len(cells) < len(s.Names) && !isNumber(label):
 		return true, "is text alone"
 	}
 	return false, ""
