@@ -27,12 +27,12 @@ log = pd.DataFrame({
 log.to_csv("log.csv", index=False)
 
 for codec in ("snappy", "gzip", "zstd", "lz4", "brotli", "none"):
-    log.to_parquet(f"same_{codec}.parquet", compression=codec, row_group_size=700, data_page_size=512)
+    pq.write_table(pa.Table.from_pandas(log), f"same_{codec}.parquet", compression=codec, row_group_size=700, data_page_size=512)
 log.to_parquet("same_pages_v2.parquet", data_page_version="2.0", use_dictionary=False)
 log.to_parquet("same_spark.parquet", use_deprecated_int96_timestamps=True)
 log.set_index("when").to_parquet("same_index.parquet")
 log.sample(frac=1, random_state=0).sort_values("batch", kind="stable").to_parquet("same_shuffled.parquet")
-log.convert_dtypes().assign(done=pd.array(np.where(log["done"], True, None), dtype="boolean")).to_parquet("same_nullable.parquet")
+log.convert_dtypes().assign(done=log["done"].astype("boolean").where(log["done"])).to_parquet("same_nullable.parquet")
 log.astype({"batch": "category", "obs_0": "float16", "obs_1": "uint8", "action": "float32"}).to_parquet("same_narrow.parquet")
 log.assign(when=log["when"].astype(str), obs_2=log["obs_2"].astype(str), cost=log["cost"].astype(str)).to_parquet("same_text.parquet")
 log.assign(batch=2**62 + row // 1000, cost=[Decimal(f"{x:.2f}") for x in log["cost"]]).to_parquet("same_exact.parquet")
