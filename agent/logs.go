@@ -24,6 +24,22 @@ type Logger interface {
 	Close() error
 }
 
+// RowLogger is a [Logger] that is also told when a step has no more to log. The run goes on only when
+// EndRow returns, so a logger that cancels the run's context there stops it at that very step.
+type RowLogger interface {
+	Logger
+	// EndRow is called after every step, whether or not it logged anything.
+	EndRow()
+}
+
+func (a *Agent) endLogRow() {
+	for _, l := range a.loggers {
+		if byRow, is := l.(RowLogger); is {
+			byRow.EndRow()
+		}
+	}
+}
+
 // startLoggers starts those that the settings ask for, once. None of them can keep a run from going on.
 func (a *Agent) startLoggers() {
 	c := &a.config

@@ -58,6 +58,7 @@ func (a *Agent) pass(ctx context.Context, s *torch.Scope) (done bool, err error)
 			a.console.Flush()
 		}
 	}
+	a.endLogRow()
 	switch {
 	case a.last():
 		return true, nil

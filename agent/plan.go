@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/forage-rl/forage/agent/internal/checkpoint"
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/envs"
-	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/tensorfile"
@@ -66,10 +64,8 @@ func EvaluateRun(ctx context.Context, algorithm Algorithm, dir string, env envs.
 	if err := errors.Join(errInfo, errSaved, errPolicy); err != nil {
 		return e, fmt.Errorf("the planner needs the whole run, but its policy file plays without: %w", err)
 	}
-	c := NewConfig(algorithm)
-	own := c.Values()
-	settings := slices.DeleteFunc(config.Values(info.Settings).Settings(dir), func(s config.Setting) bool { _, has := own[s.Key]; return !has })
-	if err := c.schema().Apply(settings); err != nil {
+	c, err := recordedConfig(algorithm, dir, info)
+	if err != nil {
 		return e, err
 	}
 	from := Trained{Step: saved.Step, Policy: p, Networks: saved.Networks()}

@@ -33,6 +33,16 @@ func (c *Config) resolve(stored *rundir.Info) (record.Resolved, error) {
 	}, stored)
 }
 
+// recordedConfig returns the settings of the run in a folder, less the options of its environment.
+func recordedConfig(algorithm Algorithm, dir string, run *rundir.Info) (*Config, error) {
+	if algorithm.Playing != nil && len(run.Data) == 0 {
+		algorithm = *algorithm.Playing
+	}
+	c := NewConfig(algorithm)
+	_, err := c.schema().ApplyKnown(config.Values(run.Settings).Settings(dir))
+	return c, err
+}
+
 // defaults returns the value of each key before any is tuned or given.
 func (c *Config) defaults() config.Values {
 	plain := NewConfig(c.Algorithm)

@@ -26,7 +26,8 @@ func makeEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) 
 }
 
 func chooseEnv(cmd *cobra.Command, named string, p *policy.Policy, args []string) (id string, options registry.Maker, err error) {
-	_, typed, err := readSettings(cmd, args[1:])
+	fromFile, typed, err := readSettings(cmd, args[1:])
+	typed = append(fromFile, typed...)
 	switch {
 	case err != nil:
 		return "", nil, err

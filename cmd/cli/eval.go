@@ -80,6 +80,7 @@ func evalCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&options.ByOrder, "by-order", false, "line the policy's columns up with the environment's in order, whatever their names")
 	flags.StringVar(&envID, "env", "", "play in the environment `ID` (default: the policy's)")
+	flags.String("config", "", "read keys under \"env.\" from a YAML `FILE`")
 	flags.Var(config.Var(&options.Episodes), "episodes", "play `N` episodes")
 	flags.Var(config.Var(&options.MaxSteps), "max-steps", "cut an episode short at step `N` (0: the task's time limit, or 50,000 without one)")
 	flags.Var(config.Var(&options.Seed), "seed", "`N` decides the episodes")

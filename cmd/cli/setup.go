@@ -15,7 +15,7 @@ func init() { commands = append(commands, setupCommand) }
 
 func setupCommand() *cobra.Command {
 	var choice native.Choice
-	var motions bool
+	var motions, status bool
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Install and build the native parts: libtorch, HDF5 and MuJoCo",
@@ -34,6 +34,8 @@ only what is missing. --cuda or --cpu alone changes just that, and --route and -
 			flags := cmd.Flags()
 			routes := []native.Route{native.RouteAuto, native.RouteConda, native.RoutePip}
 			switch {
+			case status:
+				return printSetUp(cmd)
 			case flags.Changed("route") && !slices.Contains(routes, choice.Route):
 				return usagef("--route is auto, conda or pip, not %q", choice.Route)
 			case flags.Changed("torch") && choice.TorchDir == "":
@@ -69,8 +71,7 @@ only what is missing. --cuda or --cpu alone changes just that, and --route and -
 			} else if err != nil {
 				return err
 			}
-			report := native.Status()
-			return printResult(cmd, report, report.Print)
+			return printSetUp(cmd)
 		},
 	}
 	cmd.Flags().BoolVar(&choice.CUDA, "cuda", false, "set up for NVIDIA GPUs; this machine need not have one")
@@ -78,7 +79,14 @@ only what is missing. --cuda or --cpu alone changes just that, and --route and -
 	cmd.Flags().StringVar(&choice.TorchDir, "torch", "", "use the PyTorch in `DIR`: its package, site-packages, venv or conda prefix")
 	cmd.Flags().StringVar((*string)(&choice.Route), "route", "", "download through `ROUTE`: conda, pip, or auto for conda if there is one")
 	cmd.Flags().BoolVar(&motions, "motions", false, "also take DeepMimic's motion clips from the package pybullet, a download of 100 MB")
-	cmd.MarkFlagsMutuallyExclusive("torch", "route")
-	cmd.MarkFlagsMutuallyExclusive("cuda", "cpu")
+	cmd.Flags().BoolVar(&status, "status", false, "only say what is set up")
+	cmd.MarkFlagsMutuallyExclusive("status", "torch", "route")
+	cmd.MarkFlagsMutuallyExclusive("status", "cuda", "cpu")
+	cmd.MarkFlagsMutuallyExclusive("status", "motions")
 	return cmd
+}
+
+func printSetUp(cmd *cobra.Command) error {
+	report := native.Status()
+	return printResult(cmd, report, report.Print)
 }

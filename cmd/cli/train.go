@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -29,6 +31,7 @@ type trainRequest struct {
 	out    string
 	force  bool
 	hashes []string // that a sweep found in the data
+	watch  bool
 }
 
 func trainCommand() *cobra.Command {
@@ -51,7 +54,7 @@ Under mpirun or srun, the processes train one model together.`,
 					return err
 				}
 				c.Peers = peers
-				return train(cmd, c, r.hashes)
+				return r.train(cmd, c)
 			})
 		},
 	}
@@ -62,6 +65,8 @@ Under mpirun or srun, the processes train one model together.`,
 	flags.BoolVar(&r.force, "force", false, "start afresh, replacing the run in --out")
 	flags.StringSliceVar(&r.hashes, sweep.DataHashesFlag, nil, "fail unless the data has these `HASHES`")
 	flags.Lookup(sweep.DataHashesFlag).Hidden = true
+	flags.BoolVar(&r.watch, "watch", false, "print each row of the log, and wait for a line that says whether to go on")
+	flags.Lookup("watch").Hidden = true
 
 	usual := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -106,8 +111,13 @@ func (r *trainRequest) configure(cmd *cobra.Command, args []string) (*agent.Conf
 	return c, nil
 }
 
-func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
+func (r *trainRequest) train(cmd *cobra.Command, c *agent.Config) error {
 	c.Progress = cmd.ErrOrStderr()
+	watched, stop := context.WithCancelCause(cmd.Context())
+	defer stop(nil)
+	if r.watch {
+		c.Loggers = append(c.Loggers, newWatcher(cmd.OutOrStdout(), cmd.InOrStdin(), stop))
+	}
 	started := exitOnSIGUSR1()
 	defer started()
 	a, err := agent.New(c)
@@ -115,18 +125,20 @@ func train(cmd *cobra.Command, c *agent.Config, hashes []string) error {
 		return err
 	}
 	defer a.Close()
-	if err := sweep.CheckData(a.DataFiles(), hashes); err != nil {
+	if err := sweep.CheckData(a.DataFiles(), r.hashes); err != nil {
 		return err
 	}
 	if err := sayDevice(c, a); err != nil {
 		return err
 	}
 	collectGarbageEarly()
-	ctx, release := stopOnSignal(cmd.Context())
+	ctx, release := stopOnSignal(watched)
 	defer release()
 	started()
 	result, err := a.Train(ctx)
-	if err != nil {
+	if errors.Is(err, errWatcherStopped) {
+		fmt.Fprintln(c.Progress, err)
+	} else if err != nil {
 		return err
 	}
 
