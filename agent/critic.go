@@ -105,7 +105,7 @@ func (c *Config) restoreCritic(s *torch.Scope, saved *checkpoint.Saved, rows *da
 	if err != nil {
 		return nil, err
 	}
-	critic, has := learner.(Valuer)
+	critic, has := membersOf(learner)[0].(Valuer)
 	if !has {
 		return nil, c.noCritic()
 	}

@@ -17,11 +17,13 @@ type Team interface {
 // Member is what acts for one player.
 type Member interface{ Actor() Actor }
 
-func (a *Agent) members() []Member {
-	if team, is := a.learner.(Team); is {
+func (a *Agent) members() []Member { return membersOf(a.learner) }
+
+func membersOf(learner Learner) []Member {
+	if team, is := learner.(Team); is {
 		return team.Members()
 	}
-	return []Member{a.learner}
+	return []Member{learner}
 }
 
 // allies returns the seats that learn, of so many.

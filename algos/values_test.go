@@ -33,6 +33,7 @@ func TestARunFolderGivesTheValuesOfItsLiveCritic(t *testing.T) {
 				observations, actions, want := liveValues(t, a)
 				got, err := agent.QValues(algorithm, config.Out, observations, actions)
 				if want == nil || algorithm.Goals {
+					assert.NotContains(t, []string{"iql", "cql", "mopo", "sac", "td3", "dqn", "mbpo"}, algorithm.Name)
 					assert.ErrorContains(t, err, "critic")
 					return
 				}
@@ -46,7 +47,11 @@ func TestARunFolderGivesTheValuesOfItsLiveCritic(t *testing.T) {
 // liveValues draws a batch, and returns its rows and any critic's values of them, all in the data's own units.
 func liveValues(t *testing.T, a *agent.Agent) (observations, actions []float32, values []float64) {
 	require.NoError(t, a.Do(func(s *torch.Scope, learner agent.Learner, run *agent.Setup) {
-		critic, has := learner.(agent.Valuer)
+		var member agent.Member = learner
+		if team, is := learner.(agent.Team); is {
+			member = team.Members()[0]
+		}
+		critic, has := member.(agent.Valuer)
 		if !has || run.Buffer() == nil {
 			observations, actions = make([]float32, run.ObsSize), make([]float32, run.Transform.Actions.Size())
 			return

@@ -21,7 +21,7 @@ var (
 	// outside would reach beyond that folder: to other files, the cache, a cluster or a service.
 	outside = regexp.MustCompile(`[ =](/|\.\./)|forage (--json )?setup|slurm|wandb`)
 	// mention is a command's name, perhaps with flags, and without what it would work on.
-	mention = regexp.MustCompile(`^forage (data( \w+)?|train( [\w-]+)?|eval|collect|import|export|inspect|act|sweep|report|select)( --.*)?$`)
+	mention = regexp.MustCompile(`^forage (data( \w+)?|train( [\w-]+)?|eval|collect|import|export|inspect|act|q|sweep|report|select)( --.*)?$`)
 	// enough is the flags that make a whole command of one.
 	enough      = regexp.MustCompile(`^forage train \w.* --(data|env) |--help$`)
 	placeholder = regexp.MustCompile(`(^|[ =])([A-Z]+|\.\.\.|…)(\.\.\.)?( |$)`)
@@ -108,7 +108,7 @@ func (l *lab) useBlock(t *testing.T, block manual.Snippet, lines []string) {
 	case block.Language == "python":
 		l.provide(t, block.Page, dir, block.Text)
 		write(t, dir, "block.py", block.Text)
-		testenv.Python(t, inRepository("docs", "testdata", "run_block.py"), filepath.Join(dir, "block.py"))
+		testenv.Python(t, inRepository("docs", "testdata", "run_block.py"), filepath.Join(dir, "block.py"), filepath.Join(l.dir, "forage"))
 	}
 	for _, line := range lines {
 		l.useLine(t, block, dir, line)

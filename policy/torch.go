@@ -1,7 +1,7 @@
 package policy
 
 // TorchModule says how to build a layer in PyTorch: as a class of torch.nn, or one that
-// examples/pytorch/forage_policy.py defines, with these arguments.
+// python/forage/pytorch.py defines, with these arguments.
 type TorchModule struct {
 	Class     string `json:"class"`
 	Arguments []any  `json:"arguments,omitempty"`

@@ -69,4 +69,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 	return learner{inner.(agent.OnlineLearner), world}, nil
 }
 
+// Members implements [agent.Team], through which the run finds SAC's critic.
+func (l learner) Members() []agent.Member { return l.OnlineLearner.(agent.Team).Members() }
+
 func (l learner) State() agent.State { return l.world.AddState(l.OnlineLearner.State()) }

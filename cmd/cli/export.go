@@ -31,7 +31,7 @@ func exportCommand() *cobra.Command {
 onnx    a graph from the input "observation" to the output "action", for any batch size;
         a policy with memory also takes "state" and gives "next_state"
 torch   weights and a description that torch.load(weights_only=True) opens, and that
-        examples/pytorch/forage_policy.py makes into a module`,
+        the Python package's forage.pytorch.ForagePolicy makes into a module`,
 		Args: only(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format = cmp.Or(format, formatOfSuffix[strings.ToLower(filepath.Ext(out))])

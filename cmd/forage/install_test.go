@@ -91,14 +91,40 @@ func TestMakeInstallsIntoAStageAndUninstalls(t *testing.T) {
 	assert.Contains(t, out, "not installed in "+prefix)
 }
 
+// assertWheelWorks installs the wheel in a new virtual environment, which borrows only its dependencies.
+func assertWheelWorks(t *testing.T, dist, program string) {
+	t.Helper()
+	wheels, _ := filepath.Glob(dist + "/forage_rl-" + version.Release + "-py3-none-manylinux_2_*.whl")
+	require.Len(t, wheels, 1)
+	mustRun(t, dist, "sha256sum", "--check", wheels[0]+".sha256")
+	venv, python := filepath.Join(t.TempDir(), "my venv"), testenv.Interpreter(t)
+	mustRun(t, dist, python, "-m", "venv", "--without-pip", venv)
+	mustRun(t, dist, python, "-m", "pip", "--python", venv+"/bin/python", "install", "--no-deps", "--no-index", wheels[0])
+	mustRun(t, dist, "cmp", program, venv+"/bin/forage")
+
+	libraries := strings.TrimSpace(mustRun(t, dist, python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"))
+	const script = `
+import forage, importlib.metadata, numpy
+print(*importlib.metadata.files("forage-rl"))
+o = numpy.random.default_rng(0).normal(size=(100, 3))
+run = forage.train("bc", {"observations": o, "actions": o[:, :2].clip(-1, 1)}, steps=5, hidden=[8], threads=1)
+print(forage.load(run).act(o).shape)`
+	said := mustRun(t, venv, "PATH=", "PYTHONPATH="+libraries, "bin/python", "-c", script)
+	for _, want := range []string{"(100, 2)", "forage/py.typed", "licenses/github.com/spf13/cobra/LICENSE.txt"} {
+		assert.Contains(t, said, want)
+	}
+}
+
 func TestArchiveInstallsWithoutTheCheckout(t *testing.T) {
 	dist, home := t.TempDir(), filepath.Join(t.TempDir(), "my home")
-	said := mustRun(t, testenv.Root(), "make", "dist", "DIST="+dist)
+	// To pip, 0 turns the isolation off, so that the wheel is built with the tools at hand.
+	said := mustRun(t, testenv.Root(), "PIP_NO_BUILD_ISOLATION=0", "make", "dist", "DIST="+dist, "PYTHON="+testenv.Interpreter(t))
 	assert.Regexp(t, `needs glibc 2\.\d+`, said)
 	name := "forage-" + version.Release + "-linux-" + strings.TrimSpace(mustRun(t, dist, "uname", "-m"))
 	mustRun(t, dist, "sha256sum", "--check", name+".tar.gz.sha256")
 	mustRun(t, dist, "tar", "xf", name+".tar.gz")
 	assert.Regexp(t, `glibc 2\.\d+ or later`, filesUnder(t, dist)[name+"/INSTALL.txt"])
+	assertWheelWorks(t, dist, dist+"/"+name+"/bin/forage")
 
 	install := func(path string, words ...string) (string, error) {
 		return run(t, dist, append([]string{"-i", "HOME=" + home, "SHELL=/bin/bash", "PATH=" + path + "/usr/bin:/bin"}, words...)...)

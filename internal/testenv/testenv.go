@@ -59,16 +59,21 @@ func Sample(t testing.TB, name string) string {
 	return path
 }
 
-// Python runs a script with the interpreter FORAGE_TEST_PYTHON, which `make test` sets up,
-// and returns its standard output.
-func Python(t testing.TB, script string, args ...string) []byte {
+// Interpreter returns the Python FORAGE_TEST_PYTHON, which `make test` sets up.
+func Interpreter(t testing.TB) string {
 	t.Helper()
 	python := os.Getenv("FORAGE_TEST_PYTHON")
 	if python == "" {
 		Missing(t, "FORAGE_TEST_PYTHON is not set; `make test` sets up a Python with the reference tools")
 	}
+	return python
+}
+
+// Python runs a script with the [Interpreter], and returns its standard output.
+func Python(t testing.TB, script string, args ...string) []byte {
+	t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), python, append([]string{"-B", script}, args...)...)
+	cmd := exec.CommandContext(t.Context(), Interpreter(t), append([]string{"-B", script}, args...)...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {

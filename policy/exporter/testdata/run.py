@@ -12,8 +12,8 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 
-sys.path.append(str(Path(__file__).resolve().parents[3] / "examples" / "pytorch"))
-from forage_policy import ForagePolicy
+sys.path.append(str(Path(__file__).resolve().parents[3] / "python"))
+from forage.pytorch import ForagePolicy
 
 Steps = NDArray[np.float32]  # [steps, batch, size]
 

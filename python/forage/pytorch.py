@@ -1,6 +1,6 @@
-"""A PyTorch module for a file from `forage export --format torch`. Copy it into your project.
+"""A policy as a PyTorch module.
 
-policy = ForagePolicy("policy.pt")
+policy = forage.load("runs/a").module()  # or ForagePolicy("policy.pt"), for a file from `forage export`
 action, state = policy(observations)  # [batch, size], at the start of an episode
 action, state = policy(observations, state)  # at each later step
 action, state = policy(observations, mask=allowed)  # bool [batch, options], to forbid some choices
@@ -10,7 +10,7 @@ The state is a dict of [batch, n] tensors. To start a new episode in one row, ze
 
 import json
 from os import PathLike
-from typing import Any
+from typing import IO, Any
 
 import torch
 from torch import Tensor, nn
@@ -66,7 +66,7 @@ def build(name: str, layer: Json, modules: Json, tensors: State) -> nn.Module:
         return JoinSkill()
     module_class = getattr(nn, class_name, None)
     if not (isinstance(module_class, type) and issubclass(module_class, nn.Module)):
-        raise TypeError(f"{name} is a {class_name}; copy this module again from the Forage that wrote the file")
+        raise TypeError(f"{name} is a {class_name}; upgrade the package to the Forage that wrote the file")
     module = module_class(*modules[name].get("arguments", []))
     weights = {}
     for key, fresh in module.state_dict().items():
@@ -131,12 +131,12 @@ class ForagePolicy(nn.Module):
     low: Tensor
     high: Tensor
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str] | IO[bytes]) -> None:
         super().__init__()
         saved = torch.load(path, weights_only=True)
         description, tensors = json.loads(saved["forage_policy"]), saved["state_dict"]
         if description["version"] > 2:
-            raise ValueError(f"{path} is from a newer Forage; copy this module again from that one")
+            raise ValueError(f"{path} is from a newer Forage; upgrade the package")
         named = saved.get("forage_modules")
         modules = json.loads(named) if named else modules_of_first_release(description)
         self.description: Json = description
