@@ -63,6 +63,7 @@ type parts struct {
 	collector *collector // nil offline
 
 	portableEnv portableEnv
+	summaries   []*policy.Summary // of each seat's log; nil until a policy is asked for
 
 	actors   []*policy.Actor // of Act, one for each row
 	seats    int             // the first so many of them have networks of their own

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 
+	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -39,7 +40,42 @@ func (a *Agent) Policy() (*policy.Policy, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
-	return p.WithHistory(), nil
+	p = p.WithHistory()
+	a.addSummaries(p)
+	return p, nil
+}
+
+// addSummaries describes each seat's log to its network, once for the run. Online, a policy goes beyond any log.
+func (a *Agent) addSummaries(p *policy.Policy) {
+	if a.config.Algorithm.Online {
+		return
+	}
+	for i, seat := range append([]*policy.Policy{p}, p.Teammates...) {
+		if i == len(a.summaries) {
+			log := a.setup.Data
+			if i < len(a.setup.Players) {
+				log = a.setup.Players[i].Data
+			}
+			a.summaries = append(a.summaries, summarize(p.Seat(i), log))
+		}
+		seat.Summary = a.summaries[i]
+	}
+}
+
+func summarize(p *policy.Policy, log *data.Dataset) *policy.Summary {
+	size := p.Observation.Size
+	if log == nil || log.ObservationSize != size {
+		return nil
+	}
+	return p.Summarize(func(yield func([]float32) bool) {
+		for _, e := range log.Episodes {
+			for row := e.Start; row < e.End; row++ {
+				if !yield(log.Observations[row*size:][:size]) {
+					return
+				}
+			}
+		}
+	})
 }
 
 // Weights returns a copy of the networks' weights, sorted by name.

@@ -93,8 +93,8 @@ func (a *Agent) LoadPolicy(p *policy.Policy) error {
 		return err
 	}
 	if err = p.Validate(); err == nil {
-		p = p.WithoutHistory()
-		err = cmp.Or(ours.WithoutHistory().LoadStateDict(p.StateDict()), a.inputs.CheckNetworks(p.Layout()))
+		p = p.WithoutHistory().Unguarded()
+		err = cmp.Or(ours.WithoutHistory().Unguarded().LoadStateDict(p.StateDict()), a.inputs.CheckNetworks(p.Layout()))
 	}
 	if err != nil {
 		return fmt.Errorf("the policy does not fit the actor: %w", err)

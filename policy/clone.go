@@ -23,8 +23,9 @@ func (p *Policy) WithClone(clone *Policy) (*Policy, error) {
 	number := 0
 	guarded := p.changeSeats(func(seat *Policy) bool {
 		own := clone.Seat(number)
-		own.Clone, own.Env, own.EnvOptions, own.EnvFiles, own.Origin = nil, "", nil, nil, ""
-		seat.Clone = own
+		seat.Clone, seat.Summary = own, cmp.Or(seat.Summary, own.Summary)
+		own.Clone, own.Summary = nil, nil
+		own.Env, own.EnvOptions, own.EnvFiles, own.Origin = "", nil, nil, ""
 		number++
 		return true
 	})
@@ -32,6 +33,14 @@ func (p *Policy) WithClone(clone *Policy) (*Policy, error) {
 		return nil, err
 	}
 	return guarded, nil
+}
+
+// Unguarded returns the policy without its [Policy.Summary] and its [Policy.Clone]. It shares p's weights.
+func (p *Policy) Unguarded() *Policy {
+	return p.changeSeats(func(seat *Policy) bool {
+		seat.Summary, seat.Clone = nil, nil
+		return true
+	})
 }
 
 func (p *Policy) validateClone() error {

@@ -9,22 +9,21 @@ import (
 
 const maskInput = "action_mask"
 
-// head adds the output "action", given the last layer's values.
-func (g *graph) head(p *Policy, x string) {
+// head returns the action, given the last layer's values.
+func (g *graph) head(p *Policy, x string) string {
 	fields := p.Action.Fields()
 	masked := p.Masked && fields.Options() > 0
 	if masked {
 		g.Input(maskInput, onnx.Bool, fields.Options())
 	}
 	if p.Action.Discrete() {
-		g.Output("action", g.valueOf(fields[0].Choices[0], g.choose(p, x, masked)), onnx.Int64, 1)
-		return
+		return g.valueOf(fields[0].Choices[0], g.choose(p, x, masked))
 	}
 	x = g.bounded(p, x)
 	if p.Action.Parts != nil {
 		x = g.decode(fields, x, masked)
 	}
-	g.Output("action", x, onnx.Float, fields.Count())
+	return x
 }
 
 // choose returns the index of a discrete action.
@@ -39,7 +38,7 @@ func (g *graph) choose(p *Policy, x string, masked bool) string {
 	values := allow(g.Columns(x, 0, n))
 	if p.Head.Output == Constrained {
 		logits := allow(g.Columns(x, n, n))
-		gap := g.Op("Sub", logits, g.Node("ReduceMax", []string{logits}, onnx.AxesAttribute(1)))
+		gap := g.Op("Sub", logits, g.reduce("ReduceMax", logits))
 		least := float32(math.Log(float64(p.Head.Threshold)))
 		values = g.only(g.Op("Greater", gap, g.Scalar(least)), values)
 	}

@@ -2,10 +2,12 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -31,17 +33,26 @@ func (s ObservationSpace) ParseJSON(text []byte) ([]float32, error) {
 // ParseMasked is [ObservationSpace.ParseJSON], and also returns an object's member "action_mask", if it has one.
 // An observation without names then stands under "observation".
 func (s ObservationSpace) ParseMasked(text []byte) (observation []float32, mask []bool, err error) {
+	if observation, mask, err = s.ParseDamaged(text); err != nil {
+		return nil, nil, err
+	}
+	return observation, mask, nil
+}
+
+// ParseDamaged is [ObservationSpace.ParseMasked] for a [Guard] with a fallback. Beside its error it returns
+// the observation with NaN for each value that it could not read, or nil if the mask is at fault.
+func (s ObservationSpace) ParseDamaged(text []byte) (observation []float32, mask []bool, err error) {
 	if !json.Valid(text) {
-		if bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Inf")) {
-			return nil, nil, errors.New("the observation has NaN or Infinity; every value must be a finite number")
-		}
-		return nil, nil, fmt.Errorf("not JSON (%w); give an array of %d numbers", json.Unmarshal(text, new(any)), s.Size)
+		text = stringOrNotFinite.ReplaceAllFunc(text, quoted)
+	}
+	if !json.Valid(text) {
+		return missing(s.Size), nil, fmt.Errorf("not JSON (%w); give an array of %d numbers", json.Unmarshal(text, new(any)), s.Size)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	var value any
 	if err := decoder.Decode(&value); err != nil {
-		return nil, nil, err
+		return missing(s.Size), nil, err
 	}
 	if object, is := value.(map[string]any); is {
 		if mask, err = parseMask(object[maskMember]); err != nil {
@@ -54,6 +65,18 @@ func (s ObservationSpace) ParseMasked(text []byte) (observation []float32, mask 
 	observation, err = s.parse(value)
 	return observation, mask, err
 }
+
+// stringOrNotFinite matches JSON's strings, and outside those the words that languages print for NaN and infinity.
+var stringOrNotFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[-+]?(?i:nan|infinity|inf)`)
+
+func quoted(word []byte) []byte {
+	if word[0] == '"' {
+		return word
+	}
+	return strconv.AppendQuote(nil, string(word))
+}
+
+func missing(n int) []float32 { return slices.Repeat([]float32{float32(math.NaN())}, n) }
 
 func parseMask(value any) (mask []bool, err error) {
 	if value == nil {
@@ -75,19 +98,24 @@ func (s ObservationSpace) parse(value any) (observation []float32, err error) {
 	_, isArray := value.([]any)
 	switch {
 	case isArray || !isObject && fields.Count() == 1 && fields[0].Choices != nil:
-		return appendRow(nil, value, "the observation", fields)
+		return parseRow(value, "the observation", fields)
 	case !isObject:
-		return nil, fmt.Errorf("an observation is an array of %d numbers, or an object of named values", s.Size)
+		return missing(s.Size), fmt.Errorf("an observation is an array of %d numbers, or an object of named values", s.Size)
 	}
 	// Where there are both parts and columns, the object is taken for the one of which it has more.
 	if byColumn := (ObservationSpace{Size: s.Size, Columns: s.Columns}); s.Columns != nil && byColumn.found(object) >= s.found(object) {
 		fields = byColumn.Fields()
 	}
 	if fields.Names() == nil {
-		return nil, fmt.Errorf("this policy's observations have no names; give an array of %d numbers", s.Size)
+		return missing(s.Size), fmt.Errorf("this policy's observations have no names; give an array of %d numbers", s.Size)
 	}
-	for i := 0; err == nil && i < len(fields); i++ {
-		observation, err = appendMember(observation, object, fields[i])
+	for _, f := range fields {
+		value, has := member(object, f.Name)
+		row, problem := parseRow(value, strconv.Quote(f.Name), space.Fields{f})
+		if !has && err == nil {
+			problem = lacks(object, f.Name)
+		}
+		observation, err = append(observation, row...), cmp.Or(err, problem)
 	}
 	return observation, err
 }
@@ -125,36 +153,36 @@ func member(value any, name string) (any, bool) {
 	return nil, false
 }
 
-func appendMember(dst []float32, object map[string]any, f space.Field) ([]float32, error) {
-	value, ok := member(object, f.Name)
-	if ok {
-		return appendRow(dst, value, strconv.Quote(f.Name), space.Fields{f})
+func lacks(object map[string]any, name string) error {
+	if nearest := suggest.Nearest(name, slices.Sorted(maps.Keys(object))); nearest != "" {
+		return fmt.Errorf("the observation lacks %q; its nearest name is %q", name, nearest)
 	}
-	if nearest := suggest.Nearest(f.Name, slices.Sorted(maps.Keys(object))); nearest != "" {
-		return nil, fmt.Errorf("the observation lacks %q; its nearest name is %q", f.Name, nearest)
-	}
-	return nil, fmt.Errorf("the observation lacks %q", f.Name)
+	return fmt.Errorf("the observation lacks %q", name)
 }
 
-// appendRow appends the numbers of some fields, given as they are or as the values that they encode.
-func appendRow(dst []float32, value any, what string, fields space.Fields) ([]float32, error) {
+// parseRow returns the numbers of some fields, given as they are or as the values that they encode.
+// Those that it cannot read are NaN.
+func parseRow(value any, what string, fields space.Fields) ([]float32, error) {
 	numbers, bad := flatten(nil, value)
-	shape := space.Axes(shapeOf(value))
+	shape, row := space.Axes(shapeOf(value)), missing(fields.Size())
 	switch {
 	case bad != "":
-		return nil, fmt.Errorf("value %d of %s is %.40s; every value must be a finite number", len(numbers), what, bad)
+		if len(numbers) == len(row) {
+			row = numbers
+		}
+		first := slices.IndexFunc(numbers, notFinite)
+		return row, fmt.Errorf("value %d of %s is %.40s; every value must be a finite number", first, what, bad)
 	case len(numbers) != fields.Size() && len(numbers) != fields.Count():
-		return nil, fmt.Errorf("%s has %d values, and the policy takes %d", what, len(numbers), fields.Count())
+		return row, fmt.Errorf("%s has %d values, and the policy takes %d", what, len(numbers), fields.Count())
 	case len(fields) == 1 && shape != nil && fields[0].Shape != nil && !slices.Equal(shape, fields[0].Shape):
-		return nil, fmt.Errorf("%s has the shape %v, and the policy takes %v", what, shape, fields[0].Shape)
+		return row, fmt.Errorf("%s has the shape %v, and the policy takes %v", what, shape, fields[0].Shape)
 	case len(numbers) == fields.Size():
-		return append(dst, numbers...), nil
+		return numbers, nil
 	}
-	row := make([]float32, fields.Size())
 	if err := fields.Encode(row, numbers); err != nil {
-		return nil, fmt.Errorf("%s: %w", what, err)
+		return missing(len(row)), fmt.Errorf("%s: %w", what, err)
 	}
-	return append(dst, row...), nil
+	return row, nil
 }
 
 // shapeOf returns the lengths of nested arrays, by the first item of each.
@@ -166,12 +194,14 @@ func shapeOf(value any) []int {
 	return append([]int{len(list)}, shapeOf(list[0])...)
 }
 
-// flatten appends numbers until it meets something else, whose text it returns.
+// flatten appends numbers, and NaN for anything else. It returns the text of the first such thing.
 func flatten(dst []float32, value any) (_ []float32, bad string) {
 	switch value := value.(type) {
 	case []any:
-		for i := 0; bad == "" && i < len(value); i++ {
-			dst, bad = flatten(dst, value[i])
+		for _, item := range value {
+			var own string
+			dst, own = flatten(dst, item)
+			bad = cmp.Or(bad, own)
 		}
 		return dst, bad
 	case bool:
@@ -185,5 +215,5 @@ func flatten(dst []float32, value any) (_ []float32, bad string) {
 		}
 	}
 	text, _ := json.Marshal(value)
-	return dst, string(text)
+	return append(dst, float32(math.NaN())), string(text)
 }

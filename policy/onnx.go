@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/forage-rl/forage/policy/internal/onnx"
 )
@@ -10,14 +11,37 @@ const stateInput = "state"
 
 // ONNX returns the model that package exporter writes and describes, with this metadata.
 func (p *Policy) ONNX(metadata map[string]string) ([]byte, error) {
+	return p.GuardedONNX(GuardOptions{}, metadata)
+}
+
+// GuardedONNX is [Policy.ONNX] for a model that acts as a [Guard] does. Its fallback can only be fixed values.
+func (p *Policy) GuardedONNX(options GuardOptions, metadata map[string]string) ([]byte, error) {
 	if err := cmp.Or(p.Single(), p.Validate()); err != nil {
+		return nil, err
+	}
+	if err := options.checkExportable(p); err != nil {
+		return nil, err
+	}
+	options, err := options.resolved(p)
+	if err != nil {
 		return nil, err
 	}
 	g := new(graph)
 	observation := g.Input("observation", onnx.Float, p.Observation.Size)
 	input := g.normalizer(p, g.history(p, observation))
 	g.renewSkill(p, input)
-	g.head(p, g.layers(p.Layers, p.Inputs(), input))
+	action := g.head(p, g.layers(p.Layers, p.Inputs(), input))
+	var novelty, familiar string
+	if p.Summary != nil || options.Fallback != NoFallback {
+		novelty, familiar = g.judge(p, observation)
+	}
+	if options.Fallback != NoFallback {
+		action = g.fallBack(p, options.Fixed, familiar, action)
+	}
+	if slices.ContainsFunc(options.MaxChange, finite) {
+		action = g.limitChange(options.MaxChange, action)
+	}
+	g.outputAction(p, action)
 	if g.stateSize > 0 {
 		var next []string
 		for _, s := range g.state {
@@ -25,6 +49,10 @@ func (p *Policy) ONNX(metadata map[string]string) ([]byte, error) {
 		}
 		g.Input(stateInput, onnx.Float, g.stateSize)
 		g.Output("next_state", g.Concat(next...), onnx.Float, g.stateSize)
+	}
+	if p.Summary != nil {
+		g.Output("novelty", novelty, onnx.Float, 1)
+		g.Output("familiar", familiar, onnx.Bool, 1)
 	}
 	return g.Model(metadata), nil
 }

@@ -7,6 +7,7 @@
 // Observations and actions are in the units of the log or the environment, so a caller never
 // scales anything. [Load] reads a description and [Policy.NewActor] turns it into an [Actor],
 // which acts without allocating. Use one Actor for each goroutine, or for each agent of a team.
+// A [Guard] is an actor that also notices observations unlike the log's, and can fall back on another action.
 //
 // The file is safetensors. It also holds some observations with what the policy made of them
 // when it was saved, and loading repeats those, so a file acts as it did or does not load.
@@ -29,6 +30,8 @@ type Policy struct {
 	// WithoutPlanner says that its run acts by a planner, which is not here, and so may score otherwise.
 	WithoutPlanner bool `json:"without_planner,omitempty"`
 
+	// Summary, if set, describes the log that it learned from, by which a [Guard] tells an unfamiliar observation.
+	Summary *Summary `json:"summary,omitempty"`
 	// Clone, if set, is a policy that imitates the log, to fall back on. See [Policy.WithClone].
 	Clone *Policy `json:"clone,omitempty"`
 

@@ -37,6 +37,9 @@ func (p *Policy) ownSlots() {
 		p.Skills = new(*p.Skills)
 		p.Skills.Layers = cloneLayers(p.Skills.Layers)
 	}
+	if p.Summary != nil {
+		p.Summary = new(*p.Summary)
+	}
 	if p.Clone != nil {
 		p.Clone = new(*p.Clone)
 		p.Clone.ownSlots()
@@ -63,6 +66,9 @@ func (p *Policy) slots() []slot {
 	all := []slot{{"normalizer.shift", &p.Normalizer.Shift, 0}, {"normalizer.scale", &p.Normalizer.Scale, 0}}
 	all = append(all, p.weightSlots()...)
 	all = append(all, slot{"action.low", &p.Action.Low, 0}, slot{"action.high", &p.Action.High, 0})
+	if p.Summary != nil {
+		all = append(all, p.Summary.slots()...)
+	}
 	if p.Clone != nil {
 		for _, s := range p.Clone.slots() {
 			all = append(all, slot{clonePrefix + s.name, s.values, s.columns})

@@ -92,6 +92,9 @@ func (p *Policy) validateSeat() error {
 	if err := p.validateSkills(); err != nil {
 		return fmt.Errorf("skills: %w", err)
 	}
+	if err := p.validateSummary(); err != nil {
+		return fmt.Errorf("summary: %w", err)
+	}
 	if err := p.validateClone(); err != nil {
 		return fmt.Errorf("clone: %w", err)
 	}
@@ -119,3 +122,5 @@ func checkOptional(name string, values []float32, want int) error {
 }
 
 func finite(v float32) bool { return math.Float32bits(v)<<1 < 0xff000000 }
+
+func notFinite(v float32) bool { return !finite(v) }

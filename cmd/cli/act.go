@@ -7,6 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +21,10 @@ import (
 func init() { commands = append(commands, actCommand) }
 
 func actCommand() *cobra.Command {
-	return &cobra.Command{
+	var guarding guardFlags
+	var novelty, sample bool
+	var seed uint64
+	cmd := &cobra.Command{
 		Use:   "act POLICY",
 		Short: "Answer observations on standard input with actions",
 		Long: `Reads an observation on each line, and at once prints the deterministic action as a JSON array.
@@ -26,30 +33,62 @@ An observation is a JSON array or, if the policy knows the names of its columns 
 object. Its member "action_mask" forbids choices; an array then stands under "observation".
 The line "reset" starts a new episode, for a policy that keeps a history, a skill or a recurrent state.
 With --json each action is an object: under the names of its columns or parts if the policy has
-them, and otherwise under "action".`,
+them, and otherwise under "action".
+
+A policy that was trained offline knows how unlike its log an observation is. With --novelty each
+line is an object with "action", "novelty" and "familiar". With --fallback, an observation that is
+unfamiliar or has a value missing gets the fallback, and the command goes on.`,
 		Example: `  echo '[0.1, 0.9, -0.3]' | forage act runs/pendulum
-  echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank`,
+  echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank
+  echo '{"level": -999, "inflow": 12.5}' | forage act runs/tank --novelty --fallback last`,
 		Args: only(aPolicy),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := guarding.options()
+			if err != nil {
+				return err
+			}
 			p, err := loadPolicy(args[0])
 			if err != nil {
 				return err
 			}
-			named, _ := cmd.Flags().GetBool("json")
-			return actOnLines(p, cmd.InOrStdin(), cmd.OutOrStdout(), named)
+			guard, err := p.NewGuard(options)
+			if err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
+			}
+			if novelty && p.Summary == nil {
+				return fmt.Errorf("--novelty: %s: %w", args[0], policy.ErrNoSummary)
+			}
+			warnIfBlind(cmd, p, options)
+			a := answerer{policy: p, guard: guard, fallsBack: options.Fallback != policy.NoFallback, novelty: novelty, warn: warner(cmd)}
+			a.named, _ = cmd.Flags().GetBool("json")
+			if sample {
+				a.rng = rand.New(rand.NewPCG(seed, 0))
+			}
+			return a.answerLines(cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
+	cmd.Flags().BoolVar(&novelty, "novelty", false, "also say how unlike the log each observation is")
+	cmd.Flags().BoolVar(&sample, "sample", false, "draw actions with the policy's own randomness")
+	cmd.Flags().Uint64Var(&seed, "seed", 0, "the seed of --sample, `N`")
+	guarding.add(cmd, "clone, last, or fixed values such as 0,1.5")
+	return cmd
 }
 
-func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error {
-	actor, err := p.NewActor()
-	if err != nil {
-		return err
-	}
-	fields := p.Action.Fields()
+// answerer is `forage act` at work.
+type answerer struct {
+	policy                    *policy.Policy
+	guard                     *policy.Guard
+	rng                       *rand.Rand // nil for deterministic actions
+	fallsBack, novelty, named bool
+
+	warn                func(message string)
+	unfamiliar, damaged int // observations so far
+}
+
+func (a *answerer) answerLines(in io.Reader, out io.Writer) error {
 	lines, encoder, number := bufio.NewScanner(in), json.NewEncoder(out), 1
 	encoder.SetEscapeHTML(false)
-	longest := 1<<20 + 64*p.Observation.Size
+	longest := 1<<20 + 64*a.policy.Observation.Size
 	lines.Buffer(nil, longest)
 	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
@@ -57,22 +96,14 @@ func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error
 			continue
 		}
 		if string(bytes.Trim(line, `"`)) == "reset" {
-			actor.Reset()
+			a.guard.Reset()
 			continue
 		}
-		var action []float32
-		observation, mask, err := p.Observation.ParseMasked(line)
-		if err == nil {
-			action, err = actor.SampleMasked(observation, mask, nil)
-		}
+		decision, err := a.decide(number, line)
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
-		var reply any = action
-		if named {
-			reply = namedAction(action, fields)
-		}
-		if err := encoder.Encode(reply); err != nil {
+		if err := encoder.Encode(a.reply(decision)); err != nil {
 			return err
 		}
 	}
@@ -80,6 +111,68 @@ func actOnLines(p *policy.Policy, in io.Reader, out io.Writer, named bool) error
 		return fmt.Errorf("line %d: longer than %d bytes; give one observation on each line", number, longest)
 	}
 	return lines.Err()
+}
+
+func (a *answerer) decide(number int, line []byte) (policy.Decision, error) {
+	observation, mask, damage := a.policy.Observation.ParseDamaged(line)
+	if damage != nil && (!a.fallsBack || observation == nil) {
+		return policy.Decision{}, damage
+	}
+	d, err := a.guard.SampleMasked(observation, mask, a.rng)
+	switch {
+	case err != nil:
+	case damage != nil:
+		a.notice(&a.damaged, number, damage.Error())
+	case !d.Familiar:
+		a.notice(&a.unfamiliar, number, whyUnfamiliar(a.policy.Observation, observation, d))
+	case d.FellBack:
+		a.notice(&a.damaged, number, "the observation is too large for the network")
+	}
+	return d, err
+}
+
+// notice counts a doubtful observation, and tells of the 1st, the 10th, the 100th and so on.
+func (a *answerer) notice(count *int, number int, problem string) {
+	if *count++; strings.TrimRight(strconv.Itoa(*count), "0") != "1" {
+		return
+	}
+	outcome := "The policy's action may be unsafe; --fallback chooses another"
+	if a.fallsBack {
+		outcome = "It gets the fallback"
+	}
+	a.warn(fmt.Sprintf("line %d: %s. %s (%d so far; the next warning is at %d)", number, problem, outcome, *count, 10**count))
+}
+
+func whyUnfamiliar(observations policy.ObservationSpace, observation []float32, d policy.Decision) string {
+	cause := "its values do not occur together there"
+	if d.Outlier >= 0 {
+		cause = fmt.Sprintf("value %d is %v", d.Outlier, observation[d.Outlier])
+		at := 0
+		for _, f := range observations.Fields() {
+			if own := d.Outlier - at; own >= 0 && own < f.Size && f.Name != "" {
+				cause = fmt.Sprintf("%q is out of its range", f.Name)
+			}
+			at += f.Size
+		}
+	}
+	return fmt.Sprintf("the observation is unlike the log, as %s (novelty %.3g)", cause, d.Novelty)
+}
+
+func (a *answerer) reply(d policy.Decision) any {
+	if !a.novelty && !a.named {
+		return d.Action
+	}
+	reply := map[string]any{}
+	if a.named {
+		reply = namedAction(d.Action, a.policy.Action.Fields())
+	}
+	if a.novelty {
+		reply["action"], reply["novelty"], reply["familiar"] = d.Action, d.Novelty, d.Familiar
+		if math.IsInf(float64(d.Novelty), 0) {
+			reply["novelty"] = nil
+		}
+	}
+	return reply
 }
 
 func namedAction(action []float32, fields space.Fields) map[string]any {

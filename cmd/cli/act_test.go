@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -86,4 +88,46 @@ func TestActAnswersAtOnceAndRemembersUntilReset(t *testing.T) {
 	}
 	require.NoError(t, stdin.Close())
 	require.NoError(t, cmd.Wait())
+}
+
+func TestActGuardsAPolicyThatWasTrainedOffline(t *testing.T) {
+	dir := t.TempDir()
+	log, run := filepath.Join(dir, "log.csv"), filepath.Join(dir, "run")
+	text := "obs_temp,obs_bar,action_kw\n"
+	for row := range 400 {
+		temp := 50 + row*7%20
+		text += fmt.Sprintf("%d,4,%d.5\n", temp, 700-10*temp)
+	}
+	require.NoError(t, os.WriteFile(log, []byte(text), 0o600))
+	trained := finish(t, forageCommand(t, "train", "bc", "--data", log, "--steps", "1", "--out", run, "hidden=[4]", "frame_stack=2"))
+	require.Zero(t, trained.status, trained.stderr)
+
+	plain := actOn(t, "[60, 3.9]\n[61, 4]\n", run)
+	assert.Empty(t, plain.stderr)
+	good := strings.Fields(plain.stdout)
+	guarded := actOn(t, "[60, 3.9]\n[-999, 4]\n[NaN, 4]\n{\"obs_bar\": 4}\n[61, 4]\n", run, "--fallback", "20")
+	assert.Equal(t, []string{good[0], "[20]", "[20]", "[20]", good[1]}, strings.Fields(guarded.stdout))
+
+	told := actOn(t, "[60, 4]\n"+strings.Repeat("[-999, 4]\n", 20), run, "--novelty")
+	assert.Contains(t, told.stderr, `line 2: the observation is unlike the log, as "obs_temp" is out of its range`)
+	assert.Equal(t, 2, strings.Count(told.stderr, "\n"))
+	assert.Regexp(t, `^{"action":\[[\d.]+\],"familiar":true,"novelty":0\.\d+}\n{"action":\[[\d.]+\],"familiar":false,"novelty":\d\d`, told.stdout)
+
+	requireRefused(t, actOn(t, "", run, "--fallback", "900"), "900 is outside the bounds")
+	requireRefused(t, actOn(t, "", savePumpPolicy(t), "--novelty"), "no summary of a log")
+}
+
+func TestActSamplesByItsSeed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "coin")
+	require.NoError(t, (&policy.Policy{
+		Observation: policy.ObservationSpace{Size: 1}, Action: policy.ActionSpace{Choices: 2}, Head: policy.Head{Output: policy.Softmax},
+		Layers: []policy.Layer{{Kind: policy.Linear, In: 1, Out: 2, Weight: []float32{0, 0}}},
+	}).Save(path))
+	toss := func(seed string) string {
+		return actOn(t, strings.Repeat("[0]\n", 400), path, "--sample", "--seed", seed).stdout
+	}
+	first := toss("1")
+	assert.InDelta(t, 200, strings.Count(first, "1"), 40)
+	assert.Equal(t, first, toss("1"))
+	assert.NotEqual(t, first, toss("2"))
 }

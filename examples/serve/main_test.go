@@ -29,7 +29,7 @@ func doubler() *policy.Policy {
 }
 
 func TestEachRequestGetsItsOwnAction(t *testing.T) {
-	handler, err := newHandler(doubler())
+	handler, err := newHandler(doubler(), "")
 	require.NoError(t, err)
 	post := func(body string) *httptest.ResponseRecorder {
 		reply := httptest.NewRecorder()
@@ -42,6 +42,18 @@ func TestEachRequestGetsItsOwnAction(t *testing.T) {
 	}
 	clients.Wait()
 	assert.Equal(t, http.StatusBadRequest, post("[1, 2]").Code)
+}
+
+func TestTheFallbackAnswersWhatIsUnfamiliar(t *testing.T) {
+	p := doubler()
+	p.Summary = &policy.Summary{Middle: []float32{5}, Reach: []float32{5}}
+	handler, err := newHandler(p, "7")
+	require.NoError(t, err)
+	for body, want := range map[string]string{"[3]": "true [6]\n", "[-999]": "false [7]\n", "{}": "false [7]\n"} {
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/act", strings.NewReader(body)))
+		assert.Equal(t, want, reply.Header().Get("Forage-Familiar")+" "+reply.Body.String())
+	}
 }
 
 func TestTheProgramServesWithoutCgo(t *testing.T) {

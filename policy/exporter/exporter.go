@@ -19,13 +19,18 @@ import (
 // ONNX writes a model of opset 17. Its input "observation" is float32 [batch, size], and its output
 // "action" is float32 [batch, size], or int64 [batch, 1] for a choice. A [policy.Policy.Recurrent] policy also has
 // the input "state", whose rows each start an episode as zeros, and the output "next_state". One that is
-// [policy.Policy.Masked] has the input "action_mask", which is bool [batch, options].
-func ONNX(w io.Writer, p *policy.Policy) error {
+// [policy.Policy.Masked] has the input "action_mask", which is bool [batch, options]. One with a [policy.Summary]
+// ends with the outputs "novelty" and "familiar", which are float32 and bool [batch, 1].
+func ONNX(w io.Writer, p *policy.Policy) error { return GuardedONNX(w, p, policy.GuardOptions{}) }
+
+// GuardedONNX is [ONNX] with a fallback of fixed values, or a limit on the action's change, as in a [policy.Guard].
+// A model with such a limit keeps its last action in "state".
+func GuardedONNX(w io.Writer, p *policy.Policy, options policy.GuardOptions) error {
 	description, err := describe(p)
 	if err != nil {
 		return err
 	}
-	model, err := p.ONNX(map[string]string{exchange.Key: description})
+	model, err := p.GuardedONNX(options, map[string]string{exchange.Key: description})
 	if err != nil {
 		return err
 	}

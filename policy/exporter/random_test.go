@@ -70,5 +70,6 @@ func (m maker) withRandom(each int) map[string]*policy.Policy {
 			all[fmt.Sprint(name, " random ", i)] = m.randomize(*all[name])
 		}
 	}
+	all["guarded"] = m.guarded(all["sac"])
 	return all
 }

@@ -1,0 +1,211 @@
+package policy
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+)
+
+// longestGap is how many fallbacks in a row a policy's memory outlasts. After more it is stale, and starts afresh.
+const longestGap = 10
+
+// Guard is an [Actor] that says how unlike its log an observation is, can answer an unfamiliar one with a
+// [Fallback], and can limit how fast the action changes. It allocates nothing, and belongs to one goroutine.
+//
+// An observation that gets the fallback never enters the policy's memory.
+type Guard struct {
+	options GuardOptions
+	values  []actionValue
+	typical []float32 // an observation in the middle of the log
+
+	actor *Actor
+	gauge *gauge // nil without a summary
+	// standIn answers from held. It is the clone if that is the fallback, and otherwise the policy
+	// once more, for when there is no last action or a mask forbids the fallback.
+	standIn *Actor
+
+	held    []float32 // the latest of each value that was finite and in its range
+	before  []float32 // the actor's state before this step
+	action  []float32 // the latest
+	started bool      // there is one
+	gap     int       // fallbacks in a row
+}
+
+// A Decision is a [Guard]'s answer.
+type Decision struct {
+	// Action is overwritten by the next call, and must not be changed.
+	Action []float32
+	// Novelty is at most 1 for a familiar observation: see [Summary]. It is infinite if a value
+	// is not finite, and otherwise 0 if the policy has no summary.
+	Novelty  float32
+	Familiar bool
+	// Outlier is the index of the observation's value that lies farthest out of its range, or -1 if none does.
+	Outlier int
+	// FellBack says that the action is the fallback's.
+	FellBack bool
+}
+
+// NewGuard checks the policy and the options, and prepares for acting.
+func (p *Policy) NewGuard(options GuardOptions) (*Guard, error) {
+	actor, err := p.NewActor()
+	if err != nil {
+		return nil, err
+	}
+	if options, err = options.resolved(p); err != nil {
+		return nil, err
+	}
+	g := &Guard{options: options, values: p.Action.values(), typical: p.typical(), actor: actor, gauge: newGauge(p.Summary), standIn: actor}
+	if options.Fallback == CloneFallback {
+		if g.standIn, err = p.Clone.NewActor(); err != nil {
+			return nil, err
+		}
+	}
+	return g.Clone(), nil
+}
+
+// typical returns the log's mean observation, or the nearest to it that the policy knows.
+func (p *Policy) typical() []float32 {
+	size := p.Observation.Size
+	switch {
+	case p.Normalizer.Shift != nil:
+		return slices.Clone(p.Normalizer.Shift[:size])
+	case p.Summary != nil:
+		return slices.Repeat(p.Summary.Middle, size/len(p.Summary.Middle))
+	}
+	return make([]float32, size)
+}
+
+// Clone returns a guard at the start of an episode that shares g's weights. It may be called while g is in use.
+func (g *Guard) Clone() *Guard {
+	return &Guard{
+		options: g.options, values: g.values, typical: g.typical,
+		actor: g.actor.Clone(), gauge: g.gauge.clone(), standIn: g.standIn.Clone(),
+		held: slices.Clone(g.typical), before: make([]float32, len(g.actor.state)), action: make([]float32, len(g.values)),
+	}
+}
+
+// Reset starts an episode, which has no previous action.
+func (g *Guard) Reset() {
+	g.actor.Reset()
+	g.standIn.Reset()
+	copy(g.held, g.typical)
+	g.started, g.gap = false, 0
+}
+
+// Act is [Actor.Act] under the guard. NaN stands for a missing value.
+func (g *Guard) Act(observation []float32) (Decision, error) {
+	return g.SampleMasked(observation, nil, nil)
+}
+
+// SampleMasked is [Actor.SampleMasked] under the guard. A fallback obeys the mask too, and has no noise.
+func (g *Guard) SampleMasked(observation []float32, mask []bool, rng *rand.Rand) (Decision, error) {
+	if len(observation) != g.actor.size {
+		return Decision{}, checkValues("observation", observation, g.actor.size)
+	}
+	mask, err := g.actor.obeyed(mask)
+	if err != nil {
+		return Decision{}, err
+	}
+	d, hasFallback := g.judge(observation), g.options.Fallback != NoFallback
+	var action []float32
+	if d.Familiar || !hasFallback {
+		if action, err = g.tryPolicy(observation, mask, rng); err != nil && !hasFallback {
+			return Decision{}, err
+		}
+	}
+	if d.FellBack = action == nil; hasFallback {
+		if action, err = g.orFallback(action, observation, mask); err != nil {
+			return Decision{}, err
+		}
+	}
+	d.Action = g.limited(action)
+	return d, nil
+}
+
+func (g *Guard) judge(observation []float32) Decision {
+	d := Decision{Outlier: -1}
+	if slices.ContainsFunc(observation, notFinite) {
+		d.Novelty = float32(math.Inf(1))
+	} else if g.gauge != nil {
+		d.Novelty, d.Outlier = g.gauge.novelty(observation)
+	}
+	d.Familiar = d.Novelty <= 1
+	return d
+}
+
+// tryPolicy leaves the policy's memory as it was if the network fails.
+func (g *Guard) tryPolicy(observation []float32, mask []bool, rng *rand.Rand) ([]float32, error) {
+	if g.gap > longestGap {
+		g.actor.Reset()
+	}
+	copy(g.before, g.actor.state)
+	action, err := g.actor.SampleMasked(observation, mask, rng)
+	if err != nil {
+		copy(g.actor.state, g.before)
+	}
+	return action, err
+}
+
+// orFallback returns the policy's action or, if that is nil, the fallback's.
+func (g *Guard) orFallback(action, observation []float32, mask []bool) ([]float32, error) {
+	isClone := g.options.Fallback == CloneFallback
+	if action != nil {
+		g.gap = 0
+		copy(g.held, observation)
+		if isClone && len(g.standIn.state) > 0 { // Its history must be ready for the next fallback.
+			_, _ = g.standIn.Act(observation)
+		}
+		return action, nil
+	}
+	g.gap++
+	g.hold(observation)
+	switch {
+	case g.options.Fallback == FixedFallback && g.allows(mask, g.options.Fixed):
+		return g.options.Fixed, nil
+	case g.options.Fallback == LastFallback && g.started && g.allows(mask, g.action):
+		return g.action, nil
+	case !isClone:
+		g.standIn.Reset()
+	}
+	action, err := g.standIn.SampleMasked(g.held, mask, nil)
+	for i := range action { // A clone may have wider bounds.
+		if v := g.values[i]; !v.discrete() && !v.whole {
+			action[i] = min(max(action[i], v.low), v.high)
+		}
+	}
+	return action, err
+}
+
+// hold takes the values that can be trusted. Given a broken sensor's reading, a clone would go as wrong as the policy.
+func (g *Guard) hold(observation []float32) {
+	// Without a summary, a finite observation gets here only by making the network fail.
+	if g.gauge == nil && !slices.ContainsFunc(observation, notFinite) {
+		return
+	}
+	for i, value := range observation {
+		if finite(value) && (g.gauge == nil || abs(g.gauge.offset(i%len(g.gauge.middle), value)) <= 1) {
+			g.held[i] = value
+		}
+	}
+}
+
+func (g *Guard) allows(mask []bool, action []float32) bool {
+	for i, v := range g.values {
+		if option, _ := v.choice.Index(action[i]); len(mask) > 0 && v.maskAt >= 0 && !mask[v.maskAt+option] {
+			return false
+		}
+	}
+	return true
+}
+
+// limited moves the latest action as far towards another as it may go.
+func (g *Guard) limited(wanted []float32) []float32 {
+	for i, value := range wanted {
+		if limits := g.options.MaxChange; g.started && limits != nil {
+			value = min(max(value, g.action[i]-limits[i]), g.action[i]+limits[i])
+		}
+		g.action[i] = value
+	}
+	g.started = true
+	return g.action
+}
