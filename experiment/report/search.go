@@ -150,7 +150,8 @@ func (r *report) searchNotes() (n notes) {
 			n = append(n, fmt.Sprintf("%s: no winner yet, in round %d of %d.", s.title(), s.Round, s.Rounds))
 			continue
 		}
-		note := fmt.Sprintf("%s: %s won among %s with %s, which being chosen flatters.", s.title(), s.Winner, count(len(s.trials), "trial"), figure(s.winner.score))
+		note := fmt.Sprintf("%s: %s won among %s with %s; the best of several scores is too high on average.",
+			s.title(), s.Winner, count(len(s.trials), "trial"), figure(s.winner.score))
 		if len(s.fresh) == 0 {
 			note += " It has no score on fresh seeds."
 		} else {

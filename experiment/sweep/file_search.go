@@ -9,7 +9,6 @@ import (
 	"github.com/forage-rl/forage/experiment/halving"
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/config"
-	"github.com/forage-rl/forage/internal/suggest"
 )
 
 // maxRounds is far more than any budget has room for.
@@ -106,7 +105,8 @@ func (f *sweepFile) readDimension(key, node *yaml.Node) (dimension, error) {
 	name, list := node.Content[0], node.Content[1]
 	d.draw = name.Value
 	if draws := []string{manifest.Log, manifest.Uniform, manifest.Choice}; !slices.Contains(draws, d.draw) {
-		return d, f.errorAt(name, "%s needs one of %s, not %q%s", d.key, forms, d.draw, suggest.Hint(d.draw, draws))
+		// No nearest name is offered: that of other tools' "loguniform" is the wrong one.
+		return d, f.errorAt(name, "%s needs one of %s, not %q", d.key, forms, d.draw)
 	}
 	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
 		return d, f.errorAt(name, "%s needs one of %s", d.key, forms)

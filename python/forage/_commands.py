@@ -115,6 +115,7 @@ def sweep(
     on: Literal["local", "slurm"] = "local",
     keep: bool = False,
     redo: bool = False,
+    redo_algos: Iterable[str] = (),
     force: bool = False,
     dry_run: bool = False,
     progress: bool = True,
@@ -124,7 +125,8 @@ def sweep(
 
     `data` and `env` stand for a single task. Further arguments are keys for every run.
     """
-    options = flags(jobs=jobs, on=on, wait=wait, keep=keep, redo=redo, force=force, dry_run=dry_run)
+    options = flags(jobs=jobs, on=on, wait=wait, force=force, dry_run=dry_run)
+    options += flags(keep=keep, redo=redo, redo_algo=list(redo_algos))
     if tasks is not None and (data is not None or env is not None):
         raise TypeError("give tasks, or else data and env for a single task")
     if data is not None or env is not None:

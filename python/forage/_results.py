@@ -36,7 +36,7 @@ def read_csv(path: Path) -> "pd.DataFrame":
 def inline(page: Path) -> str:
     """Returns a frame for a notebook, which keeps the page's styles apart from the notebook's."""
     style = "width:100%;height:800px;border:0;background:white"
-    return f'<iframe sandbox srcdoc="{html.escape(page.read_text("utf-8"))}" style="{style}"></iframe>'
+    return f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page.read_text("utf-8"))}" style="{style}"></iframe>'
 
 
 class Run:
