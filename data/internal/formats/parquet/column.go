@@ -77,9 +77,15 @@ func (c *column) eachRow(visit func(row int, values []parquet.Value) error) erro
 	if err == nil && len(current) > 0 {
 		finish()
 	}
-	switch {
-	case stopped != nil:
+	if stopped != nil {
 		return stopped
+	}
+	return c.checkEnd(row, err)
+}
+
+// checkEnd says what is wrong if reading ended at a row, perhaps with an error.
+func (c *column) checkEnd(row int, err error) error {
+	switch {
 	case err != nil:
 		return source.Refusal(c.array.Name, "cannot be read after row %d (%v); the file is damaged, so copy it again", row, err)
 	case row != c.rows:
@@ -90,18 +96,22 @@ func (c *column) eachRow(visit func(row int, values []parquet.Value) error) erro
 
 func (c *column) eachValue(yield func(parquet.Value) bool) error {
 	return guarded(func() error {
-		const batch = 1024
 		reader := parquet.NewColumnChunkValueReader(wholeColumn{leaf: c.leaf})
 		defer reader.Close()
-		for values := make([]parquet.Value, batch); ; {
-			n, err := reader.ReadValues(values)
-			if slices.ContainsFunc(values[:n], func(v parquet.Value) bool { return !yield(v) }) || errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
+		return readValues(reader, yield)
 	})
+}
+
+func readValues(reader parquet.ValueReader, yield func(parquet.Value) bool) error {
+	const batch = 1024
+	for values := make([]parquet.Value, batch); ; {
+		n, err := reader.ReadValues(values)
+		if slices.ContainsFunc(values[:n], func(v parquet.Value) bool { return !yield(v) }) || errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }
 
 // A wholeColumn gives the pages of all row groups as those of one chunk.
@@ -112,8 +122,13 @@ type wholeColumn struct {
 
 func (w wholeColumn) Pages() parquet.Pages { return w.leaf.Pages() }
 
+// blockValues is how many numbers are handed on at once.
+const blockValues = 1 << 14
+
 func scan[T float32 | float64](c *column, into func(int) []T) (sum float64, err error) {
-	const blockValues = 1 << 14
+	if c.holdsFloats() {
+		return scanFloats(c, into)
+	}
 	var block []float64
 	flush := func() {
 		for i, to := 0, into(len(block)); i < len(block); i++ {
