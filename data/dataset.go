@@ -213,9 +213,16 @@ func (d *Dataset) usableEnd(e Episode) int {
 // Filter returns the dataset of the episodes that keep accepts. It shares the table.
 func (d *Dataset) Filter(keep func(Episode) bool) *Dataset {
 	subset := *d
-	subset.Episodes = []Episode{}
-	for _, e := range d.Episodes {
-		if keep(e) {
+	// They are counted first, since a log may have an episode for each row, and a growing slice leaves garbage.
+	kept, n := make([]bool, len(d.Episodes)), 0
+	for i, e := range d.Episodes {
+		if kept[i] = keep(e); kept[i] {
+			n++
+		}
+	}
+	subset.Episodes = make([]Episode, 0, n)
+	for i, e := range d.Episodes {
+		if kept[i] {
 			subset.Episodes = append(subset.Episodes, e)
 		}
 	}

@@ -14,8 +14,8 @@ type Options struct {
 	Actions          []string `key:"actions" help:"columns or parts that make up an action, in order"`
 	Rewards          string   `key:"rewards" help:"the reward column; an expression over columns, such as -cost; or none"`
 	NextObservations []string `key:"next_observations" help:"columns of the observation that followed, or none to take the next row"`
-	Terminals        string   `key:"terminals" help:"the column that marks true endings; none; or timeouts, if its flags are only time limits"`
-	Timeouts         string   `key:"timeouts" help:"the column that marks the end of a recording, or none"`
+	Terminals        string   `key:"terminals" help:"the column or condition that marks true endings; none; or timeouts, if its flags are only time limits"`
+	Timeouts         string   `key:"timeouts" help:"the column or condition that marks the end of a recording, or none"`
 	Episode          string   `key:"episode" help:"a column whose value changes with each episode, or none"`
 	Starts           string   `key:"starts" help:"the column that marks the first row of each episode, or none"`
 	Step             string   `key:"step" help:"a column that counts steps, which orders each episode's rows, or none"`

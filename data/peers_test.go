@@ -203,6 +203,9 @@ func weReadOtherRows(t *testing.T, in func(string) string) {
 	} {
 		assert.Equal(t, want, prepare(t, in(name), nil).Columns, name)
 	}
+	for _, name := range []string{"ends.npz", "lengths.npz"} {
+		assert.Equal(t, []int{3, 2}, lengths(prepare(t, in(name), nil)), name)
+	}
 	old := requireDoubted(t, in("d3rlpy_unversioned.h5"), nil, "before 1.0")
 	assert.Equal(t, [][]float32{{2, 3, 5}, {1, 2, 3, 4, 5}}, [][]float32{old.remedied.Rewards, old.kept.Rewards})
 

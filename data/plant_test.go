@@ -53,6 +53,9 @@ func TestRewardsAreExpressions(t *testing.T) {
 		assert.ErrorContains(t, err, want, expression)
 	}
 
+	alike := saveText(t, "obs,action,obs_action\n5,2,9\n")
+	assert.Equal(t, []float32{3}, load(t, alike, "data.rewards=obs-action").Rewards)
+
 	twoSteps := saveD4RL(t, twoEpisodes())
 	assert.Equal(t, []float32{10, 10, 10, 10, 10}, load(t, twoSteps, "data.rewards=observations[1] - rewards").Rewards)
 	requireRefused(t, []string{twoSteps}, []string{"data.rewards=rewards - actions"}, "one number a step")
@@ -119,7 +122,7 @@ func TestTimesAreReadAsLoggersWriteThem(t *testing.T) {
 		"milliseconds": func(t time.Time) any { return t.UnixMilli() },
 		"microseconds": func(t time.Time) any { return t.UnixMicro() },
 		"nanoseconds":  func(t time.Time) any { return t.UnixNano() },
-		"serial":       func(t time.Time) any { return fmt.Sprintf("%.9f", 25569+float64(t.Unix())/86400) },
+		"serial":       func(t time.Time) any { return fmt.Sprintf("%.6f", 25569+float64(t.Unix())/86400) },
 	} {
 		steps := slices.Delete(plant(), 100, 101)
 		rand.New(rand.NewPCG(1, 1)).Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
@@ -183,6 +186,9 @@ func TestNoTransitionSpansABreakInTime(t *testing.T) {
 	requireRefused(t, []string{saveTimed(t, byTime(units), inLayout(time.DateTime), "unit")}, []string{"data.time=when"}, "data.env_id", "unit")
 	events := shift(func(row int) time.Duration { return time.Duration(row/3*13+row%3*(row%3)) * time.Hour })
 	requireRefused(t, []string{saveTimed(t, events, inLayout(time.DateTime), "")}, []string{"data.time=when"}, "no regular step")
+
+	stamped := edited(interleaved()[:4*walkLength], func(row int, s step) { s["timestamp"], s["unit"] = walks()[row/4]["timestamp"], row%4 })
+	requireDoubted(t, saveSteps(t, stamped, "timestamp unit"), nil, "these are not used: unit")
 
 	found := edited(from(300, time.Hour), func(_ int, s step) { s["timestamp"] = at(s).Format(time.DateTime) })
 	assert.Equal(t, []int{300, 300}, lengths(prepare(t, saveSteps(t, found, "timestamp"), nil)))

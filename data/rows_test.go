@@ -128,6 +128,7 @@ func TestRowsAreReadAsTheEpisodesThatWerePlayed(t *testing.T) {
 		"interleaved, by successors":    {interleaved(), "timeout" + successors},
 		"shuffled":                      {shuffled(), "episode step"},
 		"shuffled dates":                {shuffled(), "episode timestamp"},
+		"names in camel case":           {edited(reversed(), func(_ int, s step) { s["EpisodeID"], s["stepIndex"] = s["episode"], s["step"] }), "EpisodeID stepIndex"},
 		"unfilled":                      {unfilled(300), "timeout" + successors},
 		"unfilled, with episode ids":    {unfilled(300), "episode step"},
 		"nearly filled":                 {unfilled(3), "timeout"},
@@ -232,6 +233,7 @@ func TestDoubtsStopAndEitherSettingSettlesThem(t *testing.T) {
 		},
 		"a short one":      func(row int, s step) { s["obs_1"] = map[bool]any{true: -99, false: s["reward"]}[row == 15] },
 		"among watts":      func(row int, s step) { s["obs_1"] = map[bool]any{true: -9999, false: 10 * row}[row == 15] },
+		"among kilowatts":  func(row int, s step) { s["obs_1"] = map[bool]any{true: -9999, false: 3000 * row}[row == 15] },
 		"beside one value": func(row int, s step) { s["obs_1"] = map[bool]any{true: -9999, false: 300}[row == 15] },
 		"a spike":          func(row int, s step) { s["obs_1"] = map[bool]any{true: 1.234e6, false: s["obs_1"]}[row == 15] },
 	} {
@@ -253,6 +255,26 @@ func TestDoubtsStopAndEitherSettingSettlesThem(t *testing.T) {
 	got = requireDoubted(t, with("was_reset", func(_ int, s step) { s["was_reset"] = s["done"] }), nil, "was_reset: is not used")
 	assert.Len(t, got.remedied.Episodes, walkers)
 	assert.Empty(t, prepare(t, with("terminal_volts episode", func(_ int, s step) { s["terminal_volts"] = "high" }), nil).Problems)
+
+	// Beside a flag that is never set, the state's leaps show what another column means.
+	for name, c := range map[string]struct {
+		value  func(s step) any
+		remedy string
+	}{
+		"run":        {func(s step) any { return fmt.Sprint("R", s["episode"]) }, "data.episode=run"},
+		"reset":      {func(s step) any { return s["is_first"] }, "data.starts=reset"},
+		"time_limit": {func(s step) any { return s["timeout"] }, "data.timeouts=time_limit"},
+		"not_done":   {func(s step) any { return s["timeout"] == false }, "data.terminals=not_done==0"},
+	} {
+		path := with("terminal "+name, func(_ int, s step) { s["terminal"], s[name] = 0, c.value(s) })
+		requireDoubted(t, path, nil, c.remedy)
+		assert.Equal(t, slices.Repeat([]int{walkLength}, walkers), lengths(load(t, path, c.remedy)), name)
+	}
+	prepare(t, with("timeout batch", func(row int, s step) { s["batch"] = row / 7 }), nil)
+
+	got = requireDoubted(t, with("done", func(row int, s step) { s["done"] = row > 0 && s["is_first"] == true }), nil, "done: is set on the first row")
+	assert.Equal(t, slices.Repeat([]int{walkLength}, walkers), lengths(got.remedied))
+	requireDoubted(t, saveSteps(t, reversed(), "timeout"), nil, "if the newest row is first")
 
 	got = requireDoubted(t, with("episode action_grip", func(_ int, s step) { s["action_grip"] = 0.5 }), nil, "action_grip")
 	assert.Equal(t, []int{2, 1}, []int{got.remedied.ActionSize, got.kept.ActionSize})

@@ -23,15 +23,30 @@ func (d *Dataset) Split(share float64, seed uint64) (train, heldOut *Dataset, er
 		return nil, nil, fmt.Errorf("the share to hold out is %v, and must be between 0 and 1", share)
 	}
 	rng := rand.New(rand.NewPCG(seed, 0))
-	drawn, rows := slices.Collect(d.recordings()), float64(d.Len())
-	isLong := func(e Episode) bool { return float64(e.Len()) > share*rows/2 }
+	recordings, longest := 0, 0
+	for e := range d.recordings() {
+		recordings, longest = recordings+1, max(longest, e.Len())
+	}
 	// The runs that recorded data.repair=none need the same episodes held out.
-	if len(drawn) < 2 || d.Continuing() && d.Sources[0].record.Judged && slices.ContainsFunc(drawn, isLong) {
+	if recordings < 2 || d.Continuing() && d.Sources[0].record.Judged && float64(longest) > share*float64(d.Len())/2 {
 		return d.splitRows(share, rng)
 	}
-	rng.Shuffle(len(drawn), func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
-	n := min(countOf(share, len(drawn)), len(drawn)-1)
-	return d.only(drawn[n:]), d.only(drawn[:n]), nil
+	drawn := table.Indices(recordings)
+	rng.Shuffle(recordings, func(i, j int) { drawn[i], drawn[j] = drawn[j], drawn[i] })
+	isHeld := make([]bool, recordings)
+	for _, i := range drawn[:min(countOf(share, recordings), recordings-1)] {
+		isHeld[i] = true
+	}
+	side := func(held bool) *Dataset {
+		recording := -1
+		return d.Filter(func(e Episode) bool {
+			if !e.Continues() || recording < 0 {
+				recording++
+			}
+			return isHeld[recording] == held
+		})
+	}
+	return side(false), side(true), nil
 }
 
 func countOf(share float64, n int) int { return max(1, int(math.Round(share*float64(n)))) }

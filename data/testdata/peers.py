@@ -188,6 +188,8 @@ def row_files():
     rlds = {"is_first": np.roll(ends, 1), "is_last": ends, "is_terminal": falls}
     np.savez("rlds.npz", observation=finals, action=idle, reward=joined(lambda rows: np.append(REW[rows], 0)), **rlds)
     np.savez("starts.npz", obs=OBS, actions=ACT, rewards=REW, dones=TERMINAL, episode_starts=np.isin(STEP, [0, 3]))
+    np.savez("ends.npz", obs=OBS, actions=ACT, rewards=REW, episode_ends=[3, 5])
+    np.savez("lengths.npz", obs=OBS, actions=ACT, rewards=REW, episode_lengths=[3, 2])
 
     def grid(fill):
         return {"obs": padded(OBS, fill), "actions": padded(ACT, fill), "rewards": padded(REW, fill)}

@@ -35,7 +35,7 @@ log.sample(frac=1, random_state=0).sort_values("batch", kind="stable").to_parque
 log.convert_dtypes().assign(done=log["done"].astype("boolean").where(log["done"])).to_parquet("same_nullable.parquet")
 log.astype({"batch": "category", "obs_0": "float16", "obs_1": "uint8", "action": "float32"}).to_parquet("same_narrow.parquet")
 log.assign(when=log["when"].astype(str), obs_2=log["obs_2"].astype(str), cost=log["cost"].astype(str)).to_parquet("same_text.parquet")
-log.assign(batch=2**62 + row // 1000, cost=[Decimal(f"{x:.2f}") for x in log["cost"]]).to_parquet("same_exact.parquet")
+log.assign(batch=2**62 + row // 1000, cost=log["cost"].map(lambda x: Decimal(f"{x:.2f}"))).to_parquet("same_exact.parquet")
 for unit in ("s", "ms", "ns"):
     zoned = log["when"].dt.tz_localize("UTC").dt.tz_convert("Etc/GMT-2").astype(f"datetime64[{unit}, Etc/GMT-2]")
     log.assign(when=zoned).to_parquet(f"same_in_{unit}.parquet")

@@ -32,7 +32,7 @@ func (s *sheet) reverse() {
 
 // counts reports whether the step column counts steps, rather than tell the time.
 func (s *sheet) counts() bool {
-	return s.step != nil && slices.Contains(source.CounterNames, source.Plain(s.segment.Hints.Step.Name))
+	return s.step != nil && source.IsCounter(s.segment.Hints.Step.Name)
 }
 
 // groups numbers rows by the first appearance of their ids.
@@ -252,27 +252,4 @@ func (s *sheet) endAtStepBreaks() {
 		s.Continuing = s.Continuing && !restarts
 		s.Note(s.segment.Hints.Step.Name, "starts again or skips steps in %d places with no flag; episodes end there", ends).MarkRepaired("data.step=none")
 	}
-}
-
-// checkFlagsEnd doubts flags that are on the first rows of the episodes that a column numbers, and on no last one.
-func (s *sheet) checkFlagsEnd() {
-	first, last := 0, 0
-	for row := 1; s.episode != nil && row < s.rows(); row++ {
-		if !s.together(row-1, row) && s.Flagged(row) {
-			first++
-		}
-		if !s.together(row-1, row) && s.Flagged(row-1) {
-			last++
-		}
-	}
-	if first < 2 || last > 0 || !s.Flagged(0) || s.Options.Endings == source.Keep {
-		return
-	}
-	flag, key := s.segment.Terminals, source.TerminalsRole.Key
-	if !s.Terminated[0] {
-		flag, key = s.segment.Timeouts, source.TimeoutsRole.Key
-	}
-	remedy := "data." + key + "=none"
-	s.Note(flag.Name, "is set on the first row of episodes, and never on the last; if the newest row is first, sort the file "+
-		"or name a column of steps with data.step, and if it marks starts, set %s", remedy).Doubt(s.Record, remedy, source.KeepEndings)
 }

@@ -2,7 +2,6 @@ package reader
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -22,6 +21,7 @@ type sheet struct {
 
 	// The values of the columns that say how rows belong together, or nil.
 	episode, env, step, time, starts, lasts []float64
+	suspects                                [][]float64
 	episodeName, timeName                   string
 	hasUnit                                 bool // the time is in microseconds
 }
@@ -38,7 +38,6 @@ func (s *sheet) rows() int { return s.Columns.Rows() }
 
 // arrange leaves the rows of each episode together and in order, with a flag on the last.
 func (s *sheet) arrange() error {
-	suspect, _ := s.hint(s.segment.Hints.Suspect, false)
 	if s.segment.Ends == nil {
 		if err := s.readHints(); err != nil {
 			return err
@@ -46,6 +45,7 @@ func (s *sheet) arrange() error {
 		if err := s.unpackGrid(); err != nil {
 			return err
 		}
+		s.readBounds()
 		s.Continuing = s.marksNothing()
 	}
 	s.endAtSeams()
@@ -56,7 +56,7 @@ func (s *sheet) arrange() error {
 	s.order()
 	s.markEnds()
 	s.dropBlankRuns()
-	s.checkSuspect(suspect)
+	s.checkSuspects()
 	if err := s.endAtTimeBreaks(); err != nil {
 		return err
 	}
@@ -120,6 +120,7 @@ func (s *sheet) readHints() (err error) {
 			return err
 		}
 	}
+	s.readSuspects()
 	if !areFlags(s.lasts) {
 		s.lasts, s.Unused = nil, append(s.Unused, h.Lasts.Name)
 	}
@@ -174,6 +175,9 @@ func (s *sheet) take(order []int32) {
 	}
 	for _, column := range []*[]float64{&s.episode, &s.env, &s.step, &s.time, &s.starts, &s.lasts} {
 		table.Pick(column, s.rows(), order)
+	}
+	for i := range s.suspects {
+		table.Pick(&s.suspects[i], s.rows(), order)
 	}
 	for i := range s.Operands {
 		table.Pick(&s.Operands[i], s.rows(), order)
@@ -236,22 +240,4 @@ func (s *sheet) markEnds() {
 // together reports whether no column puts two rows in different episodes or environments.
 func (s *sheet) together(a, b int) bool {
 	return (s.episode == nil || s.episode[a] == s.episode[b]) && (s.env == nil || s.env[a] == s.env[b])
-}
-
-// checkSuspect doubts a table that is one episode, though a column has the name and the values to mark more.
-func (s *sheet) checkSuspect(values []float64) {
-	suspect := s.segment.Hints.Suspect
-	if values != nil {
-		s.Unused = append(s.Unused, suspect.Name)
-	}
-	if n := changes(values); n == 0 || 2*n > len(values) || slices.Contains(s.Truncated[:s.rows()-1], true) {
-		return
-	}
-	key, other := "episode", ""
-	if areFlags(values) && 2*table.Sum(values) <= float64(changes(values)+1) {
-		key, other = "timeouts", ", or name it with data.terminals if they are true endings, or with data.starts if it marks first rows"
-	}
-	remedy := fmt.Sprintf("data.%s=%s", key, suspect.Name)
-	s.Note(suspect.Name, "is not used, so all rows are one episode; if it marks episodes, set %s%s", remedy, other).
-		Doubt(s.Record, remedy, "data.episode=none")
 }

@@ -188,6 +188,9 @@ func (s *sheet) endAtTimeBreaks() error {
 	}
 	if s.hasUnit {
 		s.Period = time.Duration(math.Round(step)) * time.Microsecond
+		if whole := s.Period.Round(time.Second); (whole - s.Period).Abs() < s.Period/1000 { // as serial dates with few digits need
+			s.Period = whole
+		}
 	}
 	if len(ends) == 0 || s.NextObservations != nil || s.Options.Jumps == source.Keep || !named && !s.Continuing {
 		return nil

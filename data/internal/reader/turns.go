@@ -116,7 +116,7 @@ func (s *sheet) nearer(a, b int, skip func(row int) bool) float64 {
 func (s *sheet) checkTurns() {
 	const mostTurns, leastSteps, clearly = 64, 20, 0.75
 	none := func(int) bool { return false }
-	if s.NextObservations != nil || s.episode != nil || s.step != nil || s.Rewards == nil || s.nearer(1, s.rows()/3, none) > clearly {
+	if s.NextObservations != nil || s.episode != nil || s.counts() || s.Rewards == nil || s.nearer(1, s.rows()/3, none) > clearly {
 		return
 	}
 	for turns := 2; turns <= min(mostTurns, s.rows()/leastSteps); turns++ {
@@ -129,7 +129,9 @@ func (s *sheet) checkTurns() {
 		remedy := fmt.Sprint("data.envs=", turns)
 		note := s.Note(s.ObservationArrays.Name(source.ObservationsRole), "resemble those %d rows later, and not the next; if that many environments take turns, "+
 			"set %s, or name the column that tells them apart with data.env_id", turns, remedy)
-		note.Remedy = remedy
+		if note.Remedy = remedy; s.Unused != nil {
+			note.Message += " (these are not used: " + source.Listed(s.Unused) + ")"
+		}
 		together := 0
 		for row := 0; row < s.rows() && together < turns; row++ {
 			if together++; !s.Flagged(row) {

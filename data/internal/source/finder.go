@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/forage-rl/forage/data/internal/hdf5"
 	"github.com/forage-rl/forage/internal/suggest"
@@ -109,6 +110,39 @@ func (f *Finder) Usual(r Role) string {
 		}
 	}
 	return ""
+}
+
+// rarerNames are further names of flags, which the runs that recorded data.repair=none did not read.
+var rarerNames = map[string][]string{
+	TerminalsRole.Key: strings.Fields("is_terminated is_done"),
+	TimeoutsRole.Key:  strings.Fields("is_truncated is_timeout timed_out timelimit_truncated"),
+}
+
+// usual is [Finder.Usual], but where evidence counts it also takes rarer names, and any spelling such as isFirst.
+func (f *Finder) usual(r Role, o *Options) string {
+	if name := f.Usual(r); name != "" || !o.Repairs() {
+		return name
+	}
+	spelled := map[string]string{}
+	for _, name := range slices.Backward(f.Names) {
+		spelled[Letters(name)] = name
+	}
+	for _, want := range slices.Concat(r.Names, rarerNames[r.Key]) {
+		if name, found := spelled[Letters(want)]; found {
+			return name
+		}
+	}
+	return ""
+}
+
+// Letters gives "Episode #", "episode" and "EPISODE_" the same spelling.
+func Letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
 }
 
 // Plain gives "Episode ID" and "episode-id" the same spelling.
@@ -289,16 +323,27 @@ func (f *Finder) Segment(o *Options, home string) Segment {
 	g.Observations = f.Parts(ObservationsRole, home, o.Observations)
 	g.Next = f.successors(g.Observations, home, o.NextObservations)
 	g.Actions = f.Parts(ActionsRole, f.Usual(ActionsRole), o.Actions)
-	g.Rewards = f.rewards(o.Rewards)
-	g.Timeouts = f.Single(TimeoutsRole, o.Timeouts)
+	g.Rewards = f.singleOrComputed(RewardsRole, o.Rewards)
+	g.Timeouts = f.flag(TimeoutsRole, o.Timeouts, o)
 	terminals := o.Terminals
 	if terminals == AsTimeouts {
 		terminals = ""
 	}
-	if g.Timeouts == nil || g.Timeouts.Name != cmp.Or(terminals, f.Usual(TerminalsRole)) {
-		g.Terminals = f.Single(TerminalsRole, terminals)
+	if g.Timeouts == nil || g.Timeouts.Name != cmp.Or(terminals, f.usual(TerminalsRole, o)) {
+		g.Terminals = f.flag(TerminalsRole, terminals, o)
 	}
 	return g
+}
+
+// flag finds the chosen flag, or else the usual one unless the user takes that for starts.
+func (f *Finder) flag(r Role, chosen string, o *Options) *Array {
+	if chosen != "" {
+		return f.singleOrComputed(r, chosen)
+	}
+	if usual := f.usual(r, o); Plain(usual) != Plain(o.Starts) {
+		return f.Single(r, usual)
+	}
+	return nil
 }
 
 // Scalar returns the value of an array that holds one number, and whether there is such an array.

@@ -29,6 +29,12 @@ func (p *Plan) FlatTable(root *Finder) error {
 	if root.steps = 0; g.Ends == nil {
 		root.FindHints(&g, o)
 	}
+	if name := root.usual(boundsRole, o); name != "" && grid == nil && g.Ends == nil && g.Episode == nil && o.Episode == "" && o.Repairs() {
+		// One with a value for each row is a column that only has such a name.
+		if a := root.optional(name); a != nil && len(g.Actions) > 0 && a.Rows() < g.Rows() && a.Width() == 1 {
+			g.Hints.Bounds = a
+		}
+	}
 	if isDiscrete, declared := root.Scalar("discrete_action"); declared {
 		p.ActionType = kindOfAction(isDiscrete != 0)
 	}
@@ -55,6 +61,7 @@ func kindOfAction(isDiscrete bool) string {
 
 var (
 	lengthsRole = Role{"", strings.Fields("lengths episode_lengths ep_lengths ep_lens length seq_lens")}
+	boundsRole  = Role{"", slices.Concat(strings.Fields("episode_ends ep_ends traj_lengths path_lengths"), lengthsRole.Names)}
 	validRole   = Role{"", strings.Fields("valid valids filled attention_mask mask masks")}
 )
 
@@ -93,7 +100,7 @@ func (f *Finder) findGrid(o *Options) *grid {
 	rewards := single(RewardsRole, o.Rewards)
 	if rewards == nil {
 		trial.steps = g.Second
-		rewards = trial.rewards(o.Rewards)
+		rewards = trial.singleOrComputed(RewardsRole, o.Rewards)
 	}
 	if rewards != nil {
 		if !g.spans(rewards, 0) || len(observations[0].Shape) == 2 && o.SecondAxis == Auto {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,27 +9,31 @@ import (
 )
 
 var (
-	envRole    = Role{"env_id", strings.Fields("env_id env_ids env_index env_idx env")}
-	startsRole = Role{"starts", strings.Fields("episode_starts episode_start is_first first firsts is_init new_episode")}
+	envRole    = Role{"env_id", strings.Fields("env_id env_ids env_index env_idx env_num env_number env environment_id")}
+	startsRole = Role{"starts", strings.Fields("episode_starts episode_start is_first first firsts is_init is_start new_episode")}
 	lastsRole  = Role{"timeouts", strings.Fields("is_last episode_end end_of_episode")}
 	trialRole  = Role{"episode", strings.Fields(
-		"episodes episode_number episode_num episode_idx eps_id ep_id ep trial trial_id traj_id trajectory_id trajectory rollout_id")}
-	// CounterNames come before clocks, whose gaps and restarts mean less.
-	CounterNames = strings.Fields("step steps step_index step_idx step_id episode_step timestep timesteps time_step frame_index")
-	timeRole     = Role{"time", strings.Fields("timestamp timestamps datetime date_time time t date")}
-	stepRole     = Role{"step", slices.Concat(CounterNames, timeRole.Names)}
+		"episode episode_id episode_index episodes episode_number episode_num episode_no episode_nr episode_idx eps_id ep_id ep " +
+			"trial trial_id traj_id trajectory_id trajectory traj rollout_id rollout")}
+	// counterNames come before clocks, whose gaps and restarts mean less.
+	counterNames = strings.Fields("step steps step_index step_idx step_id episode_step timestep timesteps time_step frame_index " +
+		"step_num step_number step_no step_count step_in_episode ep_step frame frame_idx frame_id tick global_step")
+	timeRole = Role{"time", strings.Fields("timestamp timestamps datetime date_time time t date")}
+	stepRole = Role{"step", slices.Concat(counterNames, timeRole.Names)}
 )
 
 // hints are the columns that may say how a flat table's rows belong together. Unless the user
 // names one, it counts only if its values bear out its name, and may hold anything.
 type hints struct {
 	Env, Step, Starts, Lasts, Trial *Array
-	Time                            *Array // only if the user names it; Step may be a clock that was found
-	Suspect                         *Array // is named like an ending, where nothing else marks any
+	Time                            *Array   // only if the user names it; Step may be a clock that was found
+	Bounds                          *Array   // has a number for each episode
+	Suspects                        []*Array // are not used, but are named as if they marked episodes
 }
 
 func (h *hints) all() []*Array {
-	return slices.DeleteFunc([]*Array{h.Env, h.Step, h.Time, h.Starts, h.Lasts, h.Trial, h.Suspect}, func(a *Array) bool { return a == nil })
+	all := []*Array{h.Env, h.Step, h.Time, h.Starts, h.Lasts, h.Trial, h.Bounds}
+	return slices.DeleteFunc(all, func(a *Array) bool { return a == nil })
 }
 
 // FindHints completes a flat table's segment.
@@ -38,7 +41,7 @@ func (f *Finder) FindHints(g *Segment, o *Options) {
 	h := &g.Hints
 	steps := stepRole
 	if o.Time != "" {
-		h.Time, steps.Names = f.Single(timeRole, o.Time), CounterNames
+		h.Time, steps.Names = f.Single(timeRole, o.Time), counterNames
 	}
 	h.Env, h.Step, h.Starts = f.hint(envRole, o.EnvID, o), f.hint(steps, o.Step, o), f.hint(startsRole, o.Starts, o)
 	if h.Time != nil && h.Step != nil && h.Time.Name == h.Step.Name {
@@ -50,31 +53,59 @@ func (f *Finder) FindHints(g *Segment, o *Options) {
 	if o.Episode == "" && g.Episode == nil {
 		h.Trial = f.hint(trialRole, "", o)
 	}
-	marked := cmp.Or(g.Terminals, g.Timeouts, g.Episode, g.Ends) != nil
-	if marked || cmp.Or(o.Terminals, o.Timeouts, o.Episode, o.Starts) != "" || o.EpisodeLength > 0 {
+	if o.Episode != "" || o.EpisodeLength > 0 {
 		return
 	}
-	unused := f.unused(g)
-	if i := slices.IndexFunc(unused, suggestsEndings); i >= 0 {
-		h.Suspect = f.optional(unused[i])
+	const mostSuspects = 4
+	for _, name := range f.unused(g) {
+		if len(h.Suspects) < mostSuspects && mayMarkEndings(name) && !isDeclined(name, o) {
+			if a := f.optional(name); a != nil {
+				h.Suspects = append(h.Suspects, a)
+			}
+		}
 	}
 }
 
 var (
 	endingWords  = regexp.MustCompile(`(^|[^a-z])(is)?(dones?|termina|trunc|episode|reset|trial)`)
+	vaguerWords  = regexp.MustCompile(`(^|[^a-z])(is)?(term|traj|rollout|run|game|batch|demo|session|start|end|time_?(out|limit)|discount|mask)`)
 	summaryWords = regexp.MustCompile(`return|reward|len|total|cost|score`)
 )
 
-func suggestsEndings(name string) bool {
-	return endingWords.MatchString(Plain(name)) && !summaryWords.MatchString(Plain(name))
+// NamesEndings reports whether a name says that its column marks episodes.
+func NamesEndings(name string) bool { return endingWords.MatchString(Plain(name)) }
+
+func mayMarkEndings(name string) bool {
+	return (NamesEndings(name) || vaguerWords.MatchString(Plain(name))) && !summaryWords.MatchString(Plain(name))
 }
+
+// isDeclined reports whether a column has a usual name of a role for which the user has chosen another, or none.
+func isDeclined(name string, o *Options) bool {
+	for chosen, r := range map[*string]Role{
+		&o.Rewards: RewardsRole, &o.Terminals: TerminalsRole, &o.Timeouts: TimeoutsRole, &o.Episode: EpisodeRole,
+		&o.Starts: startsRole, &o.Step: stepRole, &o.Time: timeRole, &o.EnvID: envRole,
+	} {
+		if *chosen != "" && isAmong(name, slices.Concat(r.Names, rarerNames[r.Key])) {
+			return true
+		}
+	}
+	return o.Timeouts != "" && isAmong(name, lastsRole.Names)
+}
+
+func isAmong(name string, names []string) bool {
+	name = Letters(name)
+	return slices.ContainsFunc(names, func(other string) bool { return Letters(other) == name })
+}
+
+// IsCounter reports whether a name says that its column counts steps, rather than tell the time.
+func IsCounter(name string) bool { return isAmong(name, counterNames) }
 
 // hint finds the chosen column, which must be sound, or else tries the usual one.
 func (f *Finder) hint(r Role, chosen string, o *Options) *Array {
 	if chosen != "" {
 		return f.Single(r, chosen)
 	}
-	if name := f.Usual(r); name != "" && o.Repairs() {
+	if name := f.usual(r, o); name != "" && o.Repairs() {
 		return f.optional(name)
 	}
 	return nil
@@ -93,10 +124,13 @@ func (f *Finder) optional(name string) *Array {
 func (f *Finder) unused(g *Segment) []string {
 	used := map[string]bool{}
 	singles := []*Array{g.Rewards, g.Terminals, g.Timeouts, g.Episode, g.Ends}
-	for _, a := range slices.Concat(g.Observations, g.Next, g.Actions, g.Hints.all(), g.operands(), singles) {
-		if a != nil {
-			top, _, _ := strings.Cut(a.Name, "/")
-			used[Plain(a.Name)], used[Plain(top)] = true, true
+	for _, a := range slices.Concat(g.Observations, g.Next, g.Actions, g.Hints.all(), singles) {
+		if a == nil {
+			continue
+		}
+		for _, column := range append([]*Array{a}, a.Operands...) {
+			top, _, _ := strings.Cut(column.Name, "/")
+			used[Plain(column.Name)], used[Plain(top)] = true, true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(f.Names), func(name string) bool { return used[Plain(name)] })
@@ -107,18 +141,9 @@ func (p *Plan) NoteUnused(o *Options, isNumbers func(name string) bool) {
 	if len(o.Observations) > 0 {
 		return
 	}
-	var declined []string
-	for chosen, r := range map[*string]Role{
-		&o.Rewards: RewardsRole, &o.Terminals: TerminalsRole, &o.Timeouts: TimeoutsRole, &o.Episode: EpisodeRole,
-		&o.Starts: startsRole, &o.Step: stepRole, &o.Time: timeRole, &o.EnvID: envRole,
-	} {
-		if *chosen != "" {
-			declined = append(declined, r.Names...)
-		}
-	}
 	names := slices.DeleteFunc(slices.Clone(p.Unused), func(name string) bool {
 		next, _ := SplitUsual(NextRole, name)
-		return slices.Contains(declined, Plain(name)) || next != "" && len(o.NextObservations) > 0 || !isNumbers(name)
+		return isDeclined(name, o) || next != "" && len(o.NextObservations) > 0 || !isNumbers(name)
 	})
 	if len(names) > 0 {
 		p.Note("", "columns are not used: %s; to choose the observations, set data.observations=[NAME,...]", Listed(names))

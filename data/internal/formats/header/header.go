@@ -84,7 +84,8 @@ func IsFlag(g *source.Segment, a *source.Array) bool {
 
 // IsLabel reports whether a column tells episodes apart. It may hold any text, and a blank repeats the row above.
 func (h *Header) IsLabel(g *source.Segment, a *source.Array) bool {
-	return slices.Contains([]*source.Array{g.Episode, g.Hints.Env, g.Hints.Trial}, a) || a == g.Hints.Suspect && !h.Numeric[a.Name]
+	isText := slices.Contains(g.Hints.Suspects, a) && !h.Numeric[a.Name]
+	return isText || slices.Contains([]*source.Array{g.Episode, g.Hints.Env, g.Hints.Trial}, a)
 }
 
 // IsClock reports whether a column may hold dates, and whether the user named it, so that it must be readable.

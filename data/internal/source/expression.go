@@ -29,47 +29,61 @@ func IsOutcome(name string) bool { return IsCost(name) || gainWords.MatchString(
 
 // RewardSetting writes the setting that takes a column as the reward, or its negative if it is a cost.
 func RewardSetting(name string) string {
-	switch {
-	case !IsCost(name):
-		return "data.rewards=" + name
-	case identifier.MatchString(name):
-		return "data.rewards=-" + name
+	if IsCost(name) {
+		return "data.rewards=-" + Operand(name)
 	}
-	return "data.rewards=-" + strconv.Quote(name)
+	return "data.rewards=" + name
 }
 
-// rewards finds the column that data.rewards names, or else computes it as an expression.
-func (f *Finder) rewards(chosen string) *Array {
-	if chosen == "" || chosen == None || f.Kind(chosen) != hdf5.Missing {
-		return f.Single(RewardsRole, chosen)
+// Operand writes a column's name as an expression takes it.
+func Operand(name string) string {
+	if identifier.MatchString(name) {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+// singleOrComputed is [Finder.Single], but takes a choice that names no column for an expression.
+func (f *Finder) singleOrComputed(r Role, chosen string) *Array {
+	if chosen == "" || chosen == None || f.Has(chosen) {
+		return f.Single(r, chosen)
+	}
+	parsed, err := formula.Parse(chosen)
+	// A table also finds temp_setpoint by the spelling temp-setpoint, which is a difference if it has both of those.
+	isMissing := func(name string) bool { return f.Kind(name) == hdf5.Missing }
+	isArithmetic := err == nil && strings.Contains(chosen, "-") && !slices.ContainsFunc(parsed.Operands, isMissing)
+	if !isArithmetic && !isMissing(chosen) {
+		return f.Single(r, chosen)
 	}
 	if f.Err != nil {
 		return nil
 	}
 	const syntax = `write arithmetic such as -cost, -abs("Temp (C)" - 60) or level > 9 ? -1 : 0`
-	parsed, err := formula.Parse(chosen)
 	nearest := suggest.Nearest(chosen, f.Names)
 	switch {
 	case err == nil && slices.Equal(parsed.Operands, []string{chosen}) && !indexedName.MatchString(chosen):
-		if f.unknown(RewardsRole, chosen, f.Names); IsCost(nearest) {
+		if f.unknown(r, chosen, f.Names); r.Key == RewardsRole.Key && IsCost(nearest) {
 			f.Err = fmt.Errorf("data.rewards: unknown column %q; %s looks like a cost, so did you mean %s?", chosen, nearest, RewardSetting(nearest))
 		}
 		return nil
+	case err != nil && f.quotingAdvice(chosen) != "":
+		f.Err = fmt.Errorf("data.%s: %q is neither a column nor an expression%s", r.Key, chosen, f.quotingAdvice(chosen))
+		return nil
 	case err != nil:
-		f.Err = fmt.Errorf("data.rewards: %q is neither a column nor an expression: %w; %s%s", chosen, err, syntax, f.quotingAdvice(chosen))
+		f.Err = fmt.Errorf("data.%s: %q is neither a column nor an expression: %w; %s", r.Key, chosen, err, syntax)
 		return nil
 	case parsed.Operands == nil:
-		f.Err = fmt.Errorf("data.rewards: %q uses no column; %s", chosen, syntax)
+		f.Err = fmt.Errorf("data.%s: %q uses no column; %s", r.Key, chosen, syntax)
 		return nil
 	}
 	var operands []*Array
 	for _, name := range parsed.Operands {
-		operands = append(operands, f.operand(name, chosen))
+		operands = append(operands, f.operand(r, name, chosen))
 	}
 	if f.Err != nil {
 		return nil
 	}
-	return f.oneNumberARow(RewardsRole, computed(chosen, parsed, operands))
+	return f.oneNumberARow(r, computed(chosen, parsed, operands))
 }
 
 // quotingAdvice names a column that an expression has without the quotes that it needs.
@@ -85,27 +99,27 @@ func (f *Finder) quotingAdvice(expression string) string {
 
 // operand finds a column of an expression. With no column of that name, obs[2] is a number of the array obs,
 // and infos.cost is the array infos/cost.
-func (f *Finder) operand(name, expression string) *Array {
+func (f *Finder) operand(r Role, name, expression string) *Array {
 	for _, path := range []string{name, strings.ReplaceAll(name, ".", "/")} {
 		if f.Kind(path) == hdf5.Dataset {
 			return f.Open(path)
 		}
 	}
 	if match := indexedName.FindStringSubmatch(name); match != nil {
-		whole := f.operand(match[1], expression)
+		whole := f.operand(r, match[1], expression)
 		if whole == nil {
 			return nil
 		}
 		if i, err := strconv.Atoi(match[2]); err == nil && len(whole.Shape) > 1 && i < whole.Shape[len(whole.Shape)-1] {
 			return element(whole, i)
 		}
-		f.Err = fmt.Errorf("data.rewards: there is no %s, since a row of %s has %d numbers, counted from 0", name, whole.Name, whole.Width())
+		f.Err = fmt.Errorf("data.%s: there is no %s, since a row of %s has %d numbers, counted from 0", r.Key, name, whole.Name, whole.Width())
 		return nil
 	}
 	if advice := f.quotingAdvice(expression); advice != "" && f.Err == nil {
-		f.Err = fmt.Errorf("data.rewards: unknown column %q%s", name, advice)
+		f.Err = fmt.Errorf("data.%s: unknown column %q%s", r.Key, name, advice)
 	}
-	f.unknown(RewardsRole, name, f.Names)
+	f.unknown(r, name, f.Names)
 	return nil
 }
 
@@ -131,7 +145,7 @@ func computed(text string, parsed *formula.Formula, operands []*Array) *Array {
 		columns := make([][]float64, len(operands))
 		for i, operand := range operands {
 			if Product(operand.Shape) != Product(operands[0].Shape) {
-				return nil, Refusal(operand.Name, "has the shape %v, but %s has %v; the columns of data.rewards need one number a step each, "+
+				return nil, Refusal(operand.Name, "has the shape %v, but %s has %v; an expression's columns need one number a step each, "+
 					"and NAME[0] takes the first of several", operand.Shape, operands[0].Name, operands[0].Shape)
 			}
 			columns[i] = make([]float64, Product(operand.Shape))
