@@ -33,7 +33,8 @@ func (d *Dataset) repair(plans []*source.Plan, o *source.Options) error {
 	for o.Jumps == source.Cut && d.cutAfter(d.found((*audit.Data).Joins)) {
 	}
 	if len(d.Episodes) == 0 {
-		return about(plans[0].Path, source.Refusal("", "data.bad_rows=%s leaves no rows; leave out the column that is bad in all of them", o.BadRows))
+		const format = "data.bad_rows=%s leaves no rows; leave out the column that is bad in all of them"
+		return about(plans[0].Path, source.Refusal("", format, o.BadRows))
 	}
 	if err := d.typeActions(plans, o); err != nil {
 		return err

@@ -59,7 +59,8 @@ func (d *Dataset) Seats(seats []int, common bool) (all *Dataset, each []*Dataset
 	for i := range seats {
 		// The first seat's episodes have the rows of any seat in its own table.
 		own := Columns(all.table().Slice(i*rows, rows))
-		each = append(each, &Dataset{Sources: d.Sources, Period: d.Period, Columns: own, Episodes: slices.Clone(all.Episodes[:len(d.Episodes)])})
+		episodes := slices.Clone(all.Episodes[:len(d.Episodes)])
+		each = append(each, &Dataset{Sources: d.Sources, Period: d.Period, Columns: own, Episodes: episodes})
 		for k := range d.Episodes {
 			each[i].Episodes[k].Return = all.Episodes[i*len(d.Episodes)+k].Return
 		}

@@ -52,6 +52,7 @@ func (a *audit) reportBlanks(b badValues) {
 		_, without := source.ObservationsWithout(a.Source.ObservationArrays, func(other *source.Array) bool { return other == b.array })
 		advice += ", or " + without
 	}
-	a.report(source.Error, b.array.Name, b.rows, remedy, "is blank in {rows}, %.3g%% of all, and data.bad_rows=blanks drops at most %d%% of a file; "+
-		"%s, or drop the rows anyway with {remedy}", 100*float64(len(b.rows))/float64(a.Steps), table.FewPercent, advice)
+	a.report(source.Error, b.array.Name, b.rows, remedy,
+		"is blank in {rows}, %.3g%% of all, and data.bad_rows=blanks drops at most %d%% of a file; %s, or drop them with {remedy}",
+		100*float64(len(b.rows))/float64(a.Steps), table.FewPercent, advice)
 }

@@ -41,6 +41,10 @@ type badKind struct {
 	blank, finite, overflows, sentinel bool
 }
 
+func kindOf(a *source.Array, x float32) badKind {
+	return badKind{a, math.IsNaN(float64(x)), table.IsFinite(float64(x)), !(table.Abs(x) <= largestValue), isSentinel(x)}
+}
+
 // badValues finds the non-finite and absurd values of a dataset that has one source.
 func (d *Data) badValues() (found []badValues) {
 	r, sample := d.Source, d.sample(0)
@@ -48,7 +52,7 @@ func (d *Data) badValues() (found []badValues) {
 		index := map[badKind]int{}
 		rows.outside(values, low, high, func(row, j int, x float32) {
 			a, position := arrays.At(j)
-			b := badValues{badKind: badKind{a, math.IsNaN(float64(x)), table.IsFinite(float64(x)), !(table.Abs(x) <= largestValue), isSentinel(x)}}
+			b := badValues{badKind: kindOf(a, x)}
 			i, known := index[b.badKind]
 			if !known {
 				if b.first = fmt.Sprint(x); a.Width() > 1 {
@@ -102,7 +106,8 @@ func (d *Data) badValues() (found []badValues) {
 		low, high = plausible(1, sample, false, values)
 		scan(d, values, operands[i:i+1], low, high, "")
 	}
-	inOperands := slices.DeleteFunc(slices.Clone(found[own:]), func(b badValues) bool { return !b.blank && !(b.sentinel && b.distinct[0] < 0) })
+	mayBeReal := func(b badValues) bool { return !b.blank && (!b.sentinel || b.distinct[0] > 0) } // as a rare, large cost is
+	inOperands := slices.DeleteFunc(slices.Clone(found[own:]), mayBeReal)
 	found = found[:own]
 	low, high = plausible(1, sample, true, d.Rewards)
 	scan(d, d.Rewards, r.RewardArrays, low, high, "")
@@ -121,7 +126,8 @@ func (d *Data) aligned(values []float32) []float32 {
 	return column
 }
 
-// blameOperands returns the faults of an expression's columns, unless they are known from another role, and those of its results that they do not explain.
+// blameOperands returns the faults of an expression's columns, unless they are known from another role,
+// and those of its results that they do not explain.
 func blameOperands(results, operands, known []badValues) (found []badValues) {
 	explained := map[int]bool{}
 	for _, b := range operands {

@@ -18,7 +18,8 @@ const (
 )
 
 // Unreadable ends the message for a text that [Dates.Add] refuses.
-const Unreadable = "is no time like those above it, such as 2026-12-31T14:05:00, 31/12/2026 14:05 or Unix time; repair it, or check data.date_order"
+const Unreadable = "is no time like those above it, such as 2026-12-31T14:05:00, 31/12/2026 14:05 or Unix time; " +
+	"repair it, or check data.date_order"
 
 // layouts returns those of the days with every kind of time after them, and those of a time of day alone.
 func layouts(days ...string) (all []string) {

@@ -207,8 +207,9 @@ func (s *sheet) endAt(row int) bool {
 
 // endAtSeams ends an episode where logs were joined, unless a column says where episodes end.
 func (s *sheet) endAtSeams() {
+	marked := s.HasTerminals || s.HasTimeouts || s.episode != nil || s.step != nil || s.time != nil
 	for _, row := range s.Seams {
-		if s.Options.Repairs() && s.Options.Jumps != source.Keep && !s.HasTerminals && !s.HasTimeouts && s.episode == nil && s.step == nil && s.time == nil {
+		if s.Options.Repairs() && s.Options.Jumps != source.Keep && !marked {
 			s.endAt(row - 1)
 		}
 	}

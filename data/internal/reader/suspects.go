@@ -62,7 +62,8 @@ func (s *sheet) readSuspects() {
 // it changes, or its name is plain and nothing else marks any.
 func (s *sheet) checkSuspects() {
 	o := s.Options
-	unmarked := !s.HasTerminals && !s.HasTimeouts && o.Terminals+o.Timeouts+o.Starts == "" && !slices.Contains(s.Truncated[:s.rows()-1], true)
+	hasFlags := s.HasTerminals || s.HasTimeouts || o.Terminals+o.Timeouts+o.Starts != ""
+	unmarked := !hasFlags && !slices.Contains(s.Truncated[:s.rows()-1], true)
 	for i, values := range s.suspects {
 		name := s.segment.Hints.Suspects[i].Name
 		if n := changes(values); n == 0 || 2*n > len(values) {
@@ -75,7 +76,8 @@ func (s *sheet) checkSuspects() {
 				continue
 			}
 		}
-		s.Note(name, "is not used, and %s; if it marks episodes, set %s%s", cause, remedy, other).Doubt(s.Record, remedy, "data.episode=none")
+		s.Note(name, "is not used, and %s; if it marks episodes, set %s%s", cause, remedy, other).
+			Doubt(s.Record, remedy, "data.episode=none")
 		return
 	}
 }
@@ -90,7 +92,8 @@ func (s *sheet) readingOf(name string, values []float64) (setting, other string,
 	alone := float64(changes(values)+1) / 2 // so many rows can each differ from both neighbours
 	switch ones := table.Sum(values); {
 	case areFlags(values) && ones <= alone:
-		after, before := leapsAfter(func(row int) bool { return values[row] == 1 }), leapsAfter(func(row int) bool { return values[row+1] == 1 })
+		after := leapsAfter(func(row int) bool { return values[row] == 1 })
+		before := leapsAfter(func(row int) bool { return values[row+1] == 1 })
 		switch {
 		case before > after && before >= resetLeaps:
 			return "data.starts=" + name, "", before

@@ -77,7 +77,8 @@ func (s *sheet) copies(order []int32) (copies []bool) {
 			continue
 		}
 		ties++
-		if same(s.Observation(a), s.Observation(b)) && same(s.Action(a), s.Action(b)) && (s.Rewards == nil || same(s.Rewards[a:a+1], s.Rewards[b:b+1])) {
+		sameReward := s.Rewards == nil || same(s.Rewards[a:a+1], s.Rewards[b:b+1])
+		if sameReward && same(s.Observation(a), s.Observation(b)) && same(s.Action(a), s.Action(b)) {
 			if copies == nil {
 				copies = make([]bool, s.rows())
 			}
@@ -197,7 +198,8 @@ func (s *sheet) endAtTimeBreaks() error {
 	}
 	switch first := s.FileRow(slices.Min(ends)); {
 	case 3*len(b.ties) > b.steps:
-		return source.Refusal(s.timeName, "has the same time on several rows, from %s on; name the column that tells units apart with data.env_id, "+
+		return source.Refusal(s.timeName, "has the same time on several rows, from %s on; "+
+			"name the column that tells units apart with data.env_id, "+
 			"or if the rows are in order and only the clock is coarse, set %s. Columns that are not used: %s",
 			s.NameRows(s.FileRow(b.ties[0]), 1), source.KeepJumps, source.Listed(s.Unused)).At(first, len(b.ties))
 	case 3*len(ends) > b.steps && len(ends) > table.LeastBlankRun:

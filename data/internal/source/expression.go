@@ -63,7 +63,8 @@ func (f *Finder) singleOrComputed(r Role, chosen string) *Array {
 	switch {
 	case err == nil && slices.Equal(parsed.Operands, []string{chosen}) && !indexedName.MatchString(chosen):
 		if f.unknown(r, chosen, f.Names); r.Key == RewardsRole.Key && IsCost(nearest) {
-			f.Err = fmt.Errorf("data.rewards: unknown column %q; %s looks like a cost, so did you mean %s?", chosen, nearest, RewardSetting(nearest))
+			f.Err = fmt.Errorf("data.rewards: unknown column %q; %s looks like a cost, so did you mean %s?",
+				chosen, nearest, RewardSetting(nearest))
 		}
 		return nil
 	case err != nil && f.quotingAdvice(chosen) != "":
@@ -113,7 +114,8 @@ func (f *Finder) operand(r Role, name, expression string) *Array {
 		if i, err := strconv.Atoi(match[2]); err == nil && len(whole.Shape) > 1 && i < whole.Shape[len(whole.Shape)-1] {
 			return element(whole, i)
 		}
-		f.Err = fmt.Errorf("data.%s: there is no %s, since a row of %s has %d numbers, counted from 0", r.Key, name, whole.Name, whole.Width())
+		f.Err = fmt.Errorf("data.%s: there is no %s, since a row of %s has %d numbers, counted from 0",
+			r.Key, name, whole.Name, whole.Width())
 		return nil
 	}
 	if advice := f.quotingAdvice(expression); advice != "" && f.Err == nil {

@@ -67,8 +67,9 @@ func (f *Finder) FindHints(g *Segment, o *Options) {
 }
 
 var (
-	endingWords  = regexp.MustCompile(`(^|[^a-z])(is)?(dones?|termina|trunc|episode|reset|trial)`)
-	vaguerWords  = regexp.MustCompile(`(^|[^a-z])(is)?(term|traj|rollout|run|game|batch|demo|session|start|end|time_?(out|limit)|discount|mask)`)
+	endingWords = regexp.MustCompile(`(^|[^a-z])(is)?(dones?|termina|trunc|episode|reset|trial)`)
+	vaguerWords = regexp.MustCompile(`(^|[^a-z])(is)?(term|traj|rollout|run|game|batch|demo|session|start|end|` +
+		`time_?(out|limit)|discount|mask)`)
 	summaryWords = regexp.MustCompile(`return|reward|len|total|cost|score`)
 )
 

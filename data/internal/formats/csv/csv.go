@@ -67,7 +67,8 @@ func findHeader(file *os.File, o *source.Options) (*Store, error) {
 				break
 			}
 			if s := headerScore(cells, o); s > score {
-				candidate, score, numbers = &Store{File: file, delimiter: d.char, Header: header.New(headerNames(cells)), headerLine: line}, s, 0
+				candidate = &Store{File: file, delimiter: d.char, Header: header.New(headerNames(cells)), headerLine: line}
+				score, numbers = s, 0
 			} else if count(cells, isNumber) >= 2 {
 				numbers++
 			}

@@ -226,7 +226,7 @@ func (s *Store) read(p *source.Plan, mark byte) error {
 		}
 		for _, c := range s.hints {
 			if !c.addHint(cells, mark) {
-				return source.Refusal(c.array.Name, "row %d (line %d): %.40q %s", len(lines), line, cells[c.index], clock.Unreadable).At(len(lines), 1)
+				return c.unreadable(cells[c.index], len(lines), line, mark)
 			}
 		}
 		lines = append(lines, int32(line))
@@ -245,7 +245,9 @@ func (s *Store) read(p *source.Plan, mark byte) error {
 
 func (c *csvColumn) unreadable(cell string, row, line int, mark byte) error {
 	advice := "is not a number; repair it, or choose other columns with data.observations and data.actions"
-	if c.isFlag {
+	if c.newDates != nil {
+		advice = clock.Unreadable
+	} else if c.isFlag {
 		advice = "is not a flag, such as 0, 1, TRUE or False; repair it, or name another column with data.terminals or data.timeouts"
 	} else if isNumber(cell) {
 		advice = fmt.Sprintf("does not have the decimal mark %q of the other numbers; repair it, or set data.decimal", mark)

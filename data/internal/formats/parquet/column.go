@@ -148,12 +148,13 @@ func scan[T float32 | float64](c *column, into func(int) []T) (sum float64, err 
 			values = slices.Repeat(values, c.width)
 		}
 		if len(values) != c.width {
-			return source.Refusal(c.array.Name, "row %d has %d numbers, but those above have %d; pad the lists to one length", row, len(values), c.width).At(row, 1)
+			const format = "row %d has %d numbers, but those above have %d; pad the lists to one length"
+			return source.Refusal(c.array.Name, format, row, len(values), c.width).At(row, 1)
 		}
 		for _, v := range values {
 			x, ok := convert(v)
 			if !ok {
-				return source.Refusal(c.array.Name, "row %d: %.40q is not a number; repair it, or choose other columns", row, v.String()).At(row, 1)
+				return source.Refusal(c.array.Name, "row %d: %.40q is not a number; repair it, or choose others", row, v.String()).At(row, 1)
 			}
 			block = append(block, x)
 		}
