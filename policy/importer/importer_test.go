@@ -164,7 +164,10 @@ func (c toolCase) check(t *testing.T) {
 }
 
 func TestASampleWithNamedParts(t *testing.T) {
-	p, err := Import(testenv.Sample(t, "checkpoints/sb3_tqc_fetchreach.zip"), Options{})
+	path := testenv.Sample(t, "checkpoints/sb3_tqc_fetchreach.zip")
+	_, err := Import(path, Options{})
+	require.ErrorContains(t, err, "as under VecNormalize") // It saw the time, which is in [0, 1], as 1.7.
+	p, err := Import(path, Options{Normalize: NoNormalizer})
 	require.NoError(t, err)
 	want := space.Fields{{Name: "achieved_goal", Size: 3}, {Name: "desired_goal", Size: 3}, {Name: "observation", Size: 11}} // 10, and the time
 	assert.Equal(t, want, p.Observation.Parts)

@@ -96,24 +96,37 @@ func fromSB3(b *builder) {
 		b.missingNormalizer = "it was trained under VecNormalize, whose statistics are in a file of their own"
 	case onPolicy && s.LastObs.Pickle != nil:
 		b.complete = true
-	case s.outsideSpace():
-		b.missingNormalizer = "its last observation lies outside its observation space, as under VecNormalize"
+	default:
+		b.missingNormalizer = s.signOfVecNormalize()
 	}
 }
 
-// outsideSpace reports whether the last observation that the policy saw is one that its task cannot give.
-func (s *sb3Settings) outsideSpace() bool {
-	low, high := boxBounds(s.Observation.value())
-	last, ok := s.LastObs.value().Array()
-	if !ok || len(low) == 0 {
-		return false
+// signOfVecNormalize returns what shows it in the last observation that the policy saw, or in a part of that, or else "".
+func (s *sb3Settings) signOfVecNormalize() string {
+	declared, last, original := s.Observation.value(), s.LastObs.value(), s.LastOriginalObs.value()
+	sign := signOfNormalizing(declared, last, original)
+	for key, part := range declared.Get("spaces").Fields() {
+		sign = cmp.Or(sign, signOfNormalizing(part, last.Get(key), original.Get(key)))
 	}
-	for i, v := range last.Float32() {
+	return sign
+}
+
+func signOfNormalizing(box, last, original tensorfile.Value) string {
+	low, high := boxBounds(box)
+	seen, ok := last.Array()
+	if !ok || len(low) == 0 {
+		return ""
+	}
+	// VecNormalize gives float32, and MuJoCo's tasks float64.
+	if raw, has := original.Array(); has && seen.DType == tensorfile.Float32 && raw.DType == tensorfile.Float64 {
+		return "its last observation was turned from float64 to float32, as under VecNormalize"
+	}
+	for i, v := range seen.Float32() {
 		if v < low[i%len(low)] || v > high[i%len(low)] {
-			return true
+			return "its last observation lies outside its observation space, as under VecNormalize"
 		}
 	}
-	return false
+	return ""
 }
 
 // sb3ActorCritic is PPO, A2C and TRPO, and RecurrentPPO.

@@ -100,6 +100,19 @@ def save_all():
         else:
             case(stem + ".zip", lambda x, model=model: model.predict(x, deterministic=True)[0])
 
+    # So does a last observation, or a part of one, that has lost its type or left its bounds.
+    doubles, far = gym.spaces.Box(-np.inf, np.inf, (3,), np.float64), gym.spaces.Box(50, 60, (2,))
+    for stem, observed, kind, sign in (
+        ("doubles", doubles, "MlpPolicy", "float64 to float32"),
+        ("goals", gym.spaces.Dict(goal=doubles), "MultiInputPolicy", "float64 to float32"),
+        ("far", gym.spaces.Dict(goal=far), "MultiInputPolicy", "outside its observation space"),
+    ):
+        save(stem, SAC, VecNormalize(DummyVecEnv([lambda observed=observed: Task(BOX, observed)])), kind)
+        refused(stem + ".zip", sign)
+    raw = save("raw", SAC, Task(BOX, gym.spaces.Box(-np.inf, np.inf, OBSERVED.shape, np.float64))).learn(10)
+    raw.save("raw.zip")
+    case("raw.zip", lambda x: raw.predict(x, deterministic=True)[0])
+
     parts_env = VecNormalize(DummyVecEnv([lambda: Task(BOX, PARTS)]))
     parts = save("parts", SAC, parts_env, "MultiInputPolicy")
     parts_env.save("parts.stats")
