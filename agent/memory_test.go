@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/memory"
 )
 
@@ -32,6 +33,16 @@ func TestSizesBeyondTheMemoryAreRefusedByTheirKeys(t *testing.T) {
 		assert.GreaterOrEqual(t, short.Needed, c.least, c.line)
 		assert.EqualError(t, err, short.Error()+"; lower "+c.advice)
 	}
+}
+
+func TestARecordingBeyondTheMemoryIsRefusedAtOnce(t *testing.T) {
+	env, err := registry.Make("Pendulum-v1", nil)
+	require.NoError(t, err)
+	defer env.Close()
+	_, err = agent.Record(t.Context(), env, agent.RecordOptions{Steps: 1e13})
+	var short *memory.Shortage
+	require.ErrorAs(t, err, &short)
+	assert.InDelta(t, 34e13, short.Needed, 1) // two observations of 3 floats, an action, a reward and two flags
 }
 
 func TestALargeKeyThatTakesNoMemoryIsNotRefused(t *testing.T) {

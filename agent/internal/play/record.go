@@ -7,6 +7,7 @@ import (
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
+	"github.com/forage-rl/forage/internal/memory"
 )
 
 // Record plays so many steps into a dataset. Progress may be nil.
@@ -16,6 +17,9 @@ func (p *Player) Record(ctx context.Context, steps int, seed uint64, progress fu
 	c := data.Columns{ObservationSize: spec.ObservationSize(), ActionSize: spec.ActionSize(), Choices: spec.Action.N, Agents: spec.Agents, Variant: spec.Variant}
 	if spec.NumAgents() == 1 {
 		c.ObservationParts, c.ActionParts = spec.ObservationParts, spec.ActionParts
+	}
+	if err := reserve(&c, steps); err != nil {
+		return nil, fmt.Errorf("a recording of %d steps: %w; record fewer at a time", steps, err)
 	}
 	for step, episodes, first := 0, 0, true; step < steps; step++ {
 		if ctx.Err() != nil {
@@ -54,4 +58,17 @@ func (p *Player) Record(ctx context.Context, steps int, seed uint64, progress fu
 		}
 	}
 	return data.New(c)
+}
+
+// reserve makes room for the widest columns at once. Growing them would take up to twice as much, and fail only after hours of play.
+func reserve(c *data.Columns, steps int) error {
+	const float, flags = 4, 2
+	perStep := float*(2*c.ObservationSize+c.ActionSize+max(1, c.Agents)) + flags
+	if err := memory.Require(float64(steps) * float64(perStep)); err != nil {
+		return err
+	}
+	c.Observations = make([]float32, 0, steps*c.ObservationSize)
+	c.NextObservations = make([]float32, 0, steps*c.ObservationSize)
+	c.Actions = make([]float32, 0, steps*c.ActionSize)
+	return nil
 }
