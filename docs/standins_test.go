@@ -27,16 +27,17 @@ var standIns map[string]standIn
 
 func init() {
 	standIns = map[string]standIn{
-		"hopper.hdf5": from("forage collect random --env Hopper-v5 --out hopper.hdf5"),
-		"ant.hdf5":    from("forage collect random --env Ant-v5 env.legacy_observation=true --out ant.hdf5"),
-		"plant.csv":   text("plant.csv", plantLog()),
-		"new.hdf5":    from("forage data convert plant.csv --out new.hdf5"),
-		"maze-1.hdf5": from("forage collect random --env Maze/medium --out maze-1.hdf5"),
-		"maze-2.hdf5": from("forage collect random --env Maze/medium --seed 1 --out maze-2.hdf5"),
-		"trials.csv":  cookingTrials,
-		"walk":        text("walk", standingClip()),
-		"run":         text("run", standingClip()),
-		"warehouse":   text("warehouse.py", warehouse),
+		"hopper.hdf5":   from("forage collect random --env Hopper-v5 --out hopper.hdf5"),
+		"ant.hdf5":      from("forage collect random --env Ant-v5 env.legacy_observation=true --out ant.hdf5"),
+		"plant.csv":     text("plant.csv", plantLog()),
+		"historian.csv": text("historian.csv", historianLog()),
+		"new.hdf5":      from("forage data convert plant.csv --out new.hdf5"),
+		"maze-1.hdf5":   from("forage collect random --env Maze/medium --out maze-1.hdf5"),
+		"maze-2.hdf5":   from("forage collect random --env Maze/medium --seed 1 --out maze-2.hdf5"),
+		"trials.csv":    cookingTrials,
+		"walk":          text("walk", standingClip()),
+		"run":           text("run", standingClip()),
+		"warehouse":     text("warehouse.py", warehouse),
 
 		"a.hdf5":    among("other_tools.py"),
 		"b.npz":     among("other_tools.py"),
@@ -73,6 +74,15 @@ func init() {
 		"runs/hopper": renamed("runs/paper", "runs/hopper"),
 		"runs/sweep":  renamed("runs/plant", "runs/sweep/bc"),
 	}
+}
+
+// historianLog has a row a minute, and no episodes or rewards.
+func historianLog() string {
+	log := "timestamp,temp_c,flow_m3h,heater_kw,cost_eur\n"
+	for row := range 100 {
+		log += fmt.Sprintf("2026-01-01 %02d:%02d,%d,8,%d.5,%d\n", row/60, row%60, 50+row/10, row%9, row%5)
+	}
+	return log
 }
 
 func findStandIn(p *manual.Page, word string) (key string, found bool) {
