@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,13 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/agent/internal/play"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/space"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 // quiz lasts one step. It shows a random number under each of its names, and pays for the answer.
@@ -166,6 +168,16 @@ func TestSetPointsAreAChoiceAmongThoseLogged(t *testing.T) {
 	actions, err := a.Act([]float32{-0.5, 0.5})
 	require.NoError(t, err)
 	assert.Equal(t, []float32{20, 35}, actions)
+
+	// The choices are part of a checkpoint.
+	c = configure(t, cloneQuickly+answers(t, "obs_target action_level"))
+	c.Out = t.TempDir()
+	for c.Steps = 2; c.Steps <= 4; c.Steps += 2 {
+		continued, err := agent.New(c)
+		require.NoError(t, err)
+		_, err = continued.Train(t.Context())
+		require.NoError(t, errors.Join(err, continued.Close()))
+	}
 
 	// This task takes the index of one of the levels 20 to 39.
 	levels := newQuiz("target", "level")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 	"github.com/forage-rl/forage/torch"
 )
 
@@ -164,6 +165,8 @@ func TestGoalsKeepToTheirEpisodeAndTheirShares(t *testing.T) {
 }
 
 func TestATransformSurvivesJSON(t *testing.T) {
+	pump := pump
+	pump.Actions.Parts = space.Fields{{Name: "valves", Size: 2, Encoding: space.Signs}}
 	text, err := json.Marshal(pump)
 	require.NoError(t, err)
 	var back Transform

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/forage-rl/forage/policy"
+	"github.com/forage-rl/forage/space"
 )
 
 // Transform takes the log's units to a learner's. A trained policy holds its inverse.
@@ -54,15 +55,16 @@ func (t Transform) Normalize(obs []float32) {
 
 // storedTransform spells out the vectors, which a policy's JSON leaves to its file's tensors.
 type storedTransform struct {
-	Shift       []float32 `json:"shift,omitempty"`
-	Scale       []float32 `json:"scale,omitempty"`
-	Clip        float32   `json:"clip,omitempty"`
-	Choices     int       `json:"choices,omitempty"`
-	Low         []float32 `json:"low,omitempty"`
-	High        []float32 `json:"high,omitempty"`
-	Columns     []string  `json:"columns,omitempty"`
-	RewardScale float64   `json:"reward_scale"`
-	RewardShift float64   `json:"reward_shift"`
+	Shift       []float32    `json:"shift,omitempty"`
+	Scale       []float32    `json:"scale,omitempty"`
+	Clip        float32      `json:"clip,omitempty"`
+	Choices     int          `json:"choices,omitempty"`
+	Low         []float32    `json:"low,omitempty"`
+	High        []float32    `json:"high,omitempty"`
+	Columns     []string     `json:"columns,omitempty"`
+	Parts       space.Fields `json:"action_parts,omitempty"`
+	RewardScale float64      `json:"reward_scale"`
+	RewardShift float64      `json:"reward_shift"`
 
 	Fitted *Statistics `json:"fitted,omitempty"`
 }
@@ -70,7 +72,7 @@ type storedTransform struct {
 // MarshalJSON writes every number of the transform.
 func (t Transform) MarshalJSON() ([]byte, error) {
 	n, a := t.Observations, t.Actions
-	return json.Marshal(storedTransform{n.Shift, n.Scale, n.Clip, a.Choices, a.Low, a.High, a.Columns, t.RewardScale, t.RewardShift, t.Fitted})
+	return json.Marshal(storedTransform{n.Shift, n.Scale, n.Clip, a.Choices, a.Low, a.High, a.Columns, a.Parts, t.RewardScale, t.RewardShift, t.Fitted})
 }
 
 // UnmarshalJSON reads what [Transform.MarshalJSON] wrote.
@@ -81,7 +83,7 @@ func (t *Transform) UnmarshalJSON(text []byte) error {
 	}
 	*t = Transform{
 		Observations: policy.Normalizer{Shift: s.Shift, Scale: s.Scale, Clip: s.Clip},
-		Actions:      policy.ActionSpace{Choices: s.Choices, Low: s.Low, High: s.High, Columns: s.Columns},
+		Actions:      policy.ActionSpace{Choices: s.Choices, Low: s.Low, High: s.High, Columns: s.Columns, Parts: s.Parts},
 		RewardScale:  s.RewardScale, RewardShift: s.RewardShift, Fitted: s.Fitted,
 	}
 	return nil
@@ -89,9 +91,9 @@ func (t *Transform) UnmarshalJSON(text []byte) error {
 
 // Middle returns the centre and the half-width of each pair of bounds: an action a is (a - middle) / half
 // to a learner. An action that never varies gets a half-width of 1.
-func Middle(space policy.ActionSpace) (middle, half []float32) {
-	for i, low := range space.Low {
-		middle, half = append(middle, low/2+space.High[i]/2), append(half, space.High[i]/2-low/2)
+func Middle(bounds policy.ActionSpace) (middle, half []float32) {
+	for i, low := range bounds.Low {
+		middle, half = append(middle, low/2+bounds.High[i]/2), append(half, bounds.High[i]/2-low/2)
 		if half[i] == 0 {
 			half[i] = 1
 		}
