@@ -33,6 +33,7 @@ func TestWithTheRealTools(t *testing.T) {
 		require.NoError(t, raw.WriteMinari(in("lab/swing/copy-v0")))
 		t.Setenv("MINARI_DATASETS_PATH", dir)
 		require.NoError(t, raw.WriteMinari(in("lab/best-v1")))
+		assert.ErrorContains(t, raw.WriteMinari(in("lab/best")), "call it best-v0")
 		for _, name := range []string{"from-1-v0", "from3-v0"} {
 			require.NoError(t, load(t, in(name)).WriteMinari(in("lab/"+name)))
 			assert.Equal(t, load(t, in(name)).Layout().Action, load(t, in("lab/"+name)).Layout().Action)

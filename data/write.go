@@ -175,6 +175,9 @@ func (w *writer) actions(name string, values []float32) {
 		return
 	}
 	choice, indices := layout.Action[0].Choices[0], make([]int64, len(values))
+	if w.declared.Action == nil { // The table holds the options' indices, and the label says what they stand for.
+		choice = space.Choice{N: choice.N}
+	}
 	for i, x := range values {
 		indices[i] = int64(x)
 		if _, found := choice.Index(x); !found && w.err == nil {

@@ -141,8 +141,7 @@ func (d *Dataset) minariMetadata(dir string) (map[string]any, error) {
 		"observation_space": boxSpace(slices.Repeat([]string{"-Infinity"}, d.ObservationSize), slices.Repeat([]string{"Infinity"}, d.ObservationSize)),
 		"action_space":      d.minariActions(),
 	}
-	d.credit(metadata, dir)
-	return metadata, nil
+	return metadata, d.credit(metadata, dir)
 }
 
 // boxSpace writes a Gymnasium box as Minari does, in Python's JSON.

@@ -2,8 +2,10 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/forage-rl/forage/internal/memory"
 	"github.com/forage-rl/forage/space"
@@ -96,9 +98,9 @@ func Indices(n int) []int32 {
 
 // RequireMemory refuses an allocation that cannot succeed.
 func RequireMemory(bytes float64) error {
-	if limit := memory.Available(); bytes > limit {
-		return fmt.Errorf("need %.3g GB of memory, and %.3g GB are available; use a part of the data, "+
-			"or fewer columns with data.observations=[NAME,...]", bytes/1e9, limit/1e9)
+	if short, is := errors.AsType[*memory.Shortage](memory.Require(bytes)); is {
+		free := strings.TrimSpace(fmt.Sprintf("%.3g GB are available %s", max(0, short.Free)/1e9, short.Where))
+		return fmt.Errorf("need %.3g GB of memory, and %s; use a part of the data, or fewer columns with data.observations=[NAME,...]", bytes/1e9, free)
 	}
 	return nil
 }
