@@ -15,14 +15,15 @@ import (
 func init() { commands = append(commands, selectCommand) }
 
 func selectCommand() *cobra.Command {
-	c, options := selection.DefaultConfig(), data.DefaultOptions()
+	c := selection.DefaultConfig()
 	var paths []string
 	var flags config.Settings
 	cmd := &cobra.Command{
-		Use:   "select POLICY... --data PATH [key=value]...",
+		Use:   "select POLICY... [--data PATH] [key=value]...",
 		Short: "Rank policies on a dataset, without a simulator",
-		Long: `Ranks policies by fitted Q evaluation: an estimate of each one's discounted return from the starts of
-the data's episodes. A folder of runs stands for those trained on the data, and keeps the result for its report.
+		Long: `Estimates each policy's discounted return, by fitted Q evaluation and in a world model, beside the log's own.
+A folder of runs stands for those trained on the data, and keeps the result for its report. The data and its keys
+are those that the runs recorded, unless they are given.
 
 Keys, beside those under "data.":
 ` + config.Bind(config.Section{Struct: &c}).Help(),
@@ -30,8 +31,12 @@ Keys, beside those under "data.":
 		Args:    startsWith("a sweep's folder, run folders or policy files"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			policies, pairs := splitSettings(args)
-			if len(paths) == 0 || len(policies) == 0 {
-				return usagef("give at least one policy, and --data")
+			if len(policies) == 0 {
+				return usagef("give at least one policy")
+			}
+			paths, options, err := selection.RecordedData(policies, paths)
+			if err != nil {
+				return usageError{err}
 			}
 			fromFile, typed, err := readSettings(cmd, pairs)
 			if err != nil {
@@ -79,11 +84,15 @@ func rank(cmd *cobra.Command, policies []string, d *data.Dataset, c selection.Co
 	}
 	return printResult(cmd, result, func(out io.Writer) {
 		w := newTable(out)
-		fmt.Fprintln(w, "POLICY\tESTIMATE\t95% INTERVAL\tOFF THE DATA")
+		fmt.Fprintln(w, "POLICY\tESTIMATE\t95% INTERVAL\tFITTED Q\tMODEL\tOFF THE DATA")
+		fmt.Fprintf(w, "the log itself\t%.4g\t%.4g to %.4g\t\t\t\n", result.Log.Estimate, result.Log.Low, result.Log.High)
 		for _, r := range result.Ranking {
-			fmt.Fprintf(w, "%s\t%.4g\t%.4g to %.4g\t%.0f%%\n", r.Policy, r.Estimate, r.Low, r.High, 100*r.OffData)
+			fmt.Fprintf(w, "%s\t%.4g\t%.4g to %.4g\t%.4g\t%.4g\t%.0f%%\n", r.Policy, r.Estimate, r.Low, r.High, r.FittedQ, r.Model, 100*r.OffData)
+		}
+		for _, g := range result.Groups {
+			fmt.Fprintf(w, "%s, over %d seeds\t%.4g\t%.4g to %.4g\t\t\t\n", g.Name, g.Runs, g.Estimate, g.Low, g.High)
 		}
 		w.Flush()
-		fmt.Fprintf(out, "\nEstimates are returns discounted by %g. %s\n", result.Discount, result.Verdict())
+		fmt.Fprintf(out, "\nEstimates are %s. %s\n", result.Meaning(), result.Verdict())
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/experiment/stats"
 )
 
@@ -21,7 +23,7 @@ func csvText(text string) string {
 }
 
 func csvNumber[T ~float64](x T) string {
-	if !finite(float64(x)) {
+	if !plot.Finite(float64(x)) {
 		return ""
 	}
 	return strconv.FormatFloat(float64(x), 'g', -1, 64)

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/agent/rundir"
 )
 
@@ -25,7 +27,7 @@ func readCurves(dir string) (map[string]series, error) {
 	for _, name := range metrics.Names {
 		var s series
 		for _, row := range metrics.Rows {
-			if value, has := row.Values[name]; has && finite(value) {
+			if value, has := row.Values[name]; has && plot.Finite(value) {
 				s.steps, s.values = append(s.steps, row.Step), append(s.values, value)
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/forage-rl/forage/agent/rundir"
@@ -170,7 +172,7 @@ func loadRun(m *manifest.Manifest, planned manifest.Run, rule Rule) *run {
 func (r *run) rescale(scale envs.ScoreRange) {
 	for _, figures := range []map[string]float64{r.final, r.late} {
 		raw, played := figures[rawReturn.key]
-		if score, ok := scale.Normalize(raw); played && ok && finite(score) {
+		if score, ok := scale.Normalize(raw); played && ok && plot.Finite(score) {
 			figures[normalized.key] = score
 		}
 	}

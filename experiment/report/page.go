@@ -11,17 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/internal/config"
 	"github.com/forage-rl/forage/internal/keypath"
 )
 
-var (
-	//go:embed page.html
-	pageHTML string
-	//go:embed page.css
-	pageCSS string
-)
+//go:embed page.html
+var pageHTML string
 
 // Okabe and Ito's colours, which stay apart under colour blindness, less the yellow that is lost on
 // white. Lines differ in their dashes too.
@@ -97,7 +95,7 @@ func (r *report) addLegend(p *page) {
 			p.Others = append(p.Others, l)
 		}
 	}
-	style := []byte(pageCSS)
+	style := []byte(plot.Style)
 	for n, l := range slices.Concat(p.Legend, p.Others) {
 		style = fmt.Appendf(style, ".g%d { --colour: %s; --dash: %s; }\n", l.Group, colours[n%len(colours)], dashes[n%len(dashes)])
 	}

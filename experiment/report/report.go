@@ -13,8 +13,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"slices"
+
+	"github.com/forage-rl/forage/experiment/internal/plot"
 
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/internal/keypath"
@@ -82,13 +83,11 @@ type Improvement struct {
 type Number float64
 
 func (n Number) MarshalJSON() ([]byte, error) {
-	if !finite(float64(n)) {
+	if !plot.Finite(float64(n)) {
 		return []byte("null"), nil
 	}
 	return json.Marshal(float64(n))
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 // Make reports on the runs in dir. It writes report.html, report.md, report.tex, report.csv,
 // report-runs.csv and report-curves.csv, and then prints the table. It changes no run, and does not hold up live ones.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -296,18 +298,18 @@ func TestCurvesAreDrawnAgainstTheirAxes(t *testing.T) {
 func TestAxesHoldAnyFiniteValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64(), 1, 3).Draw(t, "values")
-		a := fit(values, rapid.Bool().Draw(t, "log"), 0, 100)
+		a := plot.Fit(values, rapid.Bool().Draw(t, "log"), 0, 100)
 		for _, value := range values {
-			at, err := strconv.ParseFloat(a.at(value), 64)
+			at, err := strconv.ParseFloat(a.At(value), 64)
 			require.NoError(t, err)
 			assert.True(t, at >= 0 && at <= 100, at)
 		}
 		labels := map[string]bool{}
-		for _, tick := range a.ticks() {
+		for _, tick := range a.Ticks() {
 			labels[tick.Label] = true
 		}
 		assert.GreaterOrEqual(t, len(labels), 2)
-		assert.Len(t, a.ticks(), len(labels), "labels differ")
+		assert.Len(t, a.Ticks(), len(labels), "labels differ")
 	})
 }
 

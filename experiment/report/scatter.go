@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/experiment/manifest"
 )
 
@@ -22,9 +24,9 @@ type searchCharts struct {
 
 type scatter struct {
 	Key, Measure string
-	X, Y         []tick
+	X, Y         []plot.Tick
 	Dots         []dot
-	Fresh        *tick // The winner's score on fresh seeds.
+	Fresh        *plot.Tick // The winner's score on fresh seeds.
 }
 
 type dot struct {
@@ -34,7 +36,7 @@ type dot struct {
 
 func (s *search) charts() searchCharts {
 	all := searchCharts{Title: s.title(), Halved: s.Rounds > 1}
-	scored := slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return !finite(t.score) })
+	scored := slices.DeleteFunc(slices.Clone(s.trials), func(t trial) bool { return !plot.Finite(t.score) })
 	if len(scored) == 0 {
 		return all
 	}
@@ -43,11 +45,11 @@ func (s *search) charts() searchCharts {
 	for _, t := range scored {
 		scores = append(scores, t.score)
 	}
-	y := fit(scores, false, plotBottom, plotTop)
+	y := plot.Fit(scores, false, plot.Bottom, plot.Top)
 	for _, key := range s.keys() {
-		c := scatter{Key: key, Measure: s.measure(), Y: y.ticks()}
-		if finite(fresh) {
-			c.Fresh = &tick{y.at(fresh), figure(fresh)}
+		c := scatter{Key: key, Measure: s.measure(), Y: y.Ticks()}
+		if plot.Finite(fresh) {
+			c.Fresh = &plot.Tick{At: y.At(fresh), Label: figure(fresh)}
 		}
 		var place func(trial) string
 		if s.Draws[key] == manifest.Choice {
@@ -57,7 +59,7 @@ func (s *search) charts() searchCharts {
 		}
 		for _, t := range slices.Backward(scored) { // The leaders are drawn last, so on top.
 			label := fmt.Sprintf("%s: %s at step %d", t.Group, figure(t.score), t.steps)
-			c.Dots = append(c.Dots, dot{place(t), y.at(t.score), label, t.steps < scored[0].steps, t.Group == s.Winner})
+			c.Dots = append(c.Dots, dot{place(t), y.At(t.score), label, t.steps < scored[0].steps, t.Group == s.Winner})
 		}
 		all.Charts = append(all.Charts, c)
 	}
@@ -70,21 +72,21 @@ func number(text string) float64 {
 	return x
 }
 
-func numberAxis(trials []trial, key string, log bool) ([]tick, func(trial) string) {
+func numberAxis(trials []trial, key string, log bool) ([]plot.Tick, func(trial) string) {
 	var values, powers []float64
 	for _, t := range trials {
 		value := number(t.setting(key))
 		values, powers = append(values, value), append(powers, math.Log10(value))
 	}
-	x := fit(values, false, plotLeft, plotRight)
+	x := plot.Fit(values, false, plot.Left, plot.Right)
 	if log && slices.Max(values) >= leastLogRange*slices.Min(values) {
-		x = fit(powers, false, plotLeft, plotRight)
-		x.log = true
+		x = plot.Fit(powers, false, plot.Left, plot.Right)
+		x.Log = true
 	}
-	return x.ticks(), func(t trial) string { return x.at(number(t.setting(key))) }
+	return x.Ticks(), func(t trial) string { return x.At(number(t.setting(key))) }
 }
 
-func choiceAxis(trials []trial, key string) (ticks []tick, place func(trial) string) {
+func choiceAxis(trials []trial, key string) (ticks []plot.Tick, place func(trial) string) {
 	var choices []string
 	for _, t := range trials {
 		choices = append(choices, t.setting(key))
@@ -93,9 +95,9 @@ func choiceAxis(trials []trial, key string) (ticks []tick, place func(trial) str
 		return cmp.Or(cmp.Compare(number(a), number(b)), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	})
 	choices = slices.Compact(choices)
-	x := axis{low: -0.5, high: float64(len(choices)) - 0.5, start: plotLeft, end: plotRight}
+	x := plot.Axis{Low: -0.5, High: float64(len(choices)) - 0.5, Start: plot.Left, End: plot.Right}
 	for i, choice := range choices {
-		ticks = append(ticks, tick{x.at(float64(i)), choice})
+		ticks = append(ticks, plot.Tick{At: x.At(float64(i)), Label: choice})
 	}
 	return ticks, func(t trial) string { return ticks[slices.Index(choices, t.setting(key))].At }
 }

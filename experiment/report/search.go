@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/experiment/stats"
 	"github.com/forage-rl/forage/internal/config"
@@ -113,7 +115,7 @@ func (s *search) measure() string {
 
 func (s *search) freshText() string {
 	mean, std := stats.MeanStd(s.fresh)
-	if !finite(std) {
+	if !plot.Finite(std) {
 		return figure(mean)
 	}
 	return figure(mean) + " ± " + rawReturn.format(std, mean)

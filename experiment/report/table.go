@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/forage-rl/forage/experiment/internal/plot"
+
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/stats"
 )
@@ -64,7 +66,7 @@ func (r *report) runTable() []table {
 	if len(rows) == 1 {
 		return nil
 	}
-	if !t.has(rawReturn) || !finite(t.dataReturn) {
+	if !t.has(rawReturn) || !plot.Finite(t.dataReturn) {
 		for i := range rows {
 			rows[i] = rows[i][:2]
 		}
@@ -78,7 +80,7 @@ func (r *report) runTable() []table {
 
 func (r *report) table(m measure, tasks []*task) table {
 	tab := table{Title: m.title, Caption: r.when(m), Tasks: len(tasks)}
-	withData := slices.ContainsFunc(tasks, func(t *task) bool { return finite(t.reference(m)) })
+	withData := slices.ContainsFunc(tasks, func(t *task) bool { return plot.Finite(t.reference(m)) })
 	addRow := func(label, data string, of func(group int) cell) {
 		row := []cell{{Text: label}}
 		if withData {
@@ -104,7 +106,7 @@ func (r *report) table(m measure, tasks []*task) table {
 		}
 		addRow(t.name, m.format(t.reference(m), t.reference(m)), func(i int) cell {
 			c := cell{m.format(means[i], means[i]), m.ranked && isBest(means, i)}
-			if finite(stds[i]) {
+			if plot.Finite(stds[i]) {
 				c.Text, spread = c.Text+" ± "+m.format(stds[i], means[i]), true
 			}
 			runs := t.byGroup[i]
@@ -165,7 +167,7 @@ func (m measure) format(x, like float64) string {
 	size := math.Abs(like)
 	decimals := 0
 	switch {
-	case !finite(x):
+	case !plot.Finite(x):
 		return none
 	case math.Abs(x) >= 1e7:
 		return strconv.FormatFloat(x, 'e', 2, 64)

@@ -28,38 +28,43 @@ func IsBatch(path string) bool {
 // were trained on the dataset or, if none was, for all that fit it. Warn hears of what is left out.
 func Candidates(paths []string, d *data.Dataset, warn func(string)) (all []Candidate, err error) {
 	for _, path := range paths {
-		members := []string{path}
+		members := []Candidate{{Name: path}}
 		if IsBatch(path) {
 			if members, err = finishedRuns(path, d, warn); err != nil {
 				return nil, err
 			}
 		}
 		for _, member := range members {
-			p, err := policy.Load(member)
-			if err != nil {
+			if member.Policy, err = policy.Load(member.Name); err != nil {
 				return nil, err
 			}
-			if err := fits(p, d); err != nil && member != path {
-				warn(fmt.Sprintf("%s is left out: %v", member, err))
-			} else if !slices.ContainsFunc(all, func(c Candidate) bool { return c.Name == filepath.Clean(member) }) {
-				all = append(all, Candidate{filepath.Clean(member), p})
+			if err := fits(member.Policy, d); err != nil && member.Name != path {
+				warn(fmt.Sprintf("%s is left out: %v", member.Name, err))
+				continue
+			}
+			if member.Name = filepath.Clean(member.Name); !slices.ContainsFunc(all, func(c Candidate) bool { return c.Name == member.Name }) {
+				all = append(all, member)
 			}
 		}
 	}
 	return all, nil
 }
 
-func finishedRuns(dir string, d *data.Dataset, warn func(string)) ([]string, error) {
+func finishedRuns(dir string, d *data.Dataset, warn func(string)) ([]Candidate, error) {
 	m, err := manifest.List(dir)
 	if err != nil {
 		return nil, err
 	}
-	var done, onData []string
+	var done, onData []Candidate
 	for _, run := range m.Runs {
 		if state := m.State(run); state.Status == rundir.Done {
-			done = append(done, m.Path(run))
+			candidate := Candidate{Name: m.Path(run), Group: run.Group}
+			if len(m.Tasks) > 1 {
+				candidate.Group += " on " + run.Task
+			}
+			done = append(done, candidate)
 			if slices.EqualFunc(state.Info.Data, d.Sources, sameData) {
-				onData = append(onData, m.Path(run))
+				onData = append(onData, candidate)
 			}
 		}
 	}

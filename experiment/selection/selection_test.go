@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -19,7 +20,7 @@ func linear(name string, weights, bias []float32) Candidate {
 		low[i], high[i] = -1, 1
 	}
 	inputs := len(weights) / len(bias)
-	return Candidate{name, &policy.Policy{
+	return Candidate{Name: name, Policy: &policy.Policy{
 		Observation: policy.ObservationSpace{Size: inputs}, Action: policy.ActionSpace{Low: low, High: high},
 		Layers: []policy.Layer{{Kind: policy.Linear, In: inputs, Out: len(bias), Weight: weights, Bias: bias}}, Head: policy.Head{Output: policy.Clip},
 	}}
@@ -85,6 +86,9 @@ func TestAPolicyThatLeavesTheDataDecidesNothing(t *testing.T) {
 	require.Equal(t, "outside", result.Ranking[0].Policy)
 	assert.Contains(t, result.Ranking[0].Warning, "100%")
 	assert.Empty(t, result.Ranking[1].Warning)
+	outside, inside := result.Ranking[0], result.Ranking[1]
+	assert.Less(t, outside.Estimate, min(outside.FittedQ, outside.Model))
+	assert.InDelta(t, 0.1, inside.Estimate, 0.02)
 	assert.False(t, result.Decided)
 }
 
@@ -105,8 +109,83 @@ func TestPointMassControllersAreRankedAsTheyScore(t *testing.T) {
 }
 
 func TestTheIntervalIsStudents(t *testing.T) {
-	mean, low, high := interval([]float64{1, 2, 3})
-	assert.InDeltaSlice(t, []float64{2, 2 - 4.303, 2 + 4.303}, []float64{mean, low, high}, 1e-9)
+	i := interval([]float64{1, 2, 3})
+	assert.InDeltaSlice(t, []float64{2, 2 - 4.303, 2 + 4.303}, []float64{i.Estimate, i.Low, i.High}, 1e-9)
+}
+
+func TestSeedsArePooledOnPaper(t *testing.T) {
+	groups := poolSeeds([]Ranked{
+		{Group: "a", Estimate: 3, Low: 0, High: 4}, {Group: "alone", Estimate: 9}, {Group: "a", Estimate: 2, Low: -1, High: 3},
+		{Group: "a", Estimate: 1, Low: -2, High: 2}, {Estimate: 5}, {Estimate: 6},
+	})
+	seeds := 4.303 / math.Sqrt(3)
+	assert.Equal(t, []Group{{"a", 3, Interval{2, 2 - math.Hypot(3, seeds), 2 + math.Hypot(1, seeds)}}}, groups)
+}
+
+// delayed is one continuing run, in which an action of -1 to 1 is paid three steps later.
+func delayed(t *testing.T) *data.Dataset {
+	rng, c := rand.New(rand.NewPCG(1, 1)), data.Columns{ObservationSize: 1, ActionSize: 1, Rewards: make([]float32, 3000)}
+	for row := range c.Rewards {
+		c.Observations, c.Actions = append(c.Observations, rng.Float32()), append(c.Actions, 2*rng.Float32()-1)
+		if row >= 3 {
+			c.Rewards[row] = 1 + c.Actions[row-3]
+		}
+	}
+	d, err := data.New(c)
+	require.NoError(t, err)
+	return d
+}
+
+func TestAContinuingLogWithALateEffect(t *testing.T) {
+	result := rank(t, delayed(t), 0.8, linear("push", []float32{0}, []float32{0.5}))
+	assert.Equal(t, AllStarts, result.Starts)
+	assert.Equal(t, 4, result.History)
+	assert.InDelta(t, 1/0.2, result.Log.Estimate, 0.2)
+	// The first three steps are paid for logged actions, which average 0.
+	gain, push := 0.5*math.Pow(0.8, 3)/0.2, result.Ranking[0]
+	assert.InDelta(t, result.Log.Estimate+gain, push.FittedQ, 0.2)
+	assert.InDelta(t, result.Log.Estimate+gain, push.Model, 0.2)
+	assert.Positive(t, push.Gain.Low)
+	assert.Less(t, push.Gain.Low, gain)
+	assert.Greater(t, push.Gain.High, gain)
+}
+
+func TestResultsDoNotDependOnThreadsOrRivals(t *testing.T) {
+	c := DefaultConfig()
+	c.Steps, c.Discount, c.Hidden, c.Fits, c.Threads = 30, 0.5, []int{8}, 2, 1
+	one, other := linear("one", []float32{0}, []float32{0.5}), linear("other", []float32{1}, []float32{-1})
+	alone, err := Rank(t.Context(), delayed(t), []Candidate{one}, c)
+	require.NoError(t, err)
+	c.Threads = 3
+	together, err := Rank(t.Context(), delayed(t), []Candidate{other, one}, c)
+	require.NoError(t, err)
+	assert.Contains(t, together.Ranking, alone.Ranking[0])
+}
+
+func TestAFitThatHasNotSettledSaysSo(t *testing.T) {
+	c := DefaultConfig()
+	c.Steps, c.Discount, c.Hidden, c.Fits, c.History = 60, 0.995, []int{16}, 2, 1
+	d := bandit(t, 0, false, func(rng *rand.Rand) (action, reward float32) {
+		action = 2*rng.Float32() - 1
+		return action, action
+	})
+	result, err := Rank(t.Context(), d, []Candidate{linear("push", []float32{0}, []float32{0.8})}, c)
+	require.NoError(t, err)
+	assert.Contains(t, result.Ranking[0].Warning, "has not settled")
+	assert.False(t, result.Decided)
+}
+
+func TestValuesKeepWithinWhatTheRewardsAllow(t *testing.T) {
+	// Steps cost 1 or 2, and an ending pays 5 or costs 50.
+	d, err := data.New(data.Columns{
+		ObservationSize: 1, ActionSize: 1, Observations: []float32{0, 1, 2, 3}, Actions: []float32{0, 1, 0, 1},
+		Rewards: []float32{-1, 5, -2, -50}, Terminated: []bool{false, true, false, true},
+	})
+	require.NoError(t, err)
+	l, err := newLog(d)
+	require.NoError(t, err)
+	near, far := l.valueScale(0.5), l.valueScale(0.99)
+	assert.InDeltaSlice(t, []float64{-50, 5, -200, 5}, []float64{near.low, near.high, far.low, far.high}, 1e-9)
 }
 
 func TestSettingsOutOfRangeAreRefused(t *testing.T) {

@@ -16,21 +16,33 @@ const (
 	offDataLimit = 0.25 // the share of observations that earns a warning
 )
 
+// An imagined observation is off the data if it is further from all the log's than nearly all of those are from the rest, by a margin.
+const (
+	visitedRows  = 4000
+	otherTime    = 10 // rows
+	strideShare  = 0.99
+	strideMargin = 1.25
+)
+
 type support struct {
 	*log
 	probes []int
 	near   [][]int // each probe's neighbours
 	reach  float64
+
+	visited []int   // some of the log's rows
+	stride  float32 // the squared distance beyond which an observation is like none of those
 }
 
 func newSupport(l *log) *support {
 	s := &support{log: l}
-	searched := spread(l.rows, searchedRows)
+	searched := l.spreadRows(searchedRows)
 	var own []float64
-	for _, probe := range spread(l.rows, probes) {
+	for _, probe := range l.spreadRows(probes) {
 		near := s.nearest(probe, searched)
 		s.probes, s.near, own = append(s.probes, probe), append(s.near, near), append(own, s.gap(l.Actions, probe, near))
 	}
+	s.measureStride()
 	slices.Sort(own)
 	if s.reach = minReach; l.Choices == 0 {
 		s.reach = max(minReach, own[int(usualShare*float64(len(own)-1))])
@@ -38,27 +50,49 @@ func newSupport(l *log) *support {
 	return s
 }
 
-// spread picks up to n rows from all over. The golden ratio keeps them from falling in step with episodes of one length.
-func spread(rows []int32, n int) (picked []int) {
-	for i := range min(n, len(rows)) {
-		if len(rows) > n {
-			i = int((float64(i) + math.Mod(float64(i)*math.Phi, 1)) * float64(len(rows)) / float64(n))
-		}
-		picked = append(picked, int(rows[i]))
+func (l *log) spreadRows(n int) []int {
+	rows := spread(len(l.rows), n)
+	for i, item := range rows {
+		rows[i] = int(l.rows[item])
 	}
-	return picked
+	return rows
+}
+
+// distance is squared, in the columns' scales.
+func (l *log) distance(a, b []float32) (d float32) {
+	for i, x := range a {
+		gap := (x - b[i]) / l.scales.Scale[i]
+		d += gap * gap
+	}
+	return d
+}
+
+// measureStride finds how far the log's own observations lie from those of other times.
+func (s *support) measureStride() {
+	s.visited = s.spreadRows(visitedRows)
+	var own []float32
+	for _, probe := range s.probes {
+		least := float32(math.Inf(1))
+		for _, row := range s.visited {
+			if row < probe-otherTime || row > probe+otherTime {
+				least = min(least, s.distance(s.obs(probe), s.obs(row)))
+			}
+		}
+		own = append(own, least)
+	}
+	slices.Sort(own)
+	s.stride = strideMargin * strideMargin * own[int(strideShare*float64(len(own)-1))]
+}
+
+// hasVisited reports whether the log has an observation like this one.
+func (s *support) hasVisited(obs []float32) bool {
+	return slices.ContainsFunc(s.visited, func(row int) bool { return s.distance(obs, s.obs(row)) <= s.stride })
 }
 
 func (s *support) nearest(probe int, among []int) (rows []int) {
 	var distances []float32
 	for _, row := range among {
-		var d float32
-		there := s.obs(row)
-		for i, x := range s.obs(probe) {
-			gap := (x - there[i]) / s.scale[i]
-			d += gap * gap
-		}
-		if row != probe && (len(rows) < neighbours || d < distances[neighbours-1]) {
+		if d := s.distance(s.obs(probe), s.obs(row)); row != probe && (len(rows) < neighbours || d < distances[neighbours-1]) {
 			at, _ := slices.BinarySearch(distances, d)
 			keep := min(neighbours, len(rows)+1)
 			rows, distances = slices.Insert(rows, at, row)[:keep], slices.Insert(distances, at, d)[:keep]

@@ -170,3 +170,12 @@ func quantile(sorted []float64, q float64) float64 {
 	below, above := sorted[int(whole)], sorted[min(int(whole)+1, len(sorted)-1)]
 	return below + part*(above-below)
 }
+
+// Student returns the factor of a 95% interval whose deviation was measured on n values, at least two.
+func Student(n int) float64 {
+	if few := []float64{12.706, 4.303, 3.182, 2.776}; n-2 < len(few) {
+		return few[n-2]
+	}
+	freedom := float64(n - 1)
+	return 1.96 + 2.4/freedom + 3/(freedom*freedom) // within 0.01 of the quantile
+}
