@@ -54,6 +54,8 @@ func smaller(args []string) []string {
 		return []string{"--episodes", "1"}
 	case "select":
 		return []string{"--steps", "10", "--threads", "1", "hidden=[8]"}
+	case "fit":
+		return []string{"effort=quick", "steps=9", "discount=0.5", "eval.episodes=2"}
 	case "doctor":
 		return []string{"bc"}
 	}

@@ -19,6 +19,17 @@ const (
 // PolicyPath returns where the run in dir has its final policy.
 func PolicyPath(dir string) string { return filepath.Join(dir, folder.PolicyFile) }
 
+// PoliciesAfter returns the paths of the policies that the run in dir has retained from after a step, oldest first.
+func PoliciesAfter(dir string, step int64) (paths []string, err error) {
+	files, err := folder.StepFiles(filepath.Join(dir, folder.PolicyDir))
+	for _, file := range files {
+		if file.Step > step {
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths, err
+}
+
 // Checkpoint is what was saved at a step.
 type Checkpoint struct {
 	Step    int64

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -14,17 +15,17 @@ func demoCommand() *cobra.Command {
 	var options demo.Options
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Record data of mixed quality, sweep three algorithms over it, and report",
+		Short: "Record a log of mixed quality, and fit a better policy to it",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			options.Progress, options.Table = cmd.ErrOrStderr(), textOut(cmd, nil)
+			options.Progress = cmd.ErrOrStderr()
 			ctx, release := stopOnSignal(cmd.Context())
 			defer release()
-			summary, err := demo.Run(ctx, options)
+			result, err := demo.Run(ctx, options)
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, summary, printedAlready)
+			return printResult(cmd, result, func(w io.Writer) { printFit(w, result) })
 		},
 	}
 	cmd.Flags().StringVar(&options.Out, "out", filepath.Join("runs", "demo"), "work in the folder `DIR`")

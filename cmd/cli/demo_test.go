@@ -7,27 +7,20 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/forage-rl/forage/experiment/manifest"
 )
 
 func TestTheDemoBeatsTheDataAndCloning(t *testing.T) {
-	out := t.TempDir()
-	forageJSON(t, "demo", "--out", out)
-	assert.FileExists(t, filepath.Join(out, "runs", "report.html"))
-	m, err := manifest.Read(filepath.Join(out, "runs"))
-	require.NoError(t, err)
-	sums := map[[2]string]float64{}
-	for _, run := range m.Runs {
-		info := m.State(run).Info
-		sums[[2]string{run.Task, run.Algo}] += info.Figures["return_mean"] - *info.DataReturn
-	}
-	require.Len(t, m.Tasks, 2)
-	for _, task := range m.Tasks {
-		for _, algo := range []string{"td3bc", "iql"} {
-			assert.Greater(t, sums[[2]string{task.Name, algo}], max(0, sums[[2]string{task.Name, "bc"}]), "%s on %s", algo, task.Name)
+	result := forageJSON(t, "demo", "--out", t.TempDir())
+	assert.Equal(t, "better", result["verdict"])
+	assert.FileExists(t, result["report"].(string))
+	returns := map[any]float64{}
+	for _, entry := range result["candidates"].([]any) {
+		if c := entry.(map[string]any); c["return"] != nil {
+			returns[c["name"]] = c["return"].(map[string]any)["estimate"].(float64)
 		}
 	}
+	// Random actions get -1,230, and the controller -150.
+	assert.Greater(t, returns[result["chosen"]], max(-400, returns["clone"]))
 }
 
 func TestTheDemoKeepsOutOfOtherFolders(t *testing.T) {

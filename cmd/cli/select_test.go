@@ -43,3 +43,24 @@ func TestSelectRanksASweepForItsReport(t *testing.T) {
 	assert.NotContains(t, said, "Not decided")
 	assert.Contains(t, said, "run forage select again")
 }
+
+func TestSelectReadsTheDataAsTheRunsDid(t *testing.T) {
+	t.Parallel()
+	log, dir := valveLog(t, 400, anyValve, mismatch), t.TempDir()
+	train := func(seed string) {
+		forageJSON(t, "train", "bc", "--data", log, "--steps", "5", "--seed", seed, "--out", filepath.Join(dir, seed), "hidden=[4]", "threads=1",
+			"data.observations=[*demand*]", "data.actions=valve", "data.rewards=-cost", "data.bad_rows=cut")
+	}
+	train("0")
+	train("1")
+	result := forageJSON(t, "select", dir, "--steps", "20", "hidden=[8]", "discount=0.5")
+	assert.Equal(t, "all", result["starts"])
+	assert.InEpsilon(t, -216.7, result["log"].(map[string]any)["estimate"], 0.2)
+	require.Len(t, result["groups"], 1)
+	assert.EqualValues(t, 2, result["groups"].([]any)[0].(map[string]any)["runs"])
+
+	train("2")
+	said := forage(t, "report", dir).stdout
+	assert.Contains(t, said, "The log itself")
+	assert.Contains(t, said, "No ranking has 1 run: 2.")
+}

@@ -18,6 +18,7 @@ func TestSweepOnSlurm(t *testing.T) {
 
 	t.Run("srun's tasks train together, and a command in its shell alone", testTrainingUnderSrun)
 	t.Run("a search is judged in its jobs, and submitted a round at a time", testSearchOnSlurm)
+	t.Run("a fit trains its candidates in jobs", testFitOnSlurm)
 
 	t.Run("a warned job saves and requeues itself, and does not repeat a failure", func(t *testing.T) {
 		c := newSweepCase(t, `it's "50%j" $(touch made) <b>`, `steps: 8000

@@ -9,9 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/forage-rl/forage/internal/native"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/forage-rl/forage/internal/native"
 )
 
 // runWith runs a sweep with a shell script in place of train.

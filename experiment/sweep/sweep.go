@@ -23,6 +23,7 @@ import (
 
 	"github.com/forage-rl/forage/agent/rundir"
 	"github.com/forage-rl/forage/experiment/manifest"
+	"github.com/forage-rl/forage/internal/progress"
 )
 
 // Options says where and how a sweep runs. The zero value will do.
@@ -42,6 +43,8 @@ type Options struct {
 	Program string
 	// Progress receives the progress bar and warnings. It may be nil.
 	Progress io.Writer
+	// Warn, if set, hears the warnings instead.
+	Warn func(message string)
 }
 
 // DefaultOut returns the folder of a sweep that is given none: runs/NAME for NAME.yaml.
@@ -89,12 +92,9 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 			return nil, err
 		}
 	}
-	said := map[string]bool{}
-	warn := func(message string) {
-		if !said[message] {
-			said[message] = true
-			fmt.Fprintln(options.Progress, "warning:", message)
-		}
+	warn := options.Warn
+	if warn == nil {
+		warn = progress.Warner(options.Progress)
 	}
 	planner := planner{file: file, warn: warn}
 	if err := planner.expand(); err != nil {

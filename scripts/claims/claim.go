@@ -23,8 +23,9 @@ type claim struct {
 	Prepare []string
 	Checks  []check
 
-	name string
-	text []byte
+	name    string
+	text    []byte
+	hasRuns bool // Its file is a sweep too.
 }
 
 func readClaim(path string) (*claim, error) {
@@ -43,6 +44,7 @@ func readClaim(path string) (*claim, error) {
 	}
 	c := &file.Claim
 	c.name, c.text = strings.TrimSuffix(filepath.Base(path), ".yaml"), text
+	c.hasRuns = len(file.Sweep) > 0
 	if c.Says == "" || len(c.Checks) == 0 {
 		return nil, fmt.Errorf("%s: a claim needs an x-claim block with says and checks", path)
 	}
@@ -64,9 +66,12 @@ func readClaim(path string) (*claim, error) {
 
 // judge prints each figure beside its thresholds, and returns an error if one is missed.
 func (c *claim) judge(runs string, shell func(string, io.Writer) error, w io.Writer) error {
-	m, err := manifest.Read(runs)
-	if err != nil {
-		return err
+	m := &manifest.Manifest{}
+	if c.hasRuns {
+		var err error
+		if m, err = manifest.Read(runs); err != nil {
+			return err
+		}
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer table.Flush()

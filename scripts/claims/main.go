@@ -126,7 +126,7 @@ func (b bench) measure(ctx context.Context, c *claim) error {
 	if err := b.prepare(c, dir, shell); err != nil {
 		return err
 	}
-	if err := shell(`exec forage sweep "$CLAIM.yaml" --out runs --redo`, b.log); err != nil {
+	if c.hasRuns && shell(`exec forage sweep "$CLAIM.yaml" --out runs --redo`, b.log) != nil {
 		return errors.New("the sweep did not finish")
 	}
 	return c.judge(filepath.Join(dir, "runs"), shell, b.out)
