@@ -30,6 +30,11 @@ def default_out(kind: str, files: Scratch, settings: Json) -> Path:
     return Path("runs", f"{kind}-{files.identify(fixed)}")
 
 
+def check_readable(on: str, files: Scratch) -> None:
+    if on == "slurm" and files.arguments:
+        raise ValueError("data is in this process's memory, where Slurm's jobs cannot read it; give a file")
+
+
 def train(
     algo: str,
     data: "Data | None" = None,
@@ -127,6 +132,8 @@ def sweep(
     """
     options = flags(jobs=jobs, on=on, wait=wait, force=force, dry_run=dry_run)
     options += flags(keep=keep, redo=redo, redo_algo=list(redo_algos))
+    if isinstance(file, Mapping):
+        raise TypeError("file is a dictionary; give its keys as arguments, as in sweep(**plan)")
     if tasks is not None and (data is not None or env is not None):
         raise TypeError("give tasks, or else data and env for a single task")
     if data is not None or env is not None:
@@ -148,9 +155,8 @@ def sweep(
     # A sweep's paths are relative to its file, so that is in the working directory.
     with scratch() as files, tempfile.NamedTemporaryFile("w", prefix=".forage-", suffix=".yaml", dir=".") as written:
         plan["tasks"] = [task_entry(task, files) for task in tasks or []]
-        shared = files.keys(keys)
-        if on == "slurm" and files.arguments:
-            raise ValueError("data is in this process's memory, where Slurm's jobs cannot read it; give a file")
+        shared = files.keys({**keys.pop("set", {}), **keys})
+        check_readable(on, files)
         if out is None:
             out = default_out("sweep", files, plan | shared)
         written.write(yaml(plan | {"set": shared}))

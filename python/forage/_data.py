@@ -116,6 +116,18 @@ def table_columns(table: "pd.DataFrame", name: str) -> dict[str, Any]:
     return columns
 
 
+def object_column(column: "pd.Series[Any]") -> Any:
+    """Returns arrays as flat lists. Values of no one type become text, as they would in a CSV file."""
+    import pyarrow as pa
+
+    if len(column) and isinstance(column.iloc[0], np.ndarray):
+        column = column.map(np.ravel)
+    try:
+        return pa.array(column)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(column.astype("string"))
+
+
 def write_table(table: "pd.DataFrame", path: Path, name: str) -> Path:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -124,10 +136,9 @@ def write_table(table: "pd.DataFrame", path: Path, name: str) -> Path:
     # Python objects are converted at once, since the type that suits them depends on all of them.
     for key, column in columns.items():
         if column.dtype == object:
-            try:
-                columns[key] = pa.array(column)
-            except (pa.ArrowInvalid, pa.ArrowTypeError):
-                columns[key] = pa.array(column.astype("string"))  # as a CSV file would hold a mixed column
+            columns[key] = object_column(column)
+        elif column.dtype == "category" and column.cat.categories.dtype.name.startswith("interval"):
+            columns[key] = column.cat.rename_categories(str)  # as pd.cut makes, and Parquet cannot hold
         elif column.dtype.kind == "c":
             raise TypeError(f"{name}[{key!r}] has complex numbers")
 
@@ -136,9 +147,12 @@ def write_table(table: "pd.DataFrame", path: Path, name: str) -> Path:
 
     step = max(1, BLOCK_BYTES // (8 * max(1, len(columns))))
     schema = block(slice(step)).schema
-    with pq.ParquetWriter(path, schema, compression="none", use_dictionary=False, write_statistics=False) as writer:
-        for first in range(0, len(table), step):
-            writer.write_table(block(slice(first, first + step)))
+    try:
+        with pq.ParquetWriter(path, schema, compression="none", use_dictionary=False, write_statistics=False) as writer:
+            for first in range(0, len(table), step):
+                writer.write_table(block(slice(first, first + step)))
+    except pa.ArrowNotImplementedError as error:
+        raise TypeError(f"{name} has a column that a table cannot hold; drop it: {error}") from error
     return path
 
 

@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
-
 from ._program import Json, call
 
 
@@ -28,7 +26,7 @@ def dotted(keywords: Mapping[str, Any], prefix: str = "") -> Json:
 
 def yaml(value: object, name: str = "") -> str:
     """Writes a value on one line. Text is always quoted, so "no", "1e3" and "null" stay text."""
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "tolist"):  # as NumPy's arrays and numbers have, and the columns of a DataFrame
         value = value.tolist()
     if isinstance(value, os.PathLike):
         value = os.fspath(value)

@@ -109,6 +109,14 @@ class Policy:
             named[part.name or "action"] = values if batched else values[0]
         return named
 
+    def novelty(self, observation: Any) -> Any:
+        """Returns how unlike the training data an observation is, or each of a batch. Above 1 it is unfamiliar."""
+        return self._judge("novelty", observation)
+
+    def familiar(self, observation: Any) -> Any:
+        """Returns whether an observation is like the training data. One with a NaN is not."""
+        return self._judge("familiar", observation)
+
     def reset(self, rows: ArrayLike | None = None) -> None:
         """Starts a new episode: in every row of the batch, or in those that some indices or bools choose."""
         if rows is None:
@@ -131,7 +139,7 @@ class Policy:
         program on the run's newest checkpoint, so ask for many rows at once.
         """
         rows, batched = self._stacks(observations)
-        chosen, _ = self._actions.values(actions, "actions")
+        chosen = self._actions.checked(self._actions.values(actions, "actions")[0], "actions")
         if len(rows) != len(chosen):
             raise ValueError(f"observations has {len(rows)} rows, and actions has {len(chosen)}")
         steps = (
@@ -141,35 +149,48 @@ class Policy:
         values = np.array(call("q", [], [self.source], given="\n".join(map(json.dumps, steps)))["q"])
         return values if batched else values[0]
 
+    def _judge(self, output: str, observation: Any) -> Any:
+        """Each observation is judged by itself, so this neither needs nor changes the memory."""
+        if output not in self._outputs:
+            raise ForageError(f"{self.source} has no summary of its data; only offline training gives a policy one")
+        rows, batched = self._observations.values(observation, "observation")
+        judged = self._session.run([output], self._first_inputs(rows))[0][:, 0]
+        return judged if batched else judged[0]
+
     def _stacks(self, observations: Any) -> tuple[Rows, bool]:
         """Returns observations as the critic takes them."""
         space, frames = self._observations, self.description.get("history", 1)
         if frames == 1:
             rows, batched = space.values(observations, "observations")
-            return space.encode(rows, "observations"), batched
+            return space.encode(space.checked(rows, "observations")), batched
         count = space.joined.count
         stacks, batched = Part("", frames * count, (frames, count)).rows(observations, "observations")
-        return space.encode(stacks.reshape(-1, count), "observations").reshape(len(stacks), -1), batched
+        rows = space.checked(stacks.reshape(-1, count), "observations")
+        return space.encode(rows).reshape(len(stacks), -1), batched
 
     def _feed(self, observation: Any, mask: ArrayLike | None) -> tuple[dict[str, NDArray[Any]], bool]:
         """Returns the model's inputs, and whether the caller gave a batch."""
         rows, batched = self._observations.values(observation, "observation")
-        inputs: dict[str, NDArray[Any]] = {"observation": self._observations.encode(rows, "observation")}
+        inputs = self._first_inputs(self._observations.checked(rows, "observation"))
         if mask is None and isinstance(observation, Mapping):
             mask = observation.get("action_mask")
-        if "action_mask" in self._inputs:
+        if mask is not None and not self.description.get("ignores_masks"):
             inputs["action_mask"] = self._allowed(mask, len(rows))
-        elif mask is not None and not self.description.get("ignores_masks"):
-            raise ValueError("mask is given, but the policy has no choices, or was exported without --mask")
-        if self.has_memory:
-            if self._state is not None and len(self._state) != len(rows):
-                raise ValueError(
-                    f"observation has {len(rows)} rows, but {len(self._state)} episodes are under way; call reset()"
-                )
-            inputs["state"] = (
-                np.zeros((len(rows), self._inputs["state"]), np.float32) if self._state is None else self._state
-            )
+        if self._state is not None:
+            if len(self._state) != len(rows):
+                under_way = f"{len(self._state)} episodes are under way"
+                raise ValueError(f"observation has {len(rows)} rows, but {under_way}; call reset()")
+            inputs["state"] = self._state
         return inputs, batched
+
+    def _first_inputs(self, rows: Rows) -> dict[str, NDArray[Any]]:
+        """Returns the model's inputs at the start of an episode in which all is allowed."""
+        inputs: dict[str, NDArray[Any]] = {"observation": self._observations.encode(rows)}
+        if "action_mask" in self._inputs:
+            inputs["action_mask"] = np.ones((len(rows), self._inputs["action_mask"]), bool)
+        if self.has_memory:
+            inputs["state"] = np.zeros((len(rows), self._inputs["state"]), np.float32)
+        return inputs
 
     def _step(self, observation: Any, mask: ArrayLike | None) -> tuple[NDArray[Any], bool]:
         inputs, batched = self._feed(observation, mask)
@@ -179,11 +200,11 @@ class Policy:
             (actions,) = self._session.run(["action"], inputs)
         return actions, batched
 
-    def _allowed(self, mask: ArrayLike | None, rows: int) -> NDArray[np.bool_]:
+    def _allowed(self, mask: ArrayLike, rows: int) -> NDArray[np.bool_]:
         """Returns a mask for each row. The model itself does not check that each choice has an option left."""
+        if "action_mask" not in self._inputs:
+            raise ValueError("mask is given, but the policy has no choices, or was exported without --mask")
         options = self._inputs["action_mask"]
-        if mask is None:
-            return np.ones((rows, options), bool)
         given = np.atleast_2d(numbers(mask, "mask"))
         if "parts" not in self.description["action"]:
             given = given[..., :options]  # Data may never show a task's last choices.

@@ -73,6 +73,7 @@ class Relay(threading.Thread):
     def __init__(self, lines: Iterable[str], progress: bool, reword: Callable[[str], str]) -> None:
         super().__init__(daemon=True)
         self.lines, self.progress, self.reword = lines, progress, reword
+        self.shows_error = False
         self.latest: deque[str] = deque(maxlen=40)
 
     def run(self) -> None:
@@ -80,7 +81,8 @@ class Relay(threading.Thread):
         for line in map(self.reword, self.lines):
             self.latest.append(line)
             failing = failing or line.startswith("forage: ")
-            if not failing and (self.progress or line.startswith("warning: ")):
+            wanted = self.shows_error if failing else (self.progress or line.startswith("warning: "))
+            if wanted:
                 with suppress(OSError, ValueError):  # If nobody read on, the program would wait for ever.
                     print(line, end="", file=sys.stderr, flush=True)
 
@@ -115,6 +117,7 @@ def call(
             printed = read_result(child.stdout, child.stdin, callback)
             child.wait()
         except BaseException:
+            relay.shows_error = True  # It says where the run was saved.
             let_save(child)
             raise
         finally:

@@ -39,20 +39,21 @@ class Part:
             wanted = self.shape or (self.count,)
             raise ValueError(f"{name} has the shape {array.shape}; the policy takes {wanted}, or a batch of those")
         with np.errstate(over="ignore"):
-            rows = array.reshape(-1, self.count).astype(np.float32, copy=False)
+            return array.reshape(-1, self.count).astype(np.float32, copy=False), batched
+
+    def check(self, rows: Rows, name: str) -> None:
         if not np.isfinite(rows).all():
             raise ValueError(f"{name} has NaN or infinity in row {np.isfinite(rows).all(1).argmin()}")
-        return rows, batched
+        for i, options in enumerate(self.choices):
+            if len(unknown := np.setdiff1d(rows[:, i], options)):
+                raise ValueError(f"{name} has {unknown[0]:g}, which is not one of {options}")
 
-    def encode(self, rows: Rows, name: str) -> Rows:
-        """Makes each choice one-hot."""
+    def encode(self, rows: Rows) -> Rows:
+        """Makes each choice one-hot, and NaN of a value that is not among its options."""
         if not self.choices:
             return rows
-        encoded = [rows[:, [i]] == options for i, options in enumerate(self.choices)]
-        for values, options, one_hot in zip(rows.T, self.choices, encoded, strict=True):
-            if not one_hot.any(1).all():
-                raise ValueError(f"{name} has {values[one_hot.any(1).argmin()]:g}, which is not one of {options}")
-        return np.hstack(encoded, dtype=np.float32)
+        one_hots = [rows[:, [i]] == options for i, options in enumerate(self.choices)]
+        return np.hstack([np.where(hot.any(1, keepdims=True), hot, np.nan) for hot in one_hots], dtype=np.float32)
 
 
 def read_part(part: Json) -> Part:
@@ -132,10 +133,14 @@ class Space:
         """Returns each part's columns."""
         return np.split(rows, np.cumsum([part.count for part in self.parts])[:-1], axis=1)
 
-    def encode(self, rows: Rows, name: str) -> Rows:
+    def checked(self, rows: Rows, name: str) -> Rows:
+        """Refuses a value that is not finite, or not among its options."""
+        if self.choices or not np.isfinite(rows).all():
+            for part, own in zip(self.parts, self.split(rows), strict=True):
+                part.check(own, f"{name}[{part.name!r}]" if part.name else name)
+        return rows
+
+    def encode(self, rows: Rows) -> Rows:
         if not self.choices:
             return rows
-        labels = [f"{name}[{part.name!r}]" if part.name else name for part in self.parts]
-        return np.hstack(
-            [p.encode(own, label) for p, own, label in zip(self.parts, self.split(rows), labels, strict=True)]
-        )
+        return np.hstack([part.encode(own) for part, own in zip(self.parts, self.split(rows), strict=True)])

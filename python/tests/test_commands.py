@@ -109,13 +109,15 @@ def test_a_gymnasium_id_needs_no_prefix() -> None:
     assert policy.act(states).tolist() == values.argmax(1).tolist()
     with pytest.raises(ValueError, match="observation has 16, which is not one of"):
         policy.act(16)
+    with pytest.raises(forage.ForageError, match="has no summary of its data"):
+        policy.novelty(0)
 
 
 def test_a_sweep_of_arrays_is_extended_reported_and_ranked(data: Arrays) -> None:
     data["actions"] /= 1000
     algos = {"bc": {}, "-<b>": {"algo": "iql", "grid": {"expectile": [0.6, 0.9]}}}
     keys: dict[str, Any] = TINY | {"steps": 4, "eval__episodes": 1, "env__max_episode_steps": 5}
-    forage.sweep(algos=algos, data=data, env="Pendulum-v1", **keys)
+    forage.sweep(algos=algos, tasks=[{"data": data, "env": "Pendulum-v1"}], set=keys)
     sweep = forage.sweep(algos=algos, data=data, env="Pendulum-v1", seeds=range(2), **keys)
     assert sweep.runs["status"].value_counts().to_dict() == {"skipped": 3, "done": 3}
 

@@ -89,10 +89,19 @@ def test_a_dataframe_keeps_its_names_text_and_times(data: Arrays, monkeypatch: p
     )
     table = table.astype({"batch": "category", "no": "Float64"})
     table.index = pd.date_range("2026-01-01", periods=600, freq="min", tz="Europe/Oslo")
-    keys = {"data__observations": list(table)[:3], "data__episode": "batch", "data__terminals": "none"}
+    keys = {"data__observations": table.columns[:3], "data__episode": "batch", "data__terminals": "none"}
     table.to_csv("own.csv", index=False)
     shuffled = table.groupby("batch").sample(frac=1, random_state=0)
     assert hash_of(shuffled, data__time="time", **keys) == hash_of("own.csv", **keys)
+
+
+def test_a_column_may_hold_an_array_in_each_row(data: Arrays) -> None:
+    matrices = np.stack([data["observations"], data["observations"][::-1]], 1)
+    table = pd.DataFrame({"observations": list(matrices), "actions": list(data["actions"]), "serial": [2**70] * 600})
+    table["band"] = pd.cut(data["rewards"], 3)
+    flat = {"observations": matrices.reshape(600, 6), "actions": data["actions"]}
+    runs = [forage.train("bc", each, steps=2, **TINY) for each in (table, flat)]
+    assert runs[0].info["weights_sha256"] == runs[1].info["weights_sha256"]
 
 
 def test_a_minari_dataset_gives_only_its_chosen_episodes(data: Arrays, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -65,6 +65,15 @@ def test_a_wrong_observation_is_refused(run: forage.Run, observation: Any, messa
         forage.load(run).act(observation)
 
 
+def test_novelty_is_that_of_go(run: forage.Run) -> None:
+    policy, observations = forage.load(run), [[0, 0, 0], [0.5, 50, 0.005], [0, -999, 0]]
+    printed = command("act", run, "--novelty", given="\n".join(map(json.dumps, observations)))
+    want = [json.loads(line)["novelty"] for line in printed.splitlines()]
+    np.testing.assert_allclose(policy.novelty(observations), want, rtol=1e-4)
+    assert policy.familiar([*observations, [0, np.nan, 0]]).tolist() == [True, True, False, False]
+    assert policy.familiar(observations[0])
+
+
 def test_parts_are_found_by_name(data: Arrays) -> None:
     o = data["observations"]
     parts = {"level": o[:, 0], "arm": {"angles": o[:, 1:]}}

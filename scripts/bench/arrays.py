@@ -56,10 +56,11 @@ def main() -> None:
         table = table.assign(**{key: arrays[key] for key in ("rewards", "terminals", "timeouts")})
         forms = {"HDF5 file": "data.hdf5", "arrays": arrays, "DataFrame": table}
         rounds = [{form: measure(data, Path(name)) for form, data in forms.items()} for _ in range(ROUNDS)]
-    print(f"{ROWS} rows, {size / MB:.0f} MB; medians of {ROUNDS}")
+    print(f"{ROWS} rows, {size / MB:.0f} MB; the median time and the most memory of {ROUNDS} calls")
     for form in forms:
-        medians = {key: statistics.median(r[form][key] for r in rounds) for key in rounds[0][form]}
-        print(f"{form:10}", *(f"{value:7.2f} {key}" for key, value in medians.items()))
+        seen = {key: [r[form][key] for r in rounds] for key in rounds[0][form]}
+        figures = {key: (max if "MB" in key else statistics.median)(values) for key, values in seen.items()}
+        print(f"{form:10}", *(f"{value:7.2f} {key}" for key, value in figures.items()))
 
 
 if __name__ == "__main__":
