@@ -4,6 +4,7 @@ package python
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,9 +24,16 @@ func TestMain(m *testing.M) {
 func TestThePythonPackage(t *testing.T) {
 	self, err := os.Executable()
 	require.NoError(t, err)
-	pytest := exec.CommandContext(t.Context(), testenv.Interpreter(t), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider",
-		"--basetemp", t.TempDir(), "tests")
-	pytest.Env = append(os.Environ(), "FORAGE_PROGRAM="+self, "FORAGE_TEST_AS_MAIN=1")
-	said, err := pytest.CombinedOutput()
-	require.NoError(t, err, string(said))
+	files, _ := filepath.Glob("tests/test_*.py")
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			pytest := exec.CommandContext(t.Context(), testenv.Interpreter(t), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider",
+				"--basetemp", t.TempDir(), file)
+			pytest.Env = append(os.Environ(), "FORAGE_PROGRAM="+self, "FORAGE_TEST_AS_MAIN=1")
+			said, err := pytest.CombinedOutput()
+			require.NoError(t, err, string(said))
+		})
+	}
 }

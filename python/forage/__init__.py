@@ -4,14 +4,15 @@ run = forage.train("iql", data={"observations": o, "actions": a, "rewards": r, "
 action = forage.load(run.folder).act(o[0])
 """
 
-from ._commands import evaluate, report, select, sweep, train
+from ._commands import evaluate, fit, report, select, sweep, train
 from ._policy import Policy, load
 from ._program import ForageError
-from ._results import Evaluation, Ranking, Report, Run, Sweep
+from ._results import Evaluation, Fit, Ranking, Report, Run, Sweep
 from ._setup import setup
 
 __all__ = [
     "Evaluation",
+    "Fit",
     "ForageError",
     "Policy",
     "Ranking",
@@ -19,6 +20,7 @@ __all__ = [
     "Run",
     "Sweep",
     "evaluate",
+    "fit",
     "load",
     "report",
     "select",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._keys import environment_id, yaml
 from ._program import Callback, Json, StrPath, call, flags
-from ._results import Evaluation, Ranking, Report, Run, Sweep
+from ._results import Evaluation, Fit, Ranking, Report, Run, Sweep
 from ._scratch import Scratch, scratch
 from ._setup import ensure_setup
 
@@ -28,6 +28,32 @@ def default_out(kind: str, files: Scratch, settings: Json) -> Path:
     """Returns the same folder for the same call, and another for other data or settings."""
     fixed = {key: value for key, value in settings.items() if not FREE_KEYS.fullmatch(key)}
     return Path("runs", f"{kind}-{files.identify(fixed)}")
+
+
+def fit(
+    data: Data,
+    env: str | None = None,
+    *,
+    out: StrPath | None = None,
+    jobs: int | None = None,
+    on: Literal["local", "slurm"] = "local",
+    force: bool = False,
+    progress: bool = True,
+    **keys: Any,
+) -> Fit:
+    """Learns a policy from a log, and says whether it is better. The same call finishes a fit that was stopped.
+
+    Further arguments are the keys of `forage fit --help`, such as `effort`, with `data__rewards` for `data.rewards`.
+    """
+    with scratch() as files:
+        paths, settings, env = files.data(data), files.keys(keys, data), environment_id(env)
+        config = files.config(settings)
+        check_readable(on, files)
+        if out is None:
+            out = Path("runs", f"fit-{files.identify(settings | {'data': paths, 'env': env})}")
+        ensure_setup()
+        options = flags(data=paths, env=env, out=out, jobs=jobs, on=on, force=force, config=config)
+        return Fit(out, call("fit", options, progress=progress, reword=files.reword))
 
 
 def check_readable(on: str, files: Scratch) -> None:

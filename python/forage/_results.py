@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ._program import Json, StrPath
 
@@ -62,6 +62,40 @@ class Run:
     def metrics(self) -> "pd.DataFrame":
         """A row for each `step` that logged something, and a column for each metric."""
         return read_csv(self.folder / "metrics.csv")
+
+
+class Fit:
+    """A finished fit. It serves wherever a policy's path does, and a notebook shows its report."""
+
+    def __init__(self, folder: StrPath, fields: Json) -> None:
+        self.folder = Path(folder).absolute()
+        self.fields = fields
+        self.chosen: str = fields["chosen"]
+        self.verdict: Literal["better", "undecided"] = fields["verdict"]
+        # Discounted returns: the policy's with its 95% interval, and the log's. Without rewards they are None.
+        self.estimate: float | None = fields["estimate"]
+        self.low: float | None = fields["low"]
+        self.high: float | None = fields["high"]
+        self.log_estimate: float | None = fields["log_estimate"]
+        self.policy = Path(fields["policy"]).absolute()
+        # The run that trained the chosen policy, which has its metrics and any critic.
+        self.run = next(Run(each["run"]) for each in fields["candidates"] if each["name"] == self.chosen)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Fit({str(self.folder)!r}, chosen={self.chosen!r}, verdict={self.verdict!r})"
+
+    @property
+    def candidates(self) -> "pd.DataFrame":
+        """A row for each, from cautious to bold."""
+        import pandas as pd
+
+        return pd.json_normalize(self.fields["candidates"])
+
+    def _repr_html_(self) -> str:
+        return inline(self.folder / "report.html")
 
 
 class Sweep:

@@ -135,6 +135,18 @@ def test_a_sweep_of_arrays_is_extended_reported_and_ranked(data: Arrays) -> None
     assert ranking["estimate"].is_monotonic_decreasing
 
 
+def test_a_fit_of_arrays_serves_as_a_policy_and_is_found_again(data: Arrays) -> None:
+    fit = forage.fit(data, effort="quick", steps=8)
+    chosen = fit.candidates.set_index("name").loc[fit.chosen]
+    assert (chosen["estimate"], chosen["algo"]) == (fit.estimate, fit.run.info["algo"])
+    actions = forage.load(fit).act(data["observations"])
+    np.testing.assert_array_equal(actions, forage.load(str(chosen["policy"])).act(data["observations"]))
+    assert html.escape((fit.folder / "report.html").read_text()) in fit._repr_html_()
+    written = fit.policy.stat().st_mtime_ns
+    assert forage.fit(data, effort="quick", steps=8).fields == fit.fields
+    assert fit.policy.stat().st_mtime_ns == written
+
+
 def test_a_sweep_refuses_what_it_cannot_do(data: Arrays) -> None:
     with pytest.raises(ValueError, match="Slurm's jobs cannot read it"):
         forage.sweep(algos=["bc"], data=data, on="slurm")
