@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -31,6 +32,7 @@ func init() {
 		"ant.hdf5":      from("forage collect random --env Ant-v5 env.legacy_observation=true --out ant.hdf5"),
 		"plant.csv":     text("plant.csv", plantLog()),
 		"historian.csv": text("historian.csv", historianLog()),
+		"tank.csv":      text("tank.csv", tankLog()),
 		"new.hdf5":      from("forage data convert plant.csv --out new.hdf5"),
 		"maze-1.hdf5":   from("forage collect random --env Maze/medium --out maze-1.hdf5"),
 		"maze-2.hdf5":   from("forage collect random --env Maze/medium --seed 1 --out maze-2.hdf5"),
@@ -124,6 +126,16 @@ func plantLog() string {
 	for row := range 400 {
 		temp, flow, valve := rng.Float64(), rng.Float64(), 2*rng.Float64()-1
 		log += fmt.Sprintf("%[1]d,%[1]d,%[2]s,%[2]s,%[2]s,%.3[3]f,%.3[3]f,%.3[4]f,%[5]t\n", row/20, fmt.Sprintf("%.3f,%.3f", temp, flow), valve, temp*valve, row%20 == 19)
+	}
+	return log
+}
+
+func tankLog() string {
+	log, rng := "timestamp,temp_c,setpoint_c,flow_m3h,heater_kw,cost_eur\n", rand.New(rand.NewPCG(1, 1))
+	for row := range 400 {
+		temp, flow, heat := 55+10*rng.Float64(), 6+4*rng.Float64(), 900*rng.Float64()
+		at := time.Date(2026, 1, 1, 0, 5*row, 0, 0, time.UTC).Format(time.DateTime)
+		log += fmt.Sprintf("%s,%.2f,%d,%.2f,%.1f,%.2f\n", at, temp, 60+row/200, flow, heat, heat/4+(temp-60)*(temp-60))
 	}
 	return log
 }
