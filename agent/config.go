@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/forage-rl/forage/data"
+	_ "github.com/forage-rl/forage/data/trials" // A run takes every format.
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/internal/config"

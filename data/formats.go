@@ -5,5 +5,4 @@ import (
 	_ "github.com/forage-rl/forage/data/internal/formats"         // HDF5, NumPy and the layouts within them
 	_ "github.com/forage-rl/forage/data/internal/formats/csv"     // tables of text
 	_ "github.com/forage-rl/forage/data/internal/formats/parquet" // flat Parquet tables
-	_ "github.com/forage-rl/forage/data/internal/formats/trials"  // Overcooked
 )

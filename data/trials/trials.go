@@ -1,4 +1,5 @@
-// Package trials reads Overcooked trials. It is the only part of data that knows a game.
+// Package trials lets package data read Overcooked trials, by playing them again. Import it for that effect alone,
+// as package agent does.
 package trials
 
 import (
