@@ -17,7 +17,7 @@ import (
 // conclude compares the finalists with the log, and chooses.
 func (f *fit) conclude(ctx context.Context, candidates []Candidate) (*Result, error) {
 	r := &Result{Verdict: Undecided, Discount: f.plan.Discount, History: f.plan.History, Candidates: candidates, Problems: slices.Clone(f.d.Problems)}
-	r.period = f.d.Period
+	r.period, r.endless = f.d.Period, !slices.Contains(f.d.Terminated, true)
 	for i, problem := range r.Problems {
 		r.Problems[i].Path = keypath.Shorten(problem.Path)
 	}

@@ -49,7 +49,7 @@ func (r *Result) explain() (lines []string) {
 
 func (r *Result) comparison() string {
 	text := fmt.Sprintf("It is expected to earn %s, where the log earned %s.", number(*r.Estimate), number(*r.LogEstimate))
-	if r.Starts == selection.AllStarts {
+	if r.Starts == selection.AllStarts && r.endless {
 		perStep := 1 - r.Discount
 		text += fmt.Sprintf(" That is about %s a step, against %s.", number(*r.Estimate*perStep), number(*r.LogEstimate*perStep))
 	}

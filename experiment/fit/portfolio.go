@@ -143,7 +143,7 @@ func (r recipes) cautious() []recipe {
 }
 
 func (r recipes) continuous() []recipe {
-	const climbs = "climbs its critic"
+	const seeks = "seeks the best predicted outcome"
 	world := config.Values{
 		"model.members": 5, "model.elites": 3, "model.hidden": r.hidden(1), "model.learning_rate": 3e-3, "model.batch_size": r.batchSize(),
 		"model.max_epochs": max(1, min(40, r.steps/2*int64(r.batchSize())/int64(r.d.Len()))),
@@ -151,22 +151,22 @@ func (r recipes) continuous() []recipe {
 		"real_share": 0.3, "actor_learning_rate": 1e-3, "entropy.temperature": 0.1, "penalty": 0.3,
 	}
 	return []recipe{
-		{"td3bc-near", climbs + ", close to the logged actions", "td3bc", quick, r.learner(1, config.Values{"alpha": 2.5, "n_step": 3})},
-		{"td3bc-wide", climbs + ", with more freedom", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 15.0})},
-		{"td3bc-far", climbs + ", with more freedom, looking further ahead", "td3bc", standard, r.learner(1, config.Values{"alpha": 30.0})},
-		{"td3bc-free", climbs + ", hardly held by the logged actions", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 150.0})},
-		{"rebrac", climbs + ", which is normalised against runaway values", "rebrac", thorough,
+		{"td3bc-near", seeks + ", close to the logged actions", "td3bc", quick, r.learner(1, config.Values{"alpha": 2.5, "n_step": 3})},
+		{"td3bc-wide", seeks + ", with more freedom", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 15.0})},
+		{"td3bc-far", seeks + ", with more freedom, looking further ahead", "td3bc", standard, r.learner(1, config.Values{"alpha": 30.0})},
+		{"td3bc-free", seeks + ", hardly held by the logged actions", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 150.0})},
+		{"rebrac", seeks + ", with a guard against runaway predictions", "rebrac", thorough,
 			r.learner(1, config.Values{"actor_penalty": 0.03, "critic_penalty": 0.01})},
-		{"mopo", "learns in a world model, and avoids what that is unsure of", "mopo", quick, r.learner(0.4, world)},
+		{"mopo", "practises in a learned simulator, and avoids what that is unsure of", "mopo", quick, r.learner(0.4, world)},
 	}
 }
 
 func (r recipes) discrete() []recipe {
 	targets := config.Values{"target_every": 1}
 	return []recipe{
-		{"cql-near", "learns values, and distrusts actions that the log lacks", "cql", quick, r.learner(1, with(targets, config.Values{"weight": 1.0, "n_step": 3}))},
+		{"cql-near", "seeks the best predicted outcome, and distrusts rare actions", "cql", quick, r.learner(1, with(targets, config.Values{"weight": 1.0, "n_step": 3}))},
 		{"bcq-near", "takes the best of the log's usual actions", "bcq", quick, r.learner(1, with(targets, config.Values{"threshold": 0.3, "n_step": 3}))},
-		{"cql-wide", "learns values, with little distrust", "cql", quick, r.learner(0.4, with(targets, config.Values{"weight": 0.05}))},
+		{"cql-wide", "seeks the best predicted outcome, with little distrust", "cql", quick, r.learner(0.4, with(targets, config.Values{"weight": 0.05}))},
 		{"bcq-far", "takes the best of all but the rarest actions, looking further ahead", "bcq", standard,
 			r.learner(1, with(targets, config.Values{"threshold": 0.05, "n_step": 3}))},
 		{"bcq-wide", "takes the best of all but the rarest actions", "bcq", quick, r.learner(0.4, with(targets, config.Values{"threshold": 0.03}))},

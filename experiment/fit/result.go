@@ -87,7 +87,8 @@ type Result struct {
 	// Problems are what the audit repaired or noticed in the data.
 	Problems data.Problems `json:"problems,omitempty"`
 
-	period time.Duration // of the log's rows, or 0
+	period  time.Duration // of the log's rows, or 0
+	endless bool          // nothing in it terminates
 }
 
 func (r *Result) candidate(name string) *Candidate {

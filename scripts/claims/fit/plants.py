@@ -104,7 +104,7 @@ class Kiln(Plant):
         return {"air": wanted + rng.normal(0, 8, n), "wall": wanted + rng.normal(-10, 8, n), "wanted": wanted}
 
     def observe(self, s: State, rng: Generator) -> Array:
-        return np.stack([s["air"], s["wall"], s["wanted"]], 1) + rng.normal(0, 0.05, (len(s["air"]), 3))
+        return rng.normal(np.stack([s["air"], s["wall"], s["wanted"]], 1), 0.05)
 
     def step(self, s: State, action: Array, rng: Generator) -> Array:
         power, n = np.clip(action[:, 0], 0, 50_000), len(action)
@@ -270,7 +270,7 @@ class Crane(Plant):
         return {"x": rng.uniform(-1, 1, n), "speed": still, "swing": rng.normal(0, 0.05, n), "turning": still, "target": rng.uniform(-1, 1, n)}
 
     def observe(self, s: State, rng: Generator) -> Array:
-        return 1000 * np.stack([s["x"], s["swing"], s["target"]], 1)
+        return np.stack([1000 * s[name] for name in ("x", "swing", "target")], 1)
 
     def step(self, s: State, action: Array, rng: Generator) -> Array:
         push = np.clip(action[:, 0], -600, 600) / 300 - 0.8 * s["speed"]

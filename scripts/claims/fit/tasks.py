@@ -114,7 +114,8 @@ class Simulated(Task):
     @cached_property
     def recording(self) -> Recording:
         plant, rng = self.plant, np.random.default_rng(0)
-        states, rows, episode = [], [], 0
+        states, episode = [], 0
+        rows: list[list[float]] = []
         while len(rows) < plant.rows:
             state = plant.start(1, rng)
             for step in range(plant.episode or plant.rows):
