@@ -63,22 +63,22 @@ func checkLearnable(d *data.Dataset) error {
 
 // chooseDiscount looks as far ahead as the log shows that actions may matter. Further would only add noise.
 func chooseDiscount(d *data.Dataset) float64 {
-	const usual, far, least = 50, 100, 10
+	const usual, most, least = 50, 100, 10
 	horizon, length := float64(usual), float64(d.Len())/float64(len(d.Episodes))
 	switch {
 	case slices.Contains(d.Terminated, true):
-		horizon = min(far, 2*length)
-	case length < far:
+		horizon = min(most, 2*length)
+	case length < most:
 		horizon = length / 2
 	case isSparse(d) || persistence(d, usual) > 0.5:
-		horizon = far
+		horizon = most
 	}
 	for _, round := range []float64{least, 20, usual} {
 		if horizon < round*math.Sqrt2 {
 			return 1 - 1/round
 		}
 	}
-	return 1 - 1.0/far
+	return 1 - 1.0/most
 }
 
 // isSparse reports whether nearly all steps pay what the one before did.

@@ -127,49 +127,66 @@ func (r recipes) clones() []recipe {
 	return all
 }
 
+// A learner looks as far ahead as it is judged, or this share of that, which is quicker to learn.
+const far, near = 1, 0.4
+
 func (r recipes) cautious() []recipe {
 	const enoughEpisodes = 30
 	all := []recipe{{cloneName, "imitates the log", "bc", quick, r.clone(nil)}}
 	if len(r.d.Episodes) >= enoughEpisodes {
-		all = append(all, recipe{"clone-best", "imitates the best episodes", "bc", quick, r.clone(config.Values{"hidden": r.hidden(1), "best_share": 0.25})})
+		best := r.clone(config.Values{"hidden": r.hidden(1), "best_share": 0.25})
+		all = append(all, recipe{"clone-best", "imitates the best episodes", "bc", quick, best})
 	}
 	const favours = "imitates the log, favouring its better actions"
 	return append(all,
-		recipe{"iql-mild", favours, "iql", quick, r.learner(1, config.Values{"beta": 0.7, "deterministic": true, "frame_stack": 1, "n_step": 3})},
-		recipe{"iql-sharp", favours + " strongly", "iql", quick, r.learner(0.4, config.Values{"beta": 5.0, "deterministic": true})},
+		recipe{"iql-mild", favours, "iql", quick,
+			r.learner(far, config.Values{"beta": 0.7, "deterministic": true, "frame_stack": 1, "n_step": 3})},
+		recipe{"iql-sharp", favours + " strongly", "iql", quick,
+			r.learner(near, config.Values{"beta": 5.0, "deterministic": true})},
 		recipe{"iql-far", favours + " strongly, looking further ahead", "iql", standard,
-			r.learner(1, config.Values{"beta": 3.0, "expectile": 0.8, "deterministic": true, "n_step": 3})},
+			r.learner(far, config.Values{"beta": 3.0, "expectile": 0.8, "deterministic": true, "n_step": 3})},
 	)
 }
 
+const seeks = "seeks the best predicted outcome"
+
 func (r recipes) continuous() []recipe {
-	const seeks = "seeks the best predicted outcome"
+	// The model's fit takes about half as many updates as the learner.
+	epochs := r.steps / 2 * int64(r.batchSize()) / int64(r.d.Len())
 	world := config.Values{
-		"model.members": 5, "model.elites": 3, "model.hidden": r.hidden(1), "model.learning_rate": 3e-3, "model.batch_size": r.batchSize(),
-		"model.max_epochs": max(1, min(40, r.steps/2*int64(r.batchSize())/int64(r.d.Len()))),
-		"rollout.every":    max(1, r.steps/20), "rollout.count": min(4000, r.steps), "rollout.length": 5,
+		"model.members": 5, "model.elites": 3, "model.hidden": r.hidden(1),
+		"model.learning_rate": 3e-3, "model.batch_size": r.batchSize(), "model.max_epochs": max(1, min(40, epochs)),
+		"rollout.every": max(1, r.steps/20), "rollout.count": min(4000, r.steps), "rollout.length": 5,
 		"real_share": 0.3, "actor_learning_rate": 1e-3, "entropy.temperature": 0.1, "penalty": 0.3,
 	}
 	return []recipe{
-		{"td3bc-near", seeks + ", close to the logged actions", "td3bc", quick, r.learner(1, config.Values{"alpha": 2.5, "n_step": 3})},
-		{"td3bc-wide", seeks + ", with more freedom", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 15.0})},
-		{"td3bc-far", seeks + ", with more freedom, looking further ahead", "td3bc", standard, r.learner(1, config.Values{"alpha": 30.0})},
-		{"td3bc-free", seeks + ", hardly held by the logged actions", "td3bc", quick, r.learner(0.4, config.Values{"alpha": 150.0})},
+		{"td3bc-near", seeks + ", close to the logged actions", "td3bc", quick,
+			r.learner(far, config.Values{"alpha": 2.5, "n_step": 3})},
+		{"td3bc-wide", seeks + ", with more freedom", "td3bc", quick,
+			r.learner(near, config.Values{"alpha": 15.0})},
+		{"td3bc-far", seeks + ", with more freedom, looking further ahead", "td3bc", standard,
+			r.learner(far, config.Values{"alpha": 30.0})},
+		{"td3bc-free", seeks + ", hardly held by the logged actions", "td3bc", quick,
+			r.learner(near, config.Values{"alpha": 150.0})},
 		{"rebrac", seeks + ", with a guard against runaway predictions", "rebrac", thorough,
-			r.learner(1, config.Values{"actor_penalty": 0.03, "critic_penalty": 0.01})},
-		{"mopo", "practises in a learned simulator, and avoids what that is unsure of", "mopo", quick, r.learner(0.4, world)},
+			r.learner(far, config.Values{"actor_penalty": 0.03, "critic_penalty": 0.01})},
+		{"mopo", "practises in a learned simulator, and avoids what that is unsure of", "mopo", quick,
+			r.learner(near, world)},
 	}
 }
 
 func (r recipes) discrete() []recipe {
-	targets := config.Values{"target_every": 1}
 	return []recipe{
-		{"cql-near", "seeks the best predicted outcome, and distrusts rare actions", "cql", quick, r.learner(1, with(targets, config.Values{"weight": 1.0, "n_step": 3}))},
-		{"bcq-near", "takes the best of the log's usual actions", "bcq", quick, r.learner(1, with(targets, config.Values{"threshold": 0.3, "n_step": 3}))},
-		{"cql-wide", "seeks the best predicted outcome, with little distrust", "cql", quick, r.learner(0.4, with(targets, config.Values{"weight": 0.05}))},
+		{"cql-near", seeks + ", and distrusts rare actions", "cql", quick,
+			r.learner(far, config.Values{"weight": 1.0, "n_step": 3, "target_every": 1})},
+		{"bcq-near", "takes the best of the log's usual actions", "bcq", quick,
+			r.learner(far, config.Values{"threshold": 0.3, "n_step": 3, "target_every": 1})},
+		{"cql-wide", seeks + ", with little distrust", "cql", quick,
+			r.learner(near, config.Values{"weight": 0.05, "target_every": 1})},
 		{"bcq-far", "takes the best of all but the rarest actions, looking further ahead", "bcq", standard,
-			r.learner(1, with(targets, config.Values{"threshold": 0.05, "n_step": 3}))},
-		{"bcq-wide", "takes the best of all but the rarest actions", "bcq", quick, r.learner(0.4, with(targets, config.Values{"threshold": 0.03}))},
+			r.learner(far, config.Values{"threshold": 0.05, "n_step": 3, "target_every": 1})},
+		{"bcq-wide", "takes the best of all but the rarest actions", "bcq", quick,
+			r.learner(near, config.Values{"threshold": 0.03, "target_every": 1})},
 	}
 }
 

@@ -13,9 +13,7 @@ import (
 
 // search plays the rounds that the folder lacks, and returns where each candidate ended.
 func (f *fit) search(ctx context.Context) ([]Candidate, error) {
-	schedule := f.schedule
-	// The clone is no rival, so it takes no place in a round.
-	_, err := schedule.Run(ctx, len(f.portfolio), func(ctx context.Context, round int, alive []int) (scores []float64, err error) {
+	_, err := f.schedule.Run(ctx, len(f.portfolio), func(ctx context.Context, round int, alive []int) (scores []float64, err error) {
 		if round == len(f.folder.Rounds) {
 			if err := f.play(ctx, round, alive); err != nil {
 				return nil, err
@@ -25,7 +23,7 @@ func (f *fit) search(ctx context.Context) ([]Candidate, error) {
 			switch {
 			case c.Status == Failed:
 				scores = append(scores, math.NaN())
-			case c.Name == cloneName || c.Screened == nil:
+			case c.Name == cloneName || c.Screened == nil: // The clone goes on, and takes no rival's place.
 				scores = append(scores, math.Inf(1))
 			default:
 				scores = append(scores, *c.Screened)
