@@ -75,12 +75,12 @@ func Run(ctx context.Context, c *Config) (*Result, error) {
 func (f *fit) prepare(ctx context.Context, d *data.Dataset) (err error) {
 	// With no rewards there is no task to predict, so one clone tries a short history.
 	const triedHistory = 3
-	p := plan{History: cmp.Or(f.Config.History, triedHistory)}
+	p := plan{History: cmp.Or(f.History, triedHistory)}
 	f.recipes = recipes{effort: f.Config.effort(), d: d}
 	if d.Rewards != nil {
 		stored := f.folder.Plan
 		c := selection.DefaultConfig()
-		c.Discount, c.History = cmp.Or(stored.Discount, f.Config.Discount, chooseDiscount(d)), cmp.Or(stored.History, f.Config.History)
+		c.Discount, c.History = cmp.Or(stored.Discount, f.Discount, chooseDiscount(d)), cmp.Or(stored.History, f.History)
 		c.Steps, c.Fits, c.BatchSize = f.estimatorSteps, f.fits, f.batchSize()
 		c.Seed, c.Device, c.Threads, c.Progress = f.Seed, f.Device, f.Jobs, f.Progress
 		if f.judge, err = selection.NewJudge(ctx, d, c); err != nil {

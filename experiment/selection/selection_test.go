@@ -141,8 +141,8 @@ func TestAContinuingLogWithALateEffect(t *testing.T) {
 	assert.Equal(t, AllStarts, result.Starts)
 	assert.Equal(t, 4, result.History)
 	assert.InDelta(t, 1/0.2, result.Log.Estimate, 0.2)
-	// The first three steps are paid for logged actions, which average 0.
-	gain, push := 0.5*math.Pow(0.8, 3)/0.2, result.Ranking[0]
+	// The first three steps are paid for logged actions, which average 0, and 0.8³ is 0.512.
+	gain, push := 0.5*0.512/0.2, result.Ranking[0]
 	assert.InDelta(t, result.Log.Estimate+gain, push.FittedQ, 0.2)
 	assert.InDelta(t, result.Log.Estimate+gain, push.Model, 0.2)
 	assert.Positive(t, push.Gain.Low)

@@ -125,12 +125,3 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	}
 	return p, nil
 }
-
-// Run loads a sweep file and runs it on this machine.
-func Run(ctx context.Context, path string, options Options) (*Summary, error) {
-	plan, err := Load(ctx, path, options)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Run(ctx)
-}

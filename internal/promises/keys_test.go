@@ -20,6 +20,7 @@ import (
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/experiment/fit"
 	"github.com/forage-rl/forage/experiment/selection"
 	"github.com/forage-rl/forage/experiment/sweep"
 	"github.com/forage-rl/forage/internal/config"
@@ -44,6 +45,7 @@ func TestKeys(t *testing.T) {
 	}
 	lines.addKeys("data", "data.", new(data.DefaultOptions()))
 	lines.addKeys("select", "", new(selection.DefaultConfig()))
+	lines.addKeys("fit", "", must(fit.Configure(must(agent.ParseSettings("data=log.csv")))))
 	lines.addSweepKeys(filepath.Join(t.TempDir(), "sweep.yaml"), "", "%s")
 	lines.check(t, "keys.txt")
 }
