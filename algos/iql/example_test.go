@@ -11,7 +11,7 @@ import (
 	"github.com/forage-rl/forage/data"
 )
 
-// As β grows, the policy moves from the mean of the logged actions to the best of them, and never past it.
+// As β grows, the policy moves from the mean of the logged actions to the best of them, and never past it. Limits on the weights hold it back.
 func Example() {
 	const settings = `steps=300 hidden=[16,16] batch_size=64 learning_rate=0.01 threads=1 device=cpu action.low=-1 action.high=1
 		deterministic=true target_rate=0.1`
@@ -20,7 +20,7 @@ func Example() {
 		ActionSize: 1, Actions: []float32{0.2, 0.8},
 		Rewards: []float32{0, 1}, Terminated: []bool{true, true},
 	}))
-	for _, beta := range []string{"beta=0", "beta=20"} {
+	for _, beta := range []string{"beta=0", "beta=20", "beta=20 min_weight=5 max_weight=5"} {
 		c := must(agent.Configure(iql.Algorithm, must(agent.ParseSettings(strings.Fields(settings+" "+beta)...))))
 		c.Dataset = tries
 		a := must(agent.New(c))
@@ -31,6 +31,7 @@ func Example() {
 	// Output:
 	// beta=0: 0.5
 	// beta=20: 0.8
+	// beta=20 min_weight=5 max_weight=5: 0.5
 }
 
 func must[T any](value T, err error) T {

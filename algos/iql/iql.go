@@ -44,6 +44,7 @@ type Config struct {
 	Expectile         float64  `key:"expectile" help:"τ: 0.5 values the logged actions as they are, and more favours the better ones" above:"0" below:"1"`
 	Beta              float64  `key:"beta" help:"β: how sharply the policy favours good actions; it is relative to the rewards' scale" min:"0"`
 	MaxWeight         float64  `key:"max_weight" help:"the most weight that one action gets" above:"0"`
+	MinWeight         float64  `key:"min_weight" help:"the least; above 0, the policy still clones the log in rare states whose value is overrated" min:"0"`
 	Deterministic     bool     `key:"deterministic" help:"continuous actions: fit the policy by squared error, with no deviation"`
 	CosineDecay       bool     `key:"cosine_decay" help:"decay the actor's rate to zero over schedule_steps"`
 }
@@ -95,6 +96,9 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 
 	// The policy imitates the log, favouring actions that beat the updated V (equation 7).
 	weight := loss.ExpWeight(q.Sub(l.value.Eval(b.Obs)), l.cfg.Beta, l.cfg.MaxWeight)
+	if l.cfg.MinWeight > 0 {
+		weight = weight.AtLeast(l.cfg.MinWeight)
+	}
 	policyLoss := weight.Mul(l.surprise(b)).Mean()
 	l.policy.Minimize(policyLoss)
 

@@ -130,6 +130,17 @@ func (r recipes) clones() []recipe {
 // A learner looks as far ahead as it is judged, or this share of that, which is quicker to learn.
 const far, near = 1, 0.4
 
+// iql guards against a failure that is too rare for the estimators to see: a policy that is good wherever the log
+// is dense, and runs away from its edge. There IQL's weights can vanish, so they get a floor. A history adds inputs
+// that the log hardly varies, so their weights are made to decay.
+func (r recipes) iql(share float64, more config.Values) config.Values {
+	settings := config.Values{"deterministic": true, "min_weight": 0.3, "max_weight": 20.0}
+	if r.History > 1 {
+		settings["weight_decay"] = 1.0
+	}
+	return r.learner(share, with(settings, more))
+}
+
 func (r recipes) cautious() []recipe {
 	const enoughEpisodes = 30
 	all := []recipe{{cloneName, "imitates the log", "bc", quick, r.clone(nil)}}
@@ -140,11 +151,11 @@ func (r recipes) cautious() []recipe {
 	const favours = "imitates the log, favouring its better actions"
 	return append(all,
 		recipe{"iql-mild", favours, "iql", quick,
-			r.learner(far, config.Values{"beta": 0.7, "deterministic": true, "frame_stack": 1, "n_step": 3})},
+			r.iql(far, config.Values{"beta": 0.7, "n_step": 3})},
 		recipe{"iql-sharp", favours + " strongly", "iql", quick,
-			r.learner(near, config.Values{"beta": 5.0, "deterministic": true})},
+			r.iql(near, config.Values{"beta": 5.0})},
 		recipe{"iql-far", favours + " strongly, looking further ahead", "iql", standard,
-			r.learner(far, config.Values{"beta": 3.0, "expectile": 0.8, "deterministic": true, "n_step": 3})},
+			r.iql(far, config.Values{"beta": 3.0, "expectile": 0.8, "n_step": 3})},
 	)
 }
 
