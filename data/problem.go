@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/forage-rl/forage/internal/keypath"
+
 	"github.com/forage-rl/forage/data/internal/source"
 )
 
@@ -67,6 +69,15 @@ func (ps Problems) Err() error {
 		errs = append(errs[:most], fmt.Errorf("and %d more; `forage data check` lists them", more))
 	}
 	return errors.Join(errs...)
+}
+
+// Portable returns a copy with no absolute path, for a file that is passed on.
+func (ps Problems) Portable() Problems {
+	ps = slices.Clone(ps)
+	for i, p := range ps {
+		ps[i].Path, ps[i].Message = keypath.Shorten(p.Path), keypath.ShortenAll(p.Message)
+	}
+	return ps
 }
 
 // Warnings returns a line for each problem that does not stop training.

@@ -18,6 +18,7 @@ func TestWhatIsPassedOnHoldsNoAbsolutePath(t *testing.T) {
 	layout := " env.layout=" + p.path("mazes/m.txt")
 	p.must(tinyMazeRun + "--out runs/a" + layout)
 	p.must(tinyMazeRun + "--out runs/b init=" + p.path("runs/a") + layout)
+	p.must(tinyMazeRun + "--out runs/b2 --seed 1 init=" + p.path("runs/a") + layout)
 	require.NoError(t, rundir.Write(p.path("runs/c"), rundir.Info{
 		Algo: "bc", Data: []rundir.DataFile{{Path: p.path("log.csv")}}, Command: []string{p.path("forage"), "--data=" + p.path("log.csv")},
 		Result: rundir.Result{Status: rundir.Failed, Error: "open " + p.path("log.csv") + ": gone"},
@@ -45,7 +46,7 @@ func TestWhatIsPassedOnHoldsNoAbsolutePath(t *testing.T) {
 			passedOn[name] = text
 		}
 	}
-	require.Len(t, passedOn, 5+2*6+3)
+	require.Len(t, passedOn, 5+2*6+4)
 	for name, text := range passedOn {
 		assert.False(t, strings.Contains(text, filepath.Base(filepath.Dir(p.dir))), name)
 	}

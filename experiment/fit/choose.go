@@ -10,17 +10,13 @@ import (
 	"github.com/forage-rl/forage/envs/registry"
 	"github.com/forage-rl/forage/experiment/selection"
 	"github.com/forage-rl/forage/experiment/stats"
-	"github.com/forage-rl/forage/internal/keypath"
 	"github.com/forage-rl/forage/policy"
 )
 
 // conclude compares the finalists with the log, and chooses.
 func (f *fit) conclude(ctx context.Context, candidates []Candidate) (*Result, error) {
-	r := &Result{Verdict: Undecided, Discount: f.plan.Discount, History: f.plan.History, Candidates: candidates, Problems: slices.Clone(f.d.Problems)}
+	r := &Result{Verdict: Undecided, Discount: f.plan.Discount, History: f.plan.History, Candidates: candidates, Problems: f.d.Problems.Portable()}
 	r.period, r.endless = f.d.Period, !slices.Contains(f.d.Terminated, true)
-	for i, problem := range r.Problems {
-		r.Problems[i].Path = keypath.Shorten(problem.Path)
-	}
 	finalists, _, err := f.load(candidates, Finalist)
 	if err != nil {
 		return nil, err

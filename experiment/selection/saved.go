@@ -36,12 +36,16 @@ func (r *Result) Save(dir string) (path string, err error) {
 	for _, source := range r.Data {
 		hash.Write([]byte(source.Hash))
 	}
-	f.Ranking, f.Data = slices.Clone(r.Ranking), slices.Clone(r.Data)
+	f.Ranking, f.Groups, f.Data = slices.Clone(r.Ranking), slices.Clone(r.Groups), slices.Clone(r.Data)
+	f.Problems = r.Problems.Portable()
+	for i, group := range f.Groups {
+		f.Groups[i].Name = keypath.ShortenAll(group.Name)
+	}
 	for i, source := range f.Data {
 		f.Data[i].Path = keypath.Shorten(source.Path)
 	}
 	for i, ranked := range f.Ranking {
-		f.Ranking[i].Policy = keypath.Shorten(ranked.Policy)
+		f.Ranking[i].Policy, f.Ranking[i].Group = keypath.Shorten(ranked.Policy), keypath.ShortenAll(ranked.Group)
 		if inside, isInside := keypath.Within(dir, ranked.Policy); isInside {
 			f.Ranking[i].Policy = inside
 			if info, err := rundir.Read(ranked.Policy); err == nil {
