@@ -21,9 +21,9 @@ var (
 	// outside would reach beyond that folder: to other files, the cache, a cluster or a service.
 	outside = regexp.MustCompile(`[ =](/|\.\./)|forage (--json )?setup|slurm|wandb`)
 	// mention is a command's name, perhaps with flags, and without what it would work on.
-	mention = regexp.MustCompile(`^forage (data( \w+)?|train( [\w-]+)?|eval|collect|import|export|inspect|act|q|sweep|report|select)( --.*)?$`)
+	mention = regexp.MustCompile(`^forage (data( \w+)?|train( [\w-]+)?|fit|eval|collect|import|export|inspect|act|q|sweep|report|select)( --.*)?$`)
 	// enough is the flags that make a whole command of one.
-	enough      = regexp.MustCompile(`^forage train \w.* --(data|env) |--help$`)
+	enough      = regexp.MustCompile(`^forage (train \w.*|fit) --(data|env) |--help$`)
 	placeholder = regexp.MustCompile(`(^|[ =])([A-Z]+|\.\.\.|…)(\.\.\.)?( |$)`)
 	comment     = regexp.MustCompile(`(^|\s+)#( .*)?$`)
 )

@@ -21,6 +21,7 @@ func (e excuse) matches(line string) bool { return regexp.MustCompile(e.pattern)
 var elsewhere = []excuse{
 	{pattern: `^make demo$|^forage demo$`, test: "TestTheDemoBeatsTheDataAndCloning"},
 	{pattern: `^make (build|test|lint)\b|^go (build|vet)\b`, reason: ".ci/run runs it, around the tests"},
+	{pattern: `^make check$`, reason: "its tests are among those of make test"},
 	{pattern: `^make (reproduce|bench|stress)\b|^go test .* -bench `, reason: "it is a long measurement, for an idle machine"},
 	{pattern: `^make (cuda-build|torch-range)\b`, reason: "it downloads gigabytes"},
 	{pattern: `^make promises$`, reason: "it rewrites the recorded lists; TestRecordingAddsLinesAndHidesNoBreak records into a folder of its own"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"github.com/forage-rl/forage/data"
@@ -230,6 +231,14 @@ func TestClaimsAreSweepFiles(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		var keys map[string]any
+		require.NoError(t, yaml.Unmarshal(text, &keys))
+		if len(keys) == 1 { // Its checks are all commands, and it has no runs.
+			assert.Contains(t, keys, "x-claim")
+			continue
+		}
 		file, err := readFile(path)
 		require.NoError(t, err)
 		assert.NoError(t, (&planner{file: file, warn: func(message string) { t.Error(message) }}).expand())
