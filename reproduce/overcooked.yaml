@@ -1,7 +1,8 @@
 x-claim:
   says: >-
     On Overcooked data that is mostly a hasty cook's worthless soups, offline learning serves 50 points more than
-    cloning. Returns are the team's sparse score. MADDPG and REM are reported, and MAPPO online.
+    cloning. MADDPG and REM serve twice as much as a sampled clone. Returns are the team's sparse score.
+    MAPPO online is reported.
   prepare:
     - forage collect scripted --env Overcooked/asymmetric_advantages --steps 24000 --noise 0.2 --seed 1 --out good.hdf5 --force env.shaping=0.1
     - forage collect scripted --env Overcooked/asymmetric_advantages --steps 56000 --noise 0.2 --seed 2 --out hasty.hdf5 --force env.shaping=0.1 env.hasty=true
@@ -11,8 +12,8 @@ x-claim:
     - {task: mixed, group: bcq, minus: bc-sampled, min: 50}
     - {task: mixed, group: cql}
     - {task: mixed, group: iql}
-    - {task: mixed, group: maddpg}
-    - {task: mixed, group: rem}
+    - {task: mixed, group: maddpg, over: bc-sampled, min: 2}
+    - {task: mixed, group: rem, over: bc-sampled, min: 2}
     - {task: online, group: mappo}
 
 seeds: [0, 1, 2]

@@ -3,6 +3,7 @@ package actor
 import (
 	"math"
 
+	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/policy"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/dist"
@@ -99,6 +100,14 @@ func (d Distribution) LogProb(action torch.Tensor) torch.Tensor {
 		return dist.TanhNormal(d.Normal()).LogProb(action)
 	}
 	return d.Normal().LogProb(action)
+}
+
+// CloningLoss is the mean cross-entropy of discrete actions, or the mean squared error of continuous ones.
+func (d Distribution) CloningLoss(logged torch.Tensor) torch.Tensor {
+	if d.head.Output == policy.Softmax {
+		return d.LogProb(logged).Mean().Neg()
+	}
+	return loss.MSE(d.Mode(), logged)
 }
 
 // Sample draws actions, and gives their log probabilities. Gradients flow through continuous ones.

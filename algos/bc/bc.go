@@ -9,7 +9,6 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
-	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -70,13 +69,7 @@ func (l *learner) Update(number int64) {
 // update lowers the cross-entropy of discrete actions, or the squared error of continuous ones.
 func (l *learner) update(*torch.Scope) agent.Stats {
 	b := l.run.Sample(l.BatchSize)
-	pi := l.policy.Forward(b.Obs)
-	var policyLoss torch.Tensor
-	if l.run.Transform.Actions.Discrete() {
-		policyLoss = pi.LogProb(b.Action).Mean().Neg()
-	} else {
-		policyLoss = loss.MSE(pi.Mode(), b.Action)
-	}
+	policyLoss := l.policy.Forward(b.Obs).CloningLoss(b.Action)
 	l.policy.Minimize(policyLoss)
 	return agent.Stats{"policy_loss": policyLoss}
 }

@@ -15,10 +15,11 @@ var (
 func describe(name, summary string, heads int, partners string) agent.Algorithm {
 	defaults := Config{
 		Hidden: []int{64, 64}, BatchSize: 256, LearningRate: 1e-3, ActorRateShare: 0.1, Discount: 0.95, TargetRate: 0.01,
-		MaxGradientNorm: 0.5, OutputPenalty: 1e-3, Critic: "central", Heads: heads, PartnerActions: partners,
+		MaxGradientNorm: 0.5, OutputPenalty: 1e-3, CloningWeight: 0.4, Critic: "central", Heads: heads, PartnerActions: partners,
 	}
 	offline := agent.Algorithm{
 		Name: name, Summary: summary, Continuous: true, Discrete: true, Team: true, NStep: true,
+		Presets: map[string][]string{"published": {"cloning_weight=0"}},
 		Defaults: func(run *agent.Config) agent.LearnerConfig {
 			c := defaults
 			run.Steps, run.Eval.Every, c.Hidden = 40_000, 1000, []int{64, 64}
@@ -30,6 +31,7 @@ func describe(name, summary string, heads int, partners string) agent.Algorithm 
 	online.Defaults = func(run *agent.Config) agent.LearnerConfig {
 		c := &OnlineConfig{Config: *offline.Defaults(run).(*Config), ExplorationNoise: 0.2, Settings: offpolicy.DefaultSettings()}
 		run.Steps, run.Eval.Every, c.LearningStarts, c.BufferSize = 500_000, 10_000, 10_000, 200_000
+		c.CloningWeight = 0
 		return c
 	}
 	online.Tuned = map[string][]string{
@@ -49,6 +51,7 @@ type Config struct {
 	TargetRate      float64 `key:"target_rate" help:"share of the way that the targets move in an update" above:"0" max:"1"`
 	MaxGradientNorm float64 `key:"max_gradient_norm" help:"longer gradients are scaled down to this" above:"0"`
 	OutputPenalty   float64 `key:"output_penalty" help:"weight of the mean square of an actor's last layer" min:"0"`
+	CloningWeight   float64 `key:"cloning_weight" help:"weight of staying near the logged actions, beside Q divided by its mean size (0: Q alone, as published)" min:"0" earlier:"0"`
 	Critic          string  `key:"critic" help:"a critic sees every ally, or only its own" choices:"central|independent"`
 	Heads           int     `key:"heads" help:"outputs of a critic, which each update mixes at random" min:"1"`
 	PartnerActions  string  `key:"partner_actions" help:"what the others do in an actor's loss: what they would now, or what they did" choices:"policy|data"`

@@ -5,6 +5,9 @@
 // and does, so that the others' learning does not look like a changing task. Discrete actions reach the
 // critics one-hot, through a straight-through Gumbel-softmax. The defaults are those of the
 // Overcooked-AI offline trainer, but exploration is Gaussian, not an Ornstein-Uhlenbeck process.
+//
+// Offline, an actor would climb its critic to actions that the log lacks, so it also clones, as in
+// TD3+BC (Fujimoto and Gu, arXiv:2106.06860).
 package maddpg
 
 import (
@@ -92,8 +95,8 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 			}
 		}
 		actions[i] = l.differentiable(pi)
-		q := p.critic.Forward(l.seenBy(i, obs, actions)...).MatMul(weights).Mean()
-		policyLoss := q.Neg().AddScaled(c.OutputPenalty, pi.Logits().Square().Mean())
+		q := p.critic.Forward(l.seenBy(i, obs, actions)...).MatMul(weights)
+		policyLoss := l.actorLoss(q, pi, b.Action).AddScaled(c.OutputPenalty, pi.Logits().Square().Mean())
 		l.descend(p.policy.Optimizer(), policyLoss)
 		stats[fmt.Sprintf("player%d/critic_loss", i)], stats[fmt.Sprintf("player%d/policy_loss", i)] = criticLoss, policyLoss
 	}
@@ -102,6 +105,15 @@ func (l *learner) update(*torch.Scope) agent.Stats {
 		p.criticTarget.MoveToward(p.critic, c.TargetRate)
 	}
 	return stats
+}
+
+// actorLoss is the paper's -mean Q or, with a cloning weight w, TD3+BC's: w L - mean Q / mean |Q|. L is the
+// squared error or the cross-entropy of the logged actions. No gradient flows through the divisor.
+func (l *learner) actorLoss(q torch.Tensor, pi actor.Distribution, logged torch.Tensor) torch.Tensor {
+	if l.cfg.CloningWeight == 0 {
+		return q.Mean().Neg()
+	}
+	return pi.CloningLoss(logged).Times(l.cfg.CloningWeight).Sub(q.Mean().Div(q.Detach().Abs().Mean()))
 }
 
 // mixture draws weights that are positive and sum to 1, [H].

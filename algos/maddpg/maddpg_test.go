@@ -48,6 +48,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 	}{
 		"discrete": {Algorithm, false, ""}, "continuous": {Algorithm, true, "max_gradient_norm=0.05"},
 		"rem": {REM, false, "output_penalty=0.1"}, "independent": {REM, true, "critic=independent"},
+		"published": {Algorithm, false, "preset=published"},
 	} {
 		a, config := onSpread(t, c.algorithm, c.continuous, c.settings)
 		settings, err := json.Marshal(config.Values())

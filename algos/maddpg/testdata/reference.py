@@ -49,7 +49,12 @@ def update(t, cfg, adams, batch, choices):
         if choices:
             soft = (out - (-torch.empty_like(out).uniform_(1e-10, 1).log()).log()).softmax(1)
             actions[i] = greedy(soft) - soft.detach() + soft
-        descend("actor", i, cfg["output_penalty"] * out.square().mean() - (critic("critic", i, obs, actions) @ weights).mean())
+        q = critic("critic", i, obs, actions) @ weights
+        loss = -q.mean()
+        if cfg["cloning_weight"]:
+            cloning = functional.cross_entropy(out, logged[i]) if choices else functional.mse_loss(out.tanh(), logged[i])
+            loss = cfg["cloning_weight"] * cloning + loss / q.abs().mean().detach()
+        descend("actor", i, loss + cfg["output_penalty"] * out.square().mean())
     with torch.no_grad():
         for name in [name for name in t if "_target" in name]:
             t[name].lerp_(t[name.replace("_target", "")], cfg["target_rate"])
