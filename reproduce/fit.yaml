@@ -11,7 +11,7 @@ x-claim:
     - forage collect random --env Toy/PointMass --steps 8000 --seed 3 --out random.hdf5 --force
     - forage data convert good.hdf5 decoy.hdf5 random.hdf5 --out pointmass.hdf5 --force
     - printf '%s\n' 'exec "$FORAGE_TEST_PYTHON" -B "$ROOT/scripts/claims/fit/suite.py" "$@"' > suite
-    - sh suite run quick 3 4 5
+    - sh suite run standard 6 7 8
   checks:
     - {name: fits below the log, max: 0, command: sh suite below-log}
     - {name: fits below their clone, max: 0, command: sh suite below-clone}

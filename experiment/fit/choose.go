@@ -54,10 +54,12 @@ func choose(finalists []Candidate) (Candidate, Verdict) {
 	if len(better) > 0 {
 		return slices.MaxFunc(better, func(a, b Candidate) int { return cmp.Compare(a.Estimate, b.Estimate) }), Better
 	}
-	// The estimators are least sure of the bold, so those must do more than not be shown worse.
+	// The estimators are least sure of the bold, so it takes evidence to pass over the clone: it is
+	// shown worse than the log, or expected to be worse than another candidate at its worst.
 	clone := finalists[0]
 	for _, c := range finalists {
-		if clone.Gain.High < 0 && c.Gain.Estimate >= 0 && c.FittedQ > clone.FittedQ && c.Model > clone.Model {
+		fallsShort := clone.Gain.High < 0 || clone.Gain.Estimate < c.Gain.Low
+		if fallsShort && c.Gain.Estimate >= 0 && c.FittedQ > clone.FittedQ && c.Model > clone.Model {
 			return c, Undecided
 		}
 	}

@@ -29,6 +29,7 @@ func TestTheChoice(t *testing.T) {
 		"the best of those shown better":   {[]Candidate{poorClone, finalist("a", 1, 2, 3), finalist("b", 1, 4, 9), finalist("c", -1, 8, 20)}, "b", Better},
 		"the clone may be the better one":  {[]Candidate{finalist(cloneName, 1, 2, 3), finalist("a", -1, 8, 20)}, cloneName, Better},
 		"a clone that is not shown worse":  {[]Candidate{finalist(cloneName, -3, -1, 1), finalist("a", -1, 8, 20)}, cloneName, Undecided},
+		"a clone below another's worst":    {[]Candidate{finalist(cloneName, -9, -4, 1), finalist("a", -2, 1, 4)}, "a", Undecided},
 		"the first not expected worse":     {[]Candidate{poorClone, finalist("a", -4, -1, 2), finalist("b", -1, 1, 3), finalist("c", -1, 8, 20)}, "b", Undecided},
 		"not one that an estimator doubts": {[]Candidate{poorClone, disputed}, cloneName, Undecided},
 	} {
