@@ -4,7 +4,7 @@
 # Walker2d is evaluated on the robot that made the data: see docs/environments.md.
 steps: 1_000_000
 seeds: [0, 1, 2, 3]
-set: {model.cache: models, reward.normalize: false, observation_epsilon: 0.001}
+set: {model.cache: models, model.beta: 0, reward.normalize: false, observation_epsilon: 0.001}
 algos:
   mopo: {steps: 3_000_000, penalty_units: data}
   combo: {}

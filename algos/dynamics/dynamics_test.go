@@ -17,6 +17,7 @@ import (
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/algos/actor"
 	"github.com/forage-rl/forage/data"
+	"github.com/forage-rl/forage/envs/pointmass"
 	"github.com/forage-rl/forage/internal/testenv"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -106,6 +107,20 @@ func model(t *testing.T, a *agent.Agent) (tensors []tensorfile.Tensor) {
 	t.Helper()
 	inspect(t, a, func(s *torch.Scope, w *World) { tensors = nn.Save(s, w.Model.fitted()) })
 	return tensors
+}
+
+// The mass's motion is linear and soon learned, and its reward is a sharp peak. Rewards have a variance
+// of 1 and are one of five values, so a model that learns nothing of them has an error of 0.2.
+func TestAnEasyMotionDoesNotCrowdOutTheReward(t *testing.T) {
+	env, err := pointmass.Default().New()
+	require.NoError(t, err)
+	d, err := agent.Record(t.Context(), env, agent.RecordOptions{Steps: 10_000})
+	require.NoError(t, err)
+	a := fitted(t, func(run *agent.Config, c *Config) {
+		run.Dataset, run.NormalizeObservations, run.Reward.Normalize = d, true, true
+		c.Model.Members, c.Model.LearningRate, c.Model.MaxEpochs = 2, 3e-3, 15
+	})
+	inspect(t, a, func(_ *torch.Scope, w *World) { assert.Less(t, w.Model.holdoutError(), 0.02) })
 }
 
 func TestUpdatesMatchPyTorch(t *testing.T) {

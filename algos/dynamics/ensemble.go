@@ -5,7 +5,7 @@
 // rollouts of the policy from real observations, and mixes them into the run's batches (Janner et al.,
 // arXiv:1906.08253). So a learner is written as ever, and draws with [agent.Setup.Sample].
 //
-// Everything is in a learner's units. The defaults are OfflineRL-Kit's.
+// Everything is in a learner's units. The defaults are OfflineRL-Kit's, but for the loss's β.
 package dynamics
 
 import (
@@ -29,15 +29,16 @@ type ModelConfig struct {
 	BatchSize    int     `key:"batch_size" help:"transitions for each member in an update of the model" min:"1"`
 	LearningRate float64 `key:"learning_rate" help:"Adam's step size for the model" above:"0"`
 	WeightDecay  float64 `key:"weight_decay" help:"on the last layer's weights; earlier layers get a quarter, a half and then three quarters of it" min:"0"`
+	Beta         float64 `key:"beta" help:"β: each error's log-likelihood is weighted by its predicted variance to this power (0: as published)" min:"0" max:"1" earlier:"0" json:",omitzero"`
 	Holdout      int     `key:"holdout" help:"the most rows to hold out, and never more than a fifth" min:"1" max:"1e6"`
 	Patience     int64   `key:"patience" help:"stop after this many epochs in which no member improves by 1%" min:"1"`
 	MaxEpochs    int64   `key:"max_epochs" help:"or after this many (0: no limit)" min:"0"`
 	Seed         *int64  `key:"seed" help:"decides the model alone (null: the run's seed, or 0 with model.cache)" min:"0"`
 }
 
-// DefaultModel returns the published settings.
+// DefaultModel returns the published settings, but for Beta.
 func DefaultModel() ModelConfig {
-	return ModelConfig{Members: 7, Elites: 5, Hidden: []int{200, 200, 200, 200}, BatchSize: 256, LearningRate: 1e-3, WeightDecay: 1e-4, Holdout: 1000, Patience: 5}
+	return ModelConfig{Members: 7, Elites: 5, Hidden: []int{200, 200, 200, 200}, BatchSize: 256, LearningRate: 1e-3, WeightDecay: 1e-4, Beta: 0.5, Holdout: 1000, Patience: 5}
 }
 
 // Ensemble is E probabilistic networks. With O values in an observation, each predicts D: their
@@ -184,6 +185,11 @@ func (m *Ensemble) learn(b replay.Batch) {
 	p := m.Predict(split(b.Obs), split(b.Action))
 	target, known := m.targets(b)
 	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
+	// β-NLL (Seitzer et al., arXiv:2203.09168). An error's pull falls with its predicted variance, so without
+	// this weight a value that is learned late, as rewards often are, is written off as noise.
+	if m.cfg.Beta > 0 {
+		surprise = surprise.Mul(p.LogVar.Detach().Times(m.cfg.Beta).Exp())
+	}
 	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
 	if m.subject.Ends {
 		loss = loss.AddScaled(members, p.EndLogit.BinaryCrossEntropy(split(b.Terminated).Squeeze(-1), torch.Averaged))

@@ -104,6 +104,7 @@ func defaults() *Config {
 	m := &c.Model
 	m.ModelConfig, m.Every = dynamics.DefaultModel(), 5
 	m.Members, m.Elites, m.Hidden, m.Holdout, m.Patience, m.MaxEpochs = 4, 2, []int{64, 64, 64}, 5000, 6, 6
+	m.Beta = 0 // It predicts no rewards.
 	return c
 }
 

@@ -26,7 +26,7 @@ for _ in range(3):
         log_var = t["min_log_var"] + functional.softplus(log_var - t["min_log_var"])
         error = x[:, :2] - torch.cat([after[e] - obs[e], reward[e]], 1)
         known = torch.cat([1 - ended[e], torch.ones_like(ended[e])], 1)
-        loss = loss + (known * (error**2 / log_var.exp() + log_var)).mean()
+        loss = loss + (known * (log_var.detach() / 2).exp() * (error**2 / log_var.exp() + log_var)).mean()
         loss = loss + functional.binary_cross_entropy_with_logits(x[:, 4:], ended[e])
     adam.zero_grad()
     loss.backward()
