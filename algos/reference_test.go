@@ -69,8 +69,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tensor) {
 	config, err := c.Config(referenceUpdates)
 	require.NoError(t, err)
-	settings, err := json.Marshal(config.Values())
-	require.NoError(t, err)
+	values := config.Values()
 	a, err := agent.New(config)
 	require.NoError(t, err)
 	defer a.Close()
@@ -98,6 +97,11 @@ func updateOurs(t *testing.T, c suite.Case, path string) (end []tensorfile.Tenso
 		start["noise"] = nn.StateDict{"": torch.From(s, run.Noise.State())}
 		start["dropout"] = nn.StateDict{"": torch.From(s, run.Generator("dropout").State())}
 
+		if discount, has := values["discount"].(float64); has {
+			values["least_value"] = run.Transform.LeastValue(discount)
+		}
+		settings, err := json.Marshal(values)
+		require.NoError(t, err)
 		file, err := os.Create(path)
 		require.NoError(t, err)
 		defer file.Close()

@@ -37,6 +37,7 @@ tasks:
   - data: d4rl/hopper_medium-v2.hdf5
     env: Hopper-v5
     algos:
+      cql: {reward.return_range: 1000}
       rebrac: {actor_penalty: 0.01, critic_penalty: 0.01}
       sacn: {critics: 500}
       edac: {critics: 50, eta: 1}

@@ -26,6 +26,12 @@ func EnsembleMSE(q, target torch.Tensor) torch.Tensor {
 	return MSE(q, target.Unsqueeze(0).Expand(shape[0], -1)).Times(float64(shape[0]))
 }
 
+// RelativeMean returns mean q / max(mean |q|, least), with no gradient through the divisor (TD3+BC,
+// arXiv:2106.06860, equation 5). A cloning term beside it then needs no tuning to the size of q.
+func RelativeMean(q torch.Tensor, least float64) torch.Tensor {
+	return q.Mean().Div(q.Detach().Abs().Mean().AtLeast(least))
+}
+
 // Expectile returns |τ - 1[u < 0]| u² for each error u (IQL, arXiv:2110.06169, equation 5).
 func Expectile(u torch.Tensor, tau float64) torch.Tensor {
 	// The leaky ReLU multiplies negative errors by (1 - τ) / τ, and leaves the others.

@@ -26,6 +26,17 @@ func TestTheBestValueForZerosAndOnesIsTheExpectile(t *testing.T) {
 	}))
 }
 
+func TestARelativeMeanIsDividedByTheSizeOrItsFloor(t *testing.T) {
+	require.NoError(t, torch.Run(func(s *torch.Scope) {
+		for least, size := range map[float64]float32{0: 2, 1.5: 2, 8: 8} {
+			q := s.Variable(s.Floats([]float32{3, -1}))
+			relative := loss.RelativeMean(q, least)
+			assert.InDelta(t, 1/size, relative.Item(), 1e-6)
+			assert.InDeltaSlice(t, []float32{0.5 / size, 0.5 / size}, torch.Grad(relative, q)[0].Floats(), 1e-6)
+		}
+	}))
+}
+
 func TestWeightsAreCappedAndPassNoGradient(t *testing.T) {
 	require.NoError(t, torch.Run(func(s *torch.Scope) {
 		advantage, surprise := s.Variable(s.Floats([]float32{-1, 2})), s.Variable(s.Floats([]float32{1, 1}))

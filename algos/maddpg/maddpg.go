@@ -113,7 +113,8 @@ func (l *learner) actorLoss(q torch.Tensor, pi actor.Distribution, logged torch.
 	if l.cfg.CloningWeight == 0 {
 		return q.Mean().Neg()
 	}
-	return pi.CloningLoss(logged).Times(l.cfg.CloningWeight).Sub(q.Mean().Div(q.Detach().Abs().Mean()))
+	relativeQ := loss.RelativeMean(q, l.run.Transform.LeastValue(l.cfg.Discount))
+	return pi.CloningLoss(logged).Times(l.cfg.CloningWeight).Sub(relativeQ)
 }
 
 // mixture draws weights that are positive and sum to 1, [H].

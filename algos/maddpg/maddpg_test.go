@@ -51,9 +51,11 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 		"published": {Algorithm, false, "preset=published"},
 	} {
 		a, config := onSpread(t, c.algorithm, c.continuous, c.settings)
-		settings, err := json.Marshal(config.Values())
-		require.NoError(t, err)
 		require.NoError(t, a.Do(func(s *torch.Scope, l agent.Learner, run *agent.Setup) {
+			values := config.Values()
+			values["least_value"] = run.Transform.LeastValue(l.(*learner).cfg.Discount)
+			settings, err := json.Marshal(values)
+			require.NoError(t, err)
 			start := nn.Group{"": l.State().Networks, "noise": nn.StateDict{"": torch.From(s, run.Noise.State())}}
 			before := run.Generator("batches").State()
 			for number := range config.Steps {
@@ -68,7 +70,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 			require.NoError(t, tensorfile.WriteSafetensors(file, nn.Save(s, start),
 				map[string]string{"settings": string(settings), "players": "3", "choices": fmt.Sprint(run.Transform.Actions.Choices)}))
 		}))
-		_, err = a.Train(t.Context())
+		_, err := a.Train(t.Context())
 		require.NoError(t, err)
 		ours[name], err = a.Weights()
 		require.NoError(t, err)

@@ -1,7 +1,8 @@
 // Package rebrac is ReBRAC (Tarasov et al., arXiv:2305.09836): TD3+BC with deeper networks, LayerNorm
 // in the critics, and a second cloning penalty, in the critics' target.
 //
-// The defaults are CORL's for hopper-medium, with observations standardised. Both penalties need tuning for each dataset.
+// The defaults are CORL's for hopper-medium-expert, which are safe on a narrow log, with observations
+// standardised. A wide log gains from a lower actor penalty.
 package rebrac
 
 import (
@@ -19,7 +20,7 @@ var Algorithm = agent.Algorithm{
 	Defaults: func(*agent.Config) agent.LearnerConfig {
 		rule := td3.DefaultRule()
 		rule.Hidden, rule.BatchSize, rule.LearningRate = []int{256, 256, 256}, 1024, 1e-3
-		return &Config{Rule: rule, ActorPenalty: 0.01, CriticPenalty: 0.01, CriticLayerNorm: true}
+		return &Config{Rule: rule, ActorPenalty: 0.1, CriticPenalty: 0.01, CriticLayerNorm: true}
 	},
 }
 
@@ -61,8 +62,7 @@ func (l *learner) update(withActor bool) agent.Stats {
 	action := l.Policy.Forward(b.Obs).Mode()
 	q := l.Critic.Q(b.Obs, action).Min(0)
 	penalty := distance(action, b.Action).Mean().Times(l.cfg.ActorPenalty)
-	relativeQ := q.Mean().Div(q.Detach().Abs().Mean())
-	policyLoss := penalty.Sub(relativeQ)
+	policyLoss := penalty.Sub(loss.RelativeMean(q, l.run.Transform.LeastValue(l.cfg.Discount)))
 	l.Policy.Minimize(policyLoss)
 
 	l.MoveTargets()

@@ -50,7 +50,8 @@ func (l *learner) update(withActor bool) agent.Stats {
 	// The actor climbs the first critic, and stays near the logged action.
 	action := l.Policy.Forward(b.Obs).Mode()
 	q := l.Critic.Net.Member(0).Forward(b.Obs, action)
-	policyLoss := actorLoss(q, action, b.Action, l.cfg.Alpha, l.cfg.CloningWeight)
+	relativeQ := loss.RelativeMean(q, l.run.Transform.LeastValue(l.cfg.Discount))
+	policyLoss := actorLoss(relativeQ, action, b.Action, l.cfg.Alpha, l.cfg.CloningWeight)
 	l.Policy.Minimize(policyLoss)
 
 	l.MoveTargets()
@@ -59,7 +60,6 @@ func (l *learner) update(withActor bool) agent.Stats {
 
 // actorLoss is equations 3 and 5 of the paper: -λ mean Q + mean (π(s) - a)², with λ = α / mean |Q|.
 // No gradient flows through λ. The cloning term is a mean over the action's values, not a sum.
-func actorLoss(q, action, logged torch.Tensor, alpha, cloningWeight float64) torch.Tensor {
-	relativeQ := q.Mean().Div(q.Detach().Abs().Mean())
+func actorLoss(relativeQ, action, logged torch.Tensor, alpha, cloningWeight float64) torch.Tensor {
 	return loss.MSE(action, logged).Times(cloningWeight).AddScaled(-alpha, relativeQ)
 }

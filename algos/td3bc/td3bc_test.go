@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/forage-rl/forage/agent"
+	"github.com/forage-rl/forage/algos/loss"
 	"github.com/forage-rl/forage/algos/suite"
 	"github.com/forage-rl/forage/torch"
 	"github.com/forage-rl/forage/torch/nn"
@@ -18,7 +19,7 @@ func TestTheScaleOfQDoesNotMatter(t *testing.T) {
 		gradient := func(scale, alpha float64) []float32 {
 			action := s.Variable(s.Floats([]float32{0.5, 0, -0.5, 1}, 2, 2))
 			q := action.Sum(-1).Plus(1.5).Times(scale) // 2 and 2, times the scale
-			return torch.Grad(actorLoss(q, action, s.Zeros(2, 2), alpha, 1), action)[0].Floats()
+			return torch.Grad(actorLoss(loss.RelativeMean(q, 0), action, s.Zeros(2, 2), alpha, 1), action)[0].Floats()
 		}
 		// Cloning is a mean over four values, which gives a / 2. Q adds -2.5 / 2 for each of two rows.
 		assert.InDeltaSlice(t, []float32{0.25, 0, -0.25, 0.5}, gradient(1, 0), 1e-6)

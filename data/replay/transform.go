@@ -33,6 +33,18 @@ func (t Transform) LogValue(v, discount float64) float64 {
 	return (v - t.valueShift(discount)) / t.RewardScale
 }
 
+// LeastValue is the least size to take for values, where a loss is divided by theirs. It is 0 unless rewards
+// are centred, which leaves a narrow log's values all near 0. It is then what the log's own play is worth
+// above its worst reward, up to one standard deviation a step, since rare costs can make that gap huge.
+func (t Transform) LeastValue(discount float64) float64 {
+	const longestHorizon = 1000
+	if !t.FitsRewards() || t.Fitted.Terminates {
+		return 0
+	}
+	gap := t.RewardScale * (t.Fitted.Rewards.Mean - t.Fitted.Rewards.Min)
+	return min(gap, 1) * min(1/(1-discount), longestHorizon)
+}
+
 // valueShift is what the rewards' shift adds to every value. Where episodes end there is no such
 // number, and a shift counts as part of the task.
 func (t Transform) valueShift(discount float64) float64 {

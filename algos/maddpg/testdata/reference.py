@@ -53,7 +53,7 @@ def update(t, cfg, adams, batch, choices):
         loss = -q.mean()
         if cfg["cloning_weight"]:
             cloning = functional.cross_entropy(out, logged[i]) if choices else functional.mse_loss(out.tanh(), logged[i])
-            loss = cfg["cloning_weight"] * cloning + loss / q.abs().mean().detach()
+            loss = cfg["cloning_weight"] * cloning + loss / q.abs().mean().detach().clamp(min=cfg["least_value"])
         descend("actor", i, loss + cfg["output_penalty"] * out.square().mean())
     with torch.no_grad():
         for name in [name for name in t if "_target" in name]:

@@ -17,6 +17,7 @@ def update(run, b, number):
     if (number + 1) % cfg.policy_delay == 0:
         action = run.actor(b.obs).tanh()
         q = run.critic(b.obs, action).min(0).values[:, 0]
-        run.minimize("actor", (cfg.actor_penalty * ((action - b.action) ** 2).sum(1) - q / q.abs().mean().detach()).mean())
+        size = q.abs().mean().detach().clamp(min=cfg.least_value)
+        run.minimize("actor", (cfg.actor_penalty * ((action - b.action) ** 2).sum(1) - q / size).mean())
         run.critic_target.move_toward(run.critic, cfg.target_rate)
         run.actor_target.move_toward(run.actor, cfg.target_rate)

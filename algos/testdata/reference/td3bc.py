@@ -5,6 +5,7 @@ from . import td3
 
 def update(run, b, number):
     def actor_loss(q, action):
-        return -run.cfg.alpha / q.abs().mean().detach() * q.mean() + run.cfg.cloning_weight * ((action - b.action) ** 2).mean()
+        size = q.abs().mean().detach().clamp(min=run.cfg.least_value)
+        return -run.cfg.alpha / size * q.mean() + run.cfg.cloning_weight * ((action - b.action) ** 2).mean()
 
     td3.update(run, b, number, actor_loss)
