@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/forage-rl/forage/internal/keypath"
-
 	"github.com/forage-rl/forage/data/internal/source"
+	"github.com/forage-rl/forage/internal/keypath"
 )
 
 // A Severity says whether a problem stops training.

@@ -21,7 +21,8 @@ import (
 	"github.com/forage-rl/forage/torch/optim"
 )
 
-// ModelConfig holds the settings that decide a fitted ensemble.
+// ModelConfig holds the settings that decide a fitted ensemble. Its JSON names a cached model, and
+// leaves out a Beta of 0 so that the caches of release 0.1.0 are still found.
 type ModelConfig struct {
 	Members      int     `key:"members" help:"networks in the model's ensemble" min:"1" max:"1000"`
 	Elites       int     `key:"elites" help:"how many of them, the best on held-out rows, imagine" min:"1"`

@@ -59,7 +59,7 @@ func (l *learner) update(withActor bool) agent.Stats {
 }
 
 // actorLoss is equations 3 and 5 of the paper: -λ mean Q + mean (π(s) - a)², with λ = α / mean |Q|.
-// No gradient flows through λ. The cloning term is a mean over the action's values, not a sum.
+// It takes mean Q already divided. The cloning term is a mean over the action's values, not a sum.
 func actorLoss(relativeQ, action, logged torch.Tensor, alpha, cloningWeight float64) torch.Tensor {
 	return loss.MSE(action, logged).Times(cloningWeight).AddScaled(-alpha, relativeQ)
 }
