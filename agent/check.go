@@ -176,5 +176,11 @@ func (c *Config) checkSuits(d *data.Dataset) error {
 	if d.Rewards == nil && !a.Imitates {
 		return fmt.Errorf("%s: there are no rewards, which %s needs; %s, or train bc", name, a.Name, d.RewardAdvice())
 	}
+	if a.Imitates || a.Online || c.request().Return {
+		return nil
+	}
+	if err := d.CheckRewardsAreUsable(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -180,4 +181,32 @@ func TestAnInvertedFlagIsNoticed(t *testing.T) {
 	problems := build(t, changed(orbits(4, 50), noSuccessors, inverted)).Check(nil)
 	require.Len(t, problems, 1)
 	assert.Contains(t, problems[0].Message, "over half of all")
+}
+
+// As in AntMaze, the state carries on at a goal, and each rewarded row is a terminal.
+func TestGoalsThatPayKeepTheirRewards(t *testing.T) {
+	text := "obs_0,action_0,reward,terminal,timeout\n"
+	for row := range 200 {
+		step, arrived := row%50, 0
+		if step >= 20+5*(row/50) {
+			arrived = 1
+		}
+		text += fmt.Sprintf("%d,%.3f,%d,%[3]d,%t\n", step, math.Sin(float64(row)), arrived, step == 49)
+	}
+	path := saveText(t, text)
+	usableReward := func(d *data.Dataset) (sum float32) {
+		rows, _ := d.Usable()
+		for _, row := range rows {
+			sum += d.Rewards[row]
+		}
+		return sum
+	}
+	problems := load(t, path).Check(nil)
+	require.Len(t, problems, 1)
+	require.Equal(t, "data.terminals=none", problems[0].Remedy)
+	assert.Equal(t, float32(30+25+20+15), usableReward(prepare(t, path, nil)))
+	assert.Equal(t, float32(90-4), usableReward(prepare(t, path, nil, problems[0].Remedy)))
+	assert.NoError(t, prepare(t, path, nil).CheckRewardsAreUsable())
+	assert.NoError(t, prepare(t, path, nil, problems[0].Remedy).CheckRewardsAreUsable())
+	assert.ErrorContains(t, prepare(t, path, nil, "data.terminals=timeouts").CheckRewardsAreUsable(), "every reward other than 0")
 }

@@ -1,6 +1,9 @@
 package data
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // Moments describe a stream of numbers. The zero value has seen none.
 type Moments struct {
@@ -55,6 +58,24 @@ func (d *Dataset) ColumnMoments() []Moments {
 		columns[image.At] = Moments{}
 	}
 	return columns
+}
+
+// CheckRewardsAreUsable fails if the rewards that tell policies apart all lie outside [Dataset.Usable]. The dataset must have some.
+func (d *Dataset) CheckRewardsAreUsable() error {
+	var usable Moments
+	ends := false
+	for _, e := range d.Episodes {
+		for _, reward := range d.Rewards[e.Start:d.usableEnd(e)] {
+			usable.Add(float64(reward))
+		}
+		ends = ends || d.Terminated[e.End-1]
+	}
+	// Where episodes end, even a constant reward says that they should be long, or short.
+	if usable.Count == 0 || !usable.Constant() || usable.Mean != 0 && ends || d.RewardMoments().Constant() {
+		return nil
+	}
+	return fmt.Errorf("every reward other than %g is on the last row of an episode that timed out, which has no next observation and so teaches no value; "+
+		"if the task ends there, name those rows with data.terminals, and if it goes on, do not cut the episodes there", usable.Mean)
 }
 
 // RewardMoments returns the moments of the episodes' rewards. The dataset must have some.

@@ -58,7 +58,7 @@ func checkLearnable(d *data.Dataset) error {
 		return fmt.Errorf("the reward is %g on every row, so no policy is better than another; "+
 			"name another with data.rewards, or set data.rewards=none to imitate the log", rewards.Mean)
 	}
-	return nil
+	return d.CheckRewardsAreUsable()
 }
 
 // chooseDiscount looks as far ahead as the log shows that actions may matter. Further would only add noise.

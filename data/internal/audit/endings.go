@@ -182,10 +182,16 @@ func (a *audit) checkResets(m motion) {
 	if len(rows) < 3 || 2*len(rows) <= terminals || !scattered {
 		return
 	}
-	a.report(source.Warning, a.Source.TerminalName, rows, "data.terminals=timeouts", "the state carries on without a reset through %d of %d terminals, "+
-		"in {rows}, so they seem to mark goals and not endings", len(rows), terminals)
+	const finding = "the state carries on without a reset through %d of %d terminals, in {rows}, so they seem to mark goals and not endings"
+	// As timeouts, these rows might have no next observation, and their rewards would be lost.
+	if a.paysAtTheEnd(rows) {
+		a.report(source.Warning, a.Source.TerminalName, rows, "data.terminals=none", finding+"; they stay terminals, so a goal pays once, "+
+			"as is usual in AntMaze; for staying at a goal to pay, set {remedy}", len(rows), terminals)
+		return
+	}
+	a.report(source.Warning, a.Source.TerminalName, rows, "data.terminals=timeouts", finding, len(rows), terminals)
 	// A slow number beside fast ones may be the weather, which no reset touches.
-	if 10*len(rows) >= 9*terminals && 2*len(slow) >= m.moving() && !a.showsTheEnd(rows) && !a.paysAtTheEnd(rows) {
+	if 10*len(rows) >= 9*terminals && 2*len(slow) >= m.moving() && !a.showsTheEnd(rows) {
 		a.mend("they are read as timeouts", source.KeepEndings, Fix{Kind: MakeTimeouts, Rows: a.ends(func(_ Episode, last int) bool { return a.Terminated[last] })})
 	} else {
 		a.offer()
