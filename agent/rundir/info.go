@@ -16,6 +16,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -193,6 +194,12 @@ func (i *Info) TrainedIn(dir string) bool {
 // Reached reports whether the run is done, and would do nothing more if asked for that many steps.
 func (i *Info) Reached(steps int64) bool {
 	return i.Status == Done && (i.Step >= steps || i.StoppedBy != "" && i.TargetSteps == steps)
+}
+
+// ScheduleSteps returns the steps that the run's schedules span, or 0 if it recorded none.
+func (i *Info) ScheduleSteps() int64 {
+	steps, _ := strconv.ParseInt(fmt.Sprint(i.Settings["schedule_steps"]), 10, 64)
+	return steps
 }
 
 // HasChanged reports whether the run recorded the policy at path, as a partner, with other numbers than it has now.

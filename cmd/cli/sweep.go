@@ -87,7 +87,7 @@ Once a sweep has started, its folder may stand for FILE.`,
 	flags.BoolVar(&f.Force, "force", false, "write into a DIR that holds other files or another file's sweep; no run is restarted")
 	flags.BoolVar(&f.Keep, "keep", false, "count the runs that other code trained as they are")
 	flags.BoolVar(&f.Redo, "redo", false, "train afresh the runs that other code trained; the earlier ones are set aside")
-	flags.StringArrayVar(&f.RedoAlgos, "redo-algo", nil, "redo only those of the algorithm `NAME`, and keep the rest; may be repeated")
+	flags.StringArrayVar(&f.RedoAlgos, "redo-algo", nil, "redo only those of the algorithm `NAME`, in all its entries, and keep the rest; may be repeated")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check and list the runs, and write nothing")
 	flags.BoolVar(&f.wait, "wait", false, "wait for the Slurm jobs, and submit those held back as room comes free")
 	flags.BoolVar(&f.status, "status", false, "list where each run stands")

@@ -66,3 +66,16 @@ func TestASweepStopsAtRunsOfOtherCode(t *testing.T) {
 	assert.NotRegexp(t, "different code", notes())
 	assert.Equal(t, [4]int{0, 2, 0, 0}, sweepCounts(c.run(0, "--redo")))
 }
+
+func TestRedoingAnEntryRedoesItsAblations(t *testing.T) {
+	c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos:\n  bc: {}\n  ours: {algo: iql}\n  mild: {algo: iql, beta: 1}\n")
+	c.run(0)
+	out := rebuilt(t, "an edit")(c.args("--redo-algo", "ours")...)
+	require.Zero(t, out.status, out.stderr)
+	replaced, err := filepath.Glob(filepath.Join(c.out, ".sweep", "replaced", "*", "*"))
+	require.NoError(t, err)
+	for i, path := range replaced {
+		replaced[i] = filepath.Base(path)
+	}
+	assert.Equal(t, []string{"log_mild_seed0", "log_ours_seed0"}, replaced)
+}

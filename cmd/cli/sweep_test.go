@@ -149,6 +149,27 @@ func TestSweepRunsOnlyWhatIsLeft(t *testing.T) {
 	requireRefused(t, forage(t, c.args()...), "the data has changed")
 }
 
+// IQL's rate decays, so its weights show the schedule.
+func TestRunsThatJoinAnExtendedSweepShareItsSchedules(t *testing.T) {
+	const text = "steps: 20\nseeds: [0]\ntasks: [{data: log.hdf5}]\nalgos:\n  iql: {}\n"
+	all, late := newSweepCase(t, "", text), newSweepCase(t, "", text)
+	grow := func(c sweepCase) {
+		c.edit("seeds: [0]", "seeds: [0, 1]")
+		c.edit("  iql: {}", "  iql: {}\n  mild: {algo: iql, beta: 1}")
+	}
+	grow(all)
+	for _, c := range []sweepCase{all, late} {
+		c.run(0)
+		c.edit("steps: 20", "steps: 30")
+	}
+	grow(late)
+	all.run(0)
+	assert.Contains(t, forage(t, late.args()...).stderr, "take schedule_steps=20")
+	assert.Len(t, late.weights(), 4)
+	assert.Equal(t, all.weights(), late.weights())
+	assert.Equal(t, [4]int{0, 4, 0, 0}, sweepCounts(late.run(0)))
+}
+
 func TestSweepGoesOnAfterAFailure(t *testing.T) {
 	c := newSweepCase(t, "", "steps: 20\ntasks: [{data: log.hdf5}]\nalgos:\n  iql: {learning_rate: 1e30}\n  bc: {}\n")
 	out := forage(t, c.args("--jobs", "1")...)

@@ -148,6 +148,9 @@ func (r *report) taskNotes() (n notes) {
 		return distinct(done, func(i *rundir.Info) string { return fmt.Sprint(i.Step) }) > 1
 	})), "Runs of one group ended at different steps on: %s.")
 	n.about(taskNames(r.tasks, inSomeGroup(func(done []*run) bool {
+		return distinct(done, func(i *rundir.Info) string { return fmt.Sprint(i.ScheduleSteps()) }) > 1
+	})), "Runs of one group differ in schedule_steps, as extended runs do, on: %s.")
+	n.about(taskNames(r.tasks, inSomeGroup(func(done []*run) bool {
 		return distinct(done, func(i *rundir.Info) string { return fmt.Sprint(i.Seed) }) < len(done)
 	})), "Runs of one group share a seed, so they are not independent, on: %s.")
 	return n

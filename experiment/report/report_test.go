@@ -166,6 +166,7 @@ func TestRunsThatAreNotFairRepeatsAreNoted(t *testing.T) {
 		"different hashes: a.":         func(i *rundir.Info) { i.Data[0].Hash = "bb" },
 		"differ in their data's":       func(i *rundir.Info) { *i.DataReturn = 4 },
 		"different steps on: a.":       func(i *rundir.Info) { i.Step = 200 },
+		"differ in schedule_steps":     func(i *rundir.Info) { i.Settings = map[string]any{"schedule_steps": 50} },
 		"share a seed":                 func(i *rundir.Info) { i.Seed = 1 },
 		"no finite return_mean: run2.": func(i *rundir.Info) { i.Figures["return_mean"] = math.NaN() },
 	} {

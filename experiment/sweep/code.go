@@ -40,18 +40,22 @@ func (p *Plan) otherCode(info *rundir.Info) []rundir.Build {
 
 // redoes reports whether the user has asked for a recorded run to be trained afresh.
 func (p *Plan) redoes(run *planned, info *rundir.Info) bool {
-	asked := p.options.Redo || slices.ContainsFunc(p.options.RedoAlgos, run.isOf)
+	asked := p.options.Redo || slices.Contains(p.redoAlgos, run.Algo)
 	return asked && len(p.otherCode(info)) > 0
 }
 
-// isOf takes the name of an algorithm, or of its entry in the file.
-func (r *planned) isOf(algo string) bool { return r.Algo == algo || r.entry == algo }
-
-// checkRedoAlgos keeps a misspelt name from meaning that every run is kept.
-func (p *Plan) checkRedoAlgos() error {
-	for _, algo := range p.options.RedoAlgos {
-		if !slices.ContainsFunc(p.runs, func(run *planned) bool { return run.isOf(algo) }) {
-			return fmt.Errorf("%s has no algorithm %q to redo", p.file.path, algo)
+// findRedoAlgos takes names of algorithms, or of entries in the file. An entry stands for its algorithm, because the
+// others of that algorithm, such as its ablations, share the code that has changed.
+func (p *Plan) findRedoAlgos() error {
+	for _, name := range p.options.RedoAlgos {
+		found := false
+		for _, run := range p.runs {
+			if run.Algo == name || run.entry == name {
+				found, p.redoAlgos = true, append(p.redoAlgos, run.Algo)
+			}
+		}
+		if !found {
+			return fmt.Errorf("%s has no algorithm %q to redo", p.file.path, name)
 		}
 	}
 	return nil

@@ -59,6 +59,8 @@ func (p *Plan) matchFolder() error {
 // matchRuns refuses folders that hold other runs than those planned, and notes which are done.
 func (p *Plan) matchRuns(runs []*planned) error {
 	var conflicts []string
+	var fresh []*planned
+	spans := schedules{}
 	for _, run := range runs {
 		path := p.manifest.Path(run.Run)
 		info, err := rundir.Read(path)
@@ -68,12 +70,14 @@ func (p *Plan) matchRuns(runs []*planned) error {
 			if err := checkExist(run.inputs); err != nil {
 				return err
 			}
+			fresh = append(fresh, run)
 			continue // A damaged record fails that run alone, with train's own message.
 		}
 		if changes, _ := run.compare(info); len(changes) > 0 {
 			conflicts = append(conflicts, fmt.Sprintf("%s holds a different run: %s", path, strings.Join(changes, "; ")))
 		}
 		run.done, run.otherCode = p.isDone(run), p.otherCode(info)
+		spans.note(run, info)
 	}
 	if len(conflicts) > 1 {
 		conflicts[0] += fmt.Sprintf(" (%d runs differ in all)", len(conflicts))
@@ -81,6 +85,7 @@ func (p *Plan) matchRuns(runs []*planned) error {
 	if len(conflicts) > 0 {
 		return fmt.Errorf("%s; undo that in %s, delete the run's folder, or choose another --out", conflicts[0], p.file.path)
 	}
+	spans.passOn(fresh, p.warn)
 	return p.checkCode(runs)
 }
 

@@ -54,15 +54,16 @@ func DefaultOut(file string) string {
 
 // Plan is the checked runs of a sweep file.
 type Plan struct {
-	options  Options
-	outGiven bool
-	file     *sweepFile
-	listed   []*planned // Those that do not depend on a search's outcome.
-	runs     []*planned // Those, and the fresh runs of the winners.
-	searches []*search
-	manifest *manifest.Manifest
-	build    *rundir.Build // Of the program, if that can be told.
-	warn     func(string)
+	options   Options
+	outGiven  bool
+	file      *sweepFile
+	listed    []*planned // Those that do not depend on a search's outcome.
+	runs      []*planned // Those, and the fresh runs of the winners.
+	searches  []*search
+	redoAlgos []string
+	manifest  *manifest.Manifest
+	build     *rundir.Build // Of the program, if that can be told.
+	warn      func(string)
 
 	started map[string]int64 // The steps that this command has sent each run to, by folder.
 	pinned  map[input]string // The hashes that it found first.
@@ -106,7 +107,7 @@ func Load(ctx context.Context, path string, options Options) (*Plan, error) {
 	p := &Plan{options: options, outGiven: outGiven, file: file, warn: warn, build: buildOf(options.Program)}
 	p.listed, p.runs, p.searches = planner.runs, planner.runs, planner.searches
 	p.started, p.pinned = map[string]int64{}, map[input]string{}
-	if err := p.checkRedoAlgos(); err != nil {
+	if err := p.findRedoAlgos(); err != nil {
 		return nil, err
 	}
 	p.readDataAsBegun()
