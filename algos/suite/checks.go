@@ -39,6 +39,15 @@ func checkObserving(c Case) error {
 	})
 }
 
+// A counter that State leaves out may matter only after a warm-up, or once in many updates.
+func checkLongResume(c Case) error {
+	const steps, stop = 10 * shortRun, 151
+	return inTempDir(func(dir string) error {
+		part := func(config *agent.Config) { config.Out, config.ScheduleSteps = dir, steps }
+		return c.agree(0, trial{steps: steps}, trial{steps: stop, adjust: part}, trial{steps: steps, adjust: part})
+	})
+}
+
 func checkLeaks(c Case) error {
 	var live []int
 	count := func(a *agent.Agent) error {

@@ -91,6 +91,7 @@ func Checks() []Check {
 		{"a frozen actor stays as init= gave it", checkInit},
 		{"the wrong kind of action is refused", checkRefusal},
 		{"two processes keep one model", checkPeers},
+		{"a longer run continues bit for bit", checkLongResume},
 		{"it learns a tiny task", checkLearning},
 		{"it beats its log by looking ahead", checkSaving},
 	}, DeviceChecks()...)

@@ -70,6 +70,14 @@ func TestTheChecksFindFaults(t *testing.T) {
 		"a stopped run continues bit for bit": func(l *spoilt, _ *torch.Scope, _ *agent.Setup) {
 			l.state = func() agent.State { return agent.State{Networks: l.Learner.State().Networks} }
 		},
+		"a longer run continues bit for bit": func(l *spoilt, _ *torch.Scope, _ *agent.Setup) {
+			unsaved := 0
+			l.update = func(number int64) {
+				if unsaved++; unsaved > 100 {
+					l.Learner.Update(number)
+				}
+			}
+		},
 		"updates match the CPU's stock operators": func(l *spoilt, s *torch.Scope, _ *agent.Setup) {
 			if s.Session().Options().HostRandom {
 				l.update = func(number int64) { l.Learner.Update(number); l.Learner.Update(number) }
