@@ -104,8 +104,11 @@ func (d *Dataset) returnsToGo() []float64 {
 	return rest
 }
 
+// KeptByReturn begins the notice of [Dataset.KeptOf].
+const KeptByReturn = "the episodes that are kept by return"
+
 // KeptOf returns a notice of how much of a dataset this part of it has.
 func (d *Dataset) KeptOf(all *Dataset) Problem {
-	message := fmt.Sprintf("the episodes that are kept by return, %d of %d, have %d of the %d rows", len(d.Episodes), len(all.Episodes), d.Len(), all.Len())
+	message := fmt.Sprintf("%s, %d of %d, have %d of the %d rows", KeptByReturn, len(d.Episodes), len(all.Episodes), d.Len(), all.Len())
 	return Problem{Severity: Warning, Rows: []int{}, Count: d.Len(), Message: message}
 }

@@ -92,9 +92,13 @@ type mark uint8
 const (
 	unfinished mark = 1 << iota // the file ended with no flag
 	continues
+	resumes
 )
 
 func (e Episode) is(m mark) bool { return e.marks&m != 0 }
+
+// Resumes reports whether only dropped rows part the episode from the one before, so that its first row is no start of the task.
+func (e Episode) Resumes() bool { return e.is(resumes) }
 
 // Len returns the number of steps.
 func (e Episode) Len() int { return e.End - e.Start }

@@ -120,13 +120,19 @@ func (d *Dataset) drop(rows []int) bool {
 	if rows == nil {
 		return false
 	}
-	bad := d.marked(rows)
+	bad, starts := d.marked(rows), d.marked(nil)
+	for _, e := range d.Episodes {
+		starts[e.Start] = !e.Resumes()
+	}
 	d.recut(func(e Episode, row int) bool { return row+1 < e.End && bad[row] != bad[row+1] })
 	d.Episodes = slices.DeleteFunc(d.Episodes, func(e Episode) bool { return bad[e.Start] })
-	row := 0
+	row, lastEnd := 0, 0
 	for i, e := range d.Episodes {
+		if d.Episodes[i].marks &^= resumes; i > 0 && !slices.Contains(starts[lastEnd:e.Start+1], true) {
+			d.Episodes[i].marks |= resumes
+		}
 		d.Episodes[i].Start, d.Episodes[i].End = row, row+e.Len()
-		row += e.Len()
+		row, lastEnd = row+e.Len(), e.End
 	}
 	d.table().Keep(slices.DeleteFunc(table.Indices(len(bad)), func(row int32) bool { return bad[row] }))
 	return true

@@ -93,13 +93,13 @@ func (l *log) encode(into, action []float32) {
 // A stretch is the items of one episode, from first up to but without end.
 type stretch struct {
 	first, end int
-	continues  bool // it only goes on past a terminal
+	continues  bool // it only goes on past a terminal, or past dropped rows
 }
 
 func (l *log) stretches() (all []stretch) {
 	item := 0
 	for _, e := range l.Episodes {
-		s := stretch{first: item, continues: e.Continues()}
+		s := stretch{first: item, continues: e.Continues() || e.Resumes()}
 		for item < len(l.rows) && int(l.rows[item]) < e.End {
 			item++
 		}

@@ -50,14 +50,14 @@ func (c *Config) newSample(l *log) *sample {
 		blockLength = max(1, min(int(blockHorizons*c.horizon()), len(l.rows)/fewEpisodes))
 	}
 	var firsts []start
-	block := int32(-1)
+	block, began := int32(-1), 0
 	for _, episode := range stretches {
 		if !episode.continues || block < 0 {
-			firsts, block = append(firsts, start{episode.first, episode}), block+1
+			firsts, block, began = append(firsts, start{episode.first, episode}), block+1, episode.first
 		}
 		for item := episode.first; item < episode.end; item++ {
-			if item > episode.first && (item-episode.first)%blockLength == 0 {
-				block++
+			if item-began == blockLength {
+				block, began = block+1, item
 			}
 			s.blockOf = append(s.blockOf, block)
 		}

@@ -32,6 +32,12 @@ type csvColumn struct {
 	blanks   int
 }
 
+// historianStates are what a plant historian exports in place of a reading. Outside a column of numbers they are ordinary words.
+var historianStates = []string{
+	"bad", "bad input", "bad data", "bad quality", "i/o timeout", "no data", "no sample", "comm fail", "not connect", "scan off", "scan timeout",
+	"shutdown", "intf shut", "pt created", "configure", "calc failed", "out of serv", "over range", "under range", "arc off-line",
+}
+
 // parse reads a cell. People leave a flag blank for false, and name an episode only where it starts.
 func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
 	switch {
@@ -40,7 +46,9 @@ func (c *csvColumn) parse(cell string, mark byte) (x float64, ok bool) {
 	case cell == "" && c.isFlag:
 		return 0, true
 	case c.labels == nil:
-		x, ok = parseNumber(cell, mark)
+		if x, ok = parseNumber(cell, mark); !ok && slices.Contains(historianStates, strings.ToLower(cell)) {
+			x, ok = math.NaN(), true
+		}
 		return x, ok && (!c.isFlag || table.IsFinite(x) && x == math.Trunc(x))
 	}
 	// Whole numbers stand for themselves, and need no memory.
