@@ -104,7 +104,7 @@ func (v actionValue) check(value float32) error {
 	case v.discrete():
 		return nil
 	case !finite(value) || value < v.low || value > v.high:
-		return fmt.Errorf("%v is outside the bounds of %s, [%v, %v]", value, v.name, v.low, v.high)
+		return fmt.Errorf("%v is outside the bounds of %s, [%v, %v]; action.low and action.high set those in training", value, v.name, v.low, v.high)
 	case v.whole && value != floor(value):
 		return fmt.Errorf("%s is a whole number, and %v is not", v.name, value)
 	}

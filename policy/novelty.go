@@ -149,8 +149,7 @@ func abs(v float32) float32 { return max(v, -v) }
 
 // novelty is that of a [Guard]: infinite if a value is not finite, and otherwise 0 without a summary.
 func (g *graph) novelty(p *Policy, observation string) string {
-	// Only a mean is sure to pass a NaN on.
-	zeroOrNaN := g.reduce("ReduceMean", g.Op("Sub", observation, observation))
+	zeroOrNaN := g.zeroOrNaN(observation)
 	novelty := zeroOrNaN
 	if s := p.Summary; s != nil {
 		latest := g.glimpse(p.Observation, observation)
@@ -165,6 +164,9 @@ func (g *graph) novelty(p *Policy, observation string) string {
 	}
 	return g.Op("Where", g.Op("IsNaN", zeroOrNaN), g.Scalar(float32(math.Inf(1))), novelty)
 }
+
+// zeroOrNaN gives NaN for each row that is not finite. Only a mean is sure to pass a NaN on.
+func (g *graph) zeroOrNaN(x string) string { return g.reduce("ReduceMean", g.Op("Sub", x, x)) }
 
 // reduce makes one value of each row.
 func (g *graph) reduce(op, x string) string { return g.Node(op, []string{x}, onnx.AxesAttribute(1)) }

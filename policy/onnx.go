@@ -48,7 +48,9 @@ func (p *Policy) GuardedONNX(options GuardOptions, metadata map[string]string) (
 			next = append(next, s.after)
 		}
 		g.Input(stateInput, onnx.Float, g.stateSize)
-		g.Output("next_state", g.Concat(next...), onnx.Float, g.stateSize)
+		// A row whose memory would not be finite keeps the one that it had, as in Go, or one bad reading would spoil it for good.
+		after := g.Concat(next...)
+		g.Output("next_state", g.Op("Where", g.Op("IsNaN", g.zeroOrNaN(after)), stateInput, after), onnx.Float, g.stateSize)
 	}
 	if p.Summary != nil {
 		g.Output("novelty", novelty, onnx.Float, 1)

@@ -41,7 +41,8 @@ them, and otherwise under "action".
 
 A policy that was trained offline knows how unlike its log an observation is. With --novelty each
 line is an object with "action", "novelty" and "familiar". With --fallback, an observation that is
-unfamiliar or has a value missing gets the fallback, and the command goes on.`,
+unfamiliar or has a value missing gets the fallback, and the command goes on. An object then has
+"fell_back" too.`,
 		Example: `  echo '[0.1, 0.9, -0.3]' | forage act runs/pendulum
   echo '{"level": 0.4, "inflow": 12.5}' | forage act runs/tank
   echo '{"level": -999, "inflow": 12.5}' | forage act runs/tank --novelty --fallback last`,
@@ -197,6 +198,9 @@ func (a *answerer) reply(d policy.Decision) any {
 	reply := map[string]any{}
 	if a.named {
 		reply = namedAction(d.Action, a.policy.Action.Fields())
+	}
+	if a.fallsBack {
+		reply["fell_back"] = d.FellBack
 	}
 	if a.novelty {
 		reply["action"], reply["novelty"], reply["familiar"] = d.Action, d.Novelty, d.Familiar

@@ -107,6 +107,7 @@ func TestActGuardsAPolicyThatWasTrainedOffline(t *testing.T) {
 	good := strings.Fields(plain.stdout)
 	guarded := actOn(t, "[60, 3.9]\n[-999, 4]\n[NaN, 4]\n{\"obs_bar\": 4}\n[61, 4]\n", run, "--fallback", "20")
 	assert.Equal(t, []string{good[0], "[20]", "[20]", "[20]", good[1]}, strings.Fields(guarded.stdout))
+	assert.Regexp(t, `^[^\n]*"fell_back":false[^\n]*\n[^\n]*"fell_back":true`, actOn(t, "[60, 4]\n[-999, 4]\n", run, "--fallback", "20", "--json").stdout)
 
 	told := actOn(t, "[60, 4]\n"+strings.Repeat("[-999, 4]\n", 20), run, "--novelty")
 	assert.Contains(t, told.stderr, `line 2: the observation is unlike the log, as "obs_temp" is out of its range`)
