@@ -137,6 +137,23 @@ func TestFitAnswersAHopelessLogAtOnce(t *testing.T) {
 	requireRefused(t, forage(t, fitArgs(log, filepath.Dir(log), "--force")...), "report.html was not written by forage fit")
 }
 
+func TestFitStopsWhereAControllerOffsetsAHiddenLoad(t *testing.T) {
+	t.Parallel()
+	rng, text := rand.New(rand.NewPCG(1, 1)), []byte("level,valve,cost\n")
+	var level, load, valve float64
+	for range 3000 {
+		valve -= level / 10
+		text = fmt.Appendf(text, "%g,%g,%g\n", level, valve, level*level)
+		level, load = (level+valve-load)/2, 0.999*load+rng.NormFloat64()
+	}
+	log := filepath.Join(t.TempDir(), "level.csv")
+	require.NoError(t, os.WriteFile(log, text, 0o666))
+	args := []string{"fit", "--data", log, "--out", log + "-fit", "data.observations=[level]", "data.actions=valve", "data.rewards=none", "effort=quick", "steps=18"}
+	requireRefused(t, forage(t, args...), "level.csv", `the action "valve" is a slow drift`, "drift=ignore")
+	assert.NoDirExists(t, log+"-fit")
+	assert.Equal(t, "undecided", forageJSON(t, append(args, "drift=ignore")...)["verdict"])
+}
+
 func testFitOnSlurm(t *testing.T) {
 	log, out := valveLog(t, 500, anyValve, mismatch), filepath.Join(t.TempDir(), "fit")
 	args := []string{"data.rewards=none", "steps=18"}

@@ -25,6 +25,7 @@ type Config struct {
 	History  int     `key:"history" help:"how many of the latest observations a policy may see (0: as many as help to predict the log)" min:"0" max:"64"`
 	Steps    int64   `key:"steps" help:"updates of a candidate that goes all the way, and at most of an estimator (0: the effort's)" min:"0" max:"1e12"`
 	Episodes int     `key:"eval.episodes" help:"with an environment, the episodes on which each candidate is evaluated there" min:"2"`
+	Drift    string  `key:"drift" help:"what to do if an action seems to offset a disturbance that is not logged" choices:"stop|ignore" resume:"free"`
 	Device   string  `key:"device" help:"auto, cpu, cuda or cuda:N" resume:"free"`
 
 	Slurm struct {
@@ -59,7 +60,7 @@ func isShared(key string) bool {
 }
 
 func defaultConfig() *Config {
-	return &Config{Effort: "standard", Episodes: 20, Device: string(torch.Auto)}
+	return &Config{Effort: "standard", Episodes: 20, Drift: "stop", Device: string(torch.Auto)}
 }
 
 // Help lists the keys of fit itself.

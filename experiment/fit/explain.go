@@ -43,6 +43,8 @@ func (r *Result) explain() (lines []string) {
 	}
 	if r.Verdict == Better {
 		lines = append(lines, "This is an estimate. It holds if the log records all that the operators acted on, so try the policy with care.")
+	} else if r.Gain != nil {
+		lines = append(lines, "Nothing here shows a reason to replace the controller that made the log.")
 	}
 	return lines
 }

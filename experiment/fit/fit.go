@@ -45,10 +45,11 @@ func Run(ctx context.Context, c *Config) (*Result, error) {
 	for _, warning := range d.Problems.Warnings() {
 		f.warn(warning)
 	}
-	// The sweeps find the same, under the data's absolute paths.
+	// The sweeps find the same, under the data's absolute paths. That a candidate clones only some episodes is no news.
 	say := f.warn
 	f.warn = func(message string) {
-		if !slices.ContainsFunc(d.Problems, func(p data.Problem) bool { return strings.HasSuffix(message, p.Message) }) {
+		told := slices.ContainsFunc(d.Problems, func(p data.Problem) bool { return strings.HasSuffix(message, p.Message) })
+		if !told && !strings.Contains(message, data.KeptByReturn) {
 			say(message)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/forage-rl/forage/data"
 	"github.com/forage-rl/forage/envs"
 	"github.com/forage-rl/forage/envs/registry"
+	"github.com/forage-rl/forage/experiment/selection"
 )
 
 // fewestRows is the least from which a policy can be both learned and judged.
@@ -34,7 +35,23 @@ func (c *Config) readLog() (*data.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.Conform(layout)
+	if d, err = d.Conform(layout); err != nil {
+		return nil, err
+	}
+	return d, c.checkDrift(d)
+}
+
+// checkDrift stops at a log whose estimates would be wrong, and whose clone may push the wrong way.
+func (c *Config) checkDrift(d *data.Dataset) error {
+	if c.Drift == "ignore" {
+		return nil
+	}
+	finding, err := selection.Drift(d)
+	if finding == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %s; estimates from such a log cannot be trusted, and even its clone can be unstable; "+
+		"add a column that measures the disturbance, or set drift=ignore if you can test the policy safely", d.Sources[0].Path, finding)
 }
 
 // checkLearnable answers at once where no training could.
@@ -64,7 +81,8 @@ func checkLearnable(d *data.Dataset) error {
 // chooseDiscount looks as far ahead as the log shows that actions may matter. Further would only add noise.
 func chooseDiscount(d *data.Dataset) float64 {
 	const usual, most, least = 50, 100, 10
-	horizon, length := float64(usual), float64(d.Len())/float64(len(d.Episodes))
+	episodes := slices.DeleteFunc(slices.Clone(d.Episodes), data.Episode.Resumes)
+	horizon, length := float64(usual), float64(d.Len())/float64(len(episodes))
 	switch {
 	case slices.Contains(d.Terminated, true):
 		horizon = min(most, 2*length)

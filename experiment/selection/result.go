@@ -50,8 +50,10 @@ type Result struct {
 	Log Interval `json:"log,omitzero"`
 	// Groups are those with several seeds, best first.
 	Groups []Group `json:"groups,omitempty"`
-	// Decided says that the first policy's interval lies above all the others, and that it has no warning.
-	Decided  bool    `json:"decided"`
+	// Decided says that the first policy's interval lies above all the others, that it has no warning, and that there is no drift.
+	Decided bool `json:"decided"`
+	// Drift is the finding of [Drift], if there is one. No estimate can then be trusted.
+	Drift    string  `json:"drift,omitempty"`
 	Discount float64 `json:"discount"`
 	// Starts and History are the values that those keys came to.
 	Starts  string        `json:"starts,omitempty"`
@@ -65,6 +67,8 @@ type Result struct {
 func (r *Result) Verdict() string {
 	first, rivals := r.Ranking[0], r.rivals()
 	switch {
+	case r.Drift != "":
+		return fmt.Sprintf("Not decided, and no estimate can be trusted: %s.", r.Drift)
 	case rivals > 0:
 		return fmt.Sprintf("Not decided: the interval of %s overlaps %d more.", first.Policy, rivals)
 	case !r.Decided:

@@ -71,5 +71,11 @@ func Rank(ctx context.Context, d *data.Dataset, candidates []Candidate, c Config
 	if err != nil {
 		return nil, err
 	}
-	return j.Rank(ctx, candidates)
+	r, err := j.Rank(ctx, candidates)
+	if err != nil {
+		return nil, err
+	}
+	r.Drift, err = Drift(d)
+	r.Decided = r.Decided && r.Drift == ""
+	return r, err
 }
