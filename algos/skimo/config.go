@@ -18,7 +18,7 @@ var (
 		},
 		Presets: map[string][]string{"published": {
 			"steps=2000000", "eval.every=5000", "eval.episodes=1", "window=10", "learning_starts=50000", "every_steps=500", "updates=10",
-			"plan.iterations=6", "plan.samples=512", "plan.guided=25", "plan.elites=64", "plan.schedule=1000000",
+			"plan.iterations=6", "plan.samples=512", "plan.guided=25", "plan.elites=64", "plan.schedule=1000000", "cap_values=false",
 		}},
 	}
 	Flat = agent.Algorithm{
@@ -42,6 +42,7 @@ type Config struct {
 	Updates        int64   `key:"updates" help:"updates for each period of every_steps or every_episodes, those before learning_starts too" min:"1" max:"1e6"`
 	BufferSize     int     `key:"buffer_size" help:"the latest skills to keep" min:"1" max:"1e9"`
 	ActorStates    string  `key:"actor_states" help:"where the actor's values are taken: at a window's first state, as in the authors' code, or along the imagined ones" choices:"first|imagined"`
+	CapValues      bool    `key:"cap_values" help:"take no next value above what the greatest rewards so far can add up to" earlier:"false"`
 	SAC            bool    `key:"sac" help:"soft actor-critic over the skills, with no model and no planner"`
 	Position       []int   `key:"position" help:"the two values of an observation that visits.png shows" min:"0"`
 
@@ -62,7 +63,7 @@ func defaults(run *agent.Config) agent.LearnerConfig {
 	run.Steps, run.Eval.Every, run.Eval.Episodes, run.Log.Every, run.Checkpoint.Every = 150_000, 25_000, 20, 2500, 25_000
 	c := &Config{
 		EverySteps: 250, Discount: 0.99, LearningStarts: 20_000, Updates: 25, BufferSize: 1_000_000,
-		ActorStates: "first", Position: []int{0, 1}, UsePlanner: true,
+		ActorStates: "first", CapValues: true, Position: []int{0, 1}, UsePlanner: true,
 		Plan: PlanConfig{Iterations: 4, Samples: 128, Guided: 16, Elites: 16, Temperature: 0.5, Momentum: 0.1, Schedule: 100_000},
 	}
 	first := agent.NewConfig(skills.Algorithm).Learner.(*skills.Config)

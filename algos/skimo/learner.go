@@ -28,6 +28,7 @@ type learner struct {
 	modelOptimizer, actorOptimizer *latent.Optimizer
 	weightOptimizer                *optim.Adam
 	decay                          torch.Tensor // ρ^i, [N,1]
+	ceiling                        torch.Tensor // of the next values
 	learn                          *torch.Step
 	player
 }
@@ -48,6 +49,7 @@ func (c *Config) NewLearner(s *torch.Scope, run *agent.Setup) (agent.Learner, er
 		l.critic = newScorer(s, run.Weights, p, 2, run.ObsSize)
 	}
 	l.encoderTarget, l.criticTarget = p.Encoder.Clone(s), l.critic.clone(s)
+	l.prizes, l.ceiling = noPrizes(), s.Full(math.Inf(1))
 	l.decay = latent.Decays(s, l.cfg.Window, c.Decay)
 	l.modelOptimizer = latent.NewOptimizer(s, run, c.LearningRate, c.MaxGradientNorm, byModel, l.parts())
 	l.actorOptimizer = latent.NewOptimizer(s, run, *cmp.Or(c.ActorLearningRate, &c.LearningRate), c.MaxGradientNorm, byActor, nil)

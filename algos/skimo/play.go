@@ -22,6 +22,7 @@ type player struct {
 	joiner    hierarchy.Joiner
 	buffer    *replay.Ring // of the finished episodes that have a window
 	longest   int64        // of all that have finished
+	prizes    prizes
 	sampling  *rand.Rand
 	starts    torch.Tensor // the first rows of the next windows
 	asked     int64        // updates so far
@@ -117,7 +118,7 @@ func (l *learner) Learn(y hierarchy.Yield) (updates int) {
 }
 
 func (l *learner) hostState() map[string]any {
-	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits, "replay.longest": &l.longest}
+	host := map[string]any{"plans": l.memories, "asked": &l.asked, "visits": &l.visits, "prizes": &l.prizes, "replay.longest": &l.longest}
 	l.AddState(host)
 	l.joiner.AddState(host)
 	return host

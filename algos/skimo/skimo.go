@@ -24,6 +24,9 @@ const (
 
 func (l *learner) Update(number int64) {
 	l.chooseStarts()
+	if l.cfg.CapValues {
+		l.ceiling.Fill(l.prizes.ceiling(l.cfg.Discount))
+	}
 	l.modelOptimizer.Freeze(number < l.run.FrozenSteps)
 	l.actorOptimizer.Freeze(number < l.run.FrozenSteps)
 	l.learn.Run()
@@ -59,10 +62,11 @@ func (l *learner) update(s *torch.Scope) agent.Stats {
 	return l.improve(q, l.divergence(pi, latent.Rows(latent.Before(w.obs))), stats)
 }
 
-// target is r + γ (1 - terminated) min Q̄(h', z'), [N·B], without gradients.
+// target is r + γ (1 - terminated) min(Q̄(h', z'), the ceiling), [N·B], without gradients. The ceiling is our addition.
 func (l *learner) target(w windows, next torch.Tensor) (y torch.Tensor) {
 	next.Scope().NoGrad(func() {
-		y = loss.TDTarget(w.reward, l.value(l.criticTarget, latent.Rows(next)), w.terminated, l.cfg.Discount)
+		q := l.value(l.criticTarget, latent.Rows(next)).Minimum(l.ceiling)
+		y = loss.TDTarget(w.reward, q, w.terminated, l.cfg.Discount)
 	})
 	return y
 }
@@ -117,7 +121,7 @@ func (l *learner) updateSAC(s *torch.Scope) agent.Stats {
 	var y torch.Tensor
 	s.NoGrad(func() {
 		q, kl := choose(next, l.criticTarget)
-		y = loss.TDTarget(w.reward, q.AddProduct(-1, l.logWeight.Exp(), kl), w.terminated, l.cfg.Discount)
+		y = loss.TDTarget(w.reward, q.Minimum(l.ceiling).AddProduct(-1, l.logWeight.Exp(), kl), w.terminated, l.cfg.Discount)
 	})
 	criticLoss := l.critic.forward(obs, latent.Rows(w.skills)).Sub(y).Square().Sum(0).Mean()
 	l.modelOptimizer.Minimize(criticLoss)

@@ -40,6 +40,7 @@ func TestUpdatesMatchPyTorch(t *testing.T) {
 		values := warmedUp(t, algorithm, settings, func(s *torch.Scope, l *learner) {
 			learned := nn.Group{"": l.State().Networks, "prior_weight": l.logWeight}
 			start = nn.Save(s, nn.Group{"": learned, "noise": nn.StateDict{"": torch.From(s, l.run.Noise.State())}})
+			start = append(start, tensorfile.FromFloat32("ceiling", []float32{float32(l.prizes.ceiling(l.cfg.Discount))}))
 			for i := range int64(4) {
 				l.Update(i)
 				w := l.windows(s)
@@ -81,6 +82,28 @@ func TestNumbersWorkedOutOnPaper(t *testing.T) {
 		total, _ := modelLoss(ones, squaredErrors{ones, ones}, squaredErrors{twos, twos}, latent.Decays(s, 2, 0.5))
 		assert.InDelta(t, 2.2875, total.Item(), 1e-6)
 	}))
+}
+
+func TestNoTargetExceedsWhatTheRewardsAllow(t *testing.T) {
+	p := noPrizes()
+	for _, skill := range []replay.Transition{{Reward: -1}, {Reward: 2}, {Reward: 100, Terminated: true}, {Reward: 50, Terminated: true}} {
+		p.add(skill)
+	}
+	assert.InDeltaSlice(t, []float64{100, 200}, []float64{p.ceiling(0.9), p.ceiling(0.99)}, 1e-9)
+
+	for settings, capped := range map[string]bool{"": true, "cap_values=false": false} {
+		warmedUp(t, Algorithm, settings, func(s *torch.Scope, l *learner) {
+			l.prizes = prizes{Going: -50, Ending: -60} // A fresh critic's values are near 0.
+			l.Update(0)
+			w := l.windows(s)
+			next := l.target(w, latent.After(latent.Encode(l.Encoder.Eval, w.obs))).Sub(w.reward)
+			if capped {
+				assert.InDelta(t, -60*l.cfg.Discount, next.Min().Item(), 1e-3)
+			} else {
+				assert.Greater(t, next.Min().Item(), -10.0)
+			}
+		})
+	}
 }
 
 func TestThePriorAndTheSkillsStayFrozen(t *testing.T) {

@@ -16,6 +16,7 @@ func (l *learner) keep(episode []replay.Transition) {
 	}
 	for _, skill := range episode {
 		l.buffer.Add(0, skill)
+		l.prizes.add(skill)
 	}
 	l.buffer.Flush()
 }

@@ -94,7 +94,8 @@ def tdmpc(obs, skills, reward, terminated):
     reward, terminated, h = reward.view(N, -1), terminated.view(N, -1), net("actor.encoder", obs)
     following, imagined, total = draw(pi(h[1:])), [h[0]], 0
     for i, z in enumerate(skills):
-        y = (reward[i] + cfg["discount"] * (1 - terminated[i]) * scorer("critic_target", h[i + 1], following[i]).amin(0)).detach()
+        q = scorer("critic_target", h[i + 1], following[i]).amin(0).minimum(t["ceiling"])
+        y = (reward[i] + cfg["discount"] * (1 - terminated[i]) * q).detach()
         for share, state in (RHO**i, imagined[i]), (1, h[i]):
             total += 0.25 * share * (scorer("reward", state, z) - reward[i]).square().mean()
             total += 0.1 * share * (scorer("critic", state, z) - y).square().sum(0).mean()
@@ -111,7 +112,7 @@ def sac(obs, skills, reward, terminated):
         return scorer(critic, at, draw(policy)).amin(0)[None], divergence(policy, at)[None]
 
     q, kl = choose(obs[1], "critic_target")
-    y = (reward + cfg["discount"] * (1 - terminated) * (q - t["prior_weight"].exp() * kl)).detach()
+    y = (reward + cfg["discount"] * (1 - terminated) * (q.minimum(t["ceiling"]) - t["prior_weight"].exp() * kl)).detach()
     model((scorer("critic", obs[0], skills[0]) - y).square().sum(0).mean())
     improve(*choose(obs[0], "critic"))
 
