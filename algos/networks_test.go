@@ -83,7 +83,7 @@ func TestNetworksOfEveryKindSaveResumeAndServeAsInit(t *testing.T) {
 					ran++
 				}
 			}
-			assert.Equal(t, 5, ran)
+			assert.Equal(t, 6, ran)
 		})
 	}
 }

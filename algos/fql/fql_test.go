@@ -102,5 +102,5 @@ func TestOnlineChunksAreSavedAndServed(t *testing.T) {
 			ran++
 		}
 	}
-	assert.Equal(t, 5, ran)
+	assert.Equal(t, 6, ran)
 }

@@ -34,7 +34,7 @@ func (h heater) log(t *testing.T) *data.Dataset {
 		if rng.Float64() < h.blanks {
 			seen = "I/O Timeout"
 		}
-		reward := -math.Pow(wanted-temp, 2) - price*price
+		reward := -(wanted-temp)*(wanted-temp) - price*price
 		text = fmt.Appendf(text, "%s,%g,%g,%g,%g,%g,%g,%g,%g\n", seen, wanted, load, sent, heat, heat/2+split, heat/2-split, price, reward)
 		temp, sent = temp+(sent-load-temp)/8, heat
 		load = 0.998*load + h.load*math.Sqrt(1-0.998*0.998)*rng.NormFloat64()
