@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -98,6 +99,19 @@ func (g *Guard) Reset() {
 	g.standIn.Reset()
 	copy(g.held, g.typical)
 	g.started, g.gap = false, 0
+}
+
+// TakeOver starts an episode whose previous action is another controller's, which is still in force.
+// The first action then changes from it within the limit, and [LastFallback] holds it.
+func (g *Guard) TakeOver(inForce []float32) error {
+	action, err := fixedAction(inForce, g.values)
+	if err != nil {
+		return fmt.Errorf("the action in force: %w", err)
+	}
+	g.Reset()
+	copy(g.action, action)
+	g.started = true
+	return nil
 }
 
 // Hear is [Actor.Hear], also for an action that was the fallback's.

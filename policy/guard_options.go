@@ -34,20 +34,21 @@ type GuardOptions struct {
 // ParseGuardOptions reads a fallback, which is "clone", "last" or fixed values such as "0,1.5", and limits
 // on the change such as "50,inf". Either may be empty.
 func ParseGuardOptions(fallback, maxChange string) (o GuardOptions, err error) {
-	if o.MaxChange, err = parseNumbers(maxChange); err != nil {
+	if o.MaxChange, err = ParseNumbers(maxChange); err != nil {
 		return o, fmt.Errorf("the limit on an action's change is a number, or one for each value as in 50,inf, and not %q", maxChange)
 	}
 	if o.Fallback = Fallback(fallback); o.Fallback == NoFallback || o.Fallback == CloneFallback || o.Fallback == LastFallback {
 		return o, nil
 	}
 	o.Fallback = FixedFallback
-	if o.Fixed, err = parseNumbers(fallback); err != nil {
+	if o.Fixed, err = ParseNumbers(fallback); err != nil {
 		return o, fmt.Errorf("the fallback is clone, last, or an action's values as in 0,1.5, and not %q", fallback)
 	}
 	return o, nil
 }
 
-func parseNumbers(text string) (numbers []float32, err error) {
+// ParseNumbers reads an action's values as people type them, such as "0,1.5" or "[0, 1.5]".
+func ParseNumbers(text string) (numbers []float32, err error) {
 	if text == "" {
 		return nil, nil
 	}

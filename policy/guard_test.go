@@ -73,6 +73,17 @@ func TestFallbacksOnPaper(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = guard.Act(steps[0]); _, _ = guard.Act(steps[2]) }))
 }
 
+func TestATakeOverStartsFromTheActionInForce(t *testing.T) {
+	guard := guardOf(t, adder(), "last", "50")
+	answers(t, guard, []float32{9, 1})
+	require.NoError(t, guard.TakeOver([]float32{230}))
+	assert.Equal(t, []float32{230, 180, 130, 101, 505}, answers(t, guard, []float32{nan, 1}, []float32{1, 1}, []float32{1, 1}, []float32{1, 1}, nil, []float32{5, 1}))
+
+	assert.ErrorContains(t, guard.TakeOver([]float32{nan}), "outside the bounds")
+	assert.ErrorContains(t, guard.TakeOver(nil), "0 values")
+	assert.Equal(t, []float32{501}, answers(t, guard, []float32{1, 1}), "a refusal leaves the episode as it was")
+}
+
 func TestAHistoryOutlastsAGlitchAndNotALongGap(t *testing.T) {
 	for gap, want := range map[int]float32{longestGap: 102, longestGap + 1: 202} {
 		steps := slices.Concat([][]float32{{1, 1}}, slices.Repeat([][]float32{{inf, 1}}, gap), [][]float32{{2, 1}})

@@ -35,7 +35,8 @@ object. Its member "action_mask" forbids choices; an array then stands under "ob
 An image is a nested array with values from 0 to 255, in the shape that the policy's data had.
 The line "reset" starts a new episode, for a policy that keeps a history, a skill, a chunk of actions
 or a recurrent state. One from dt needs the member "reward", with what its last action earned, on
-each line but an episode's first.
+each line but an episode's first. "reset [346]" also gives the action that is in force, from which
+--max-change and --fallback last then start.
 With --json each action is an object: under the names of its columns or fields if the policy has
 them, and otherwise under "action".
 
@@ -104,9 +105,10 @@ func (a *answerer) answerLines(in io.Reader, out io.Writer) error {
 		if len(line) == 0 {
 			continue
 		}
-		if string(bytes.Trim(line, `"`)) == "reset" {
-			a.guard.Reset()
-			a.underWay = false
+		if inForce, isReset := bytes.CutPrefix(bytes.Trim(line, `"`), []byte("reset")); isReset {
+			if err := a.reset(inForce); err != nil {
+				return fmt.Errorf("line %d: %w", number, err)
+			}
 			continue
 		}
 		decision, err := a.decide(number, line)
@@ -121,6 +123,20 @@ func (a *answerer) answerLines(in io.Reader, out io.Writer) error {
 		return fmt.Errorf("line %d: longer than %d bytes; give one observation on each line", number, longest)
 	}
 	return lines.Err()
+}
+
+// reset starts an episode, from the action in force if the line gave one.
+func (a *answerer) reset(inForce []byte) error {
+	a.underWay = false
+	if len(inForce) == 0 {
+		a.guard.Reset()
+		return nil
+	}
+	action, err := policy.ParseNumbers(string(inForce))
+	if err != nil {
+		return fmt.Errorf("only the action in force may follow reset, as in reset [0, 1.5], and not %q", bytes.TrimSpace(inForce))
+	}
+	return a.guard.TakeOver(action)
 }
 
 func (a *answerer) decide(number int, line []byte) (policy.Decision, error) {

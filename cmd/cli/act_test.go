@@ -44,12 +44,18 @@ func TestActRefusesByLineNumber(t *testing.T) {
 	dir := savePumpPolicy(t)
 	for line, want := range map[string]string{
 		"[NaN, 1]": "NaN", "[1, 2, 3]": "3 values", `{"level": 1}`: `lacks "inflow"`, "[3e38, 0]": "too large",
+		"reset now": `not "now"`, "reset [null]": "may follow reset", "reset 100": "outside the bounds", "reset 300,300": "2 values",
 		strings.Repeat("1", 2<<20): "longer than",
 	} {
 		out := actOn(t, "[30, 1]\n\n"+line+"\n[30, 1]\n", dir)
 		requireRefused(t, out, "line 3: ", want)
 		assert.Equal(t, "[301]\n", out.stdout)
 	}
+}
+
+func TestActTakesOverFromTheActionInForce(t *testing.T) {
+	input := "reset [500]\n[30, 1]\n[30, 1]\nreset 210\n[30, 1]\nreset\n[80, 1]\n"
+	assert.Equal(t, outcome{stdout: "[450]\n[400]\n[260]\n[801]\n"}, actOn(t, input, savePumpPolicy(t), "--max-change", "50"))
 }
 
 func TestActKeepsAHistoryOfSingleObservations(t *testing.T) {
