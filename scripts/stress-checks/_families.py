@@ -15,19 +15,33 @@ PLANS = "plan.iterations=2 plan.samples=16 plan.guided=4 plan.elites=4 plan.sche
 PENDULUM = "--env Pendulum-v1 env.max_episode_steps=50"
 MAZE = "--env Maze/medium env.max_episode_steps=100"
 KITCHEN = "--env Overcooked/cramped_room env.max_episode_steps=50"
+CAMERA = "--env Toy/PointMass env.pixels=true env.pixels_size=20 env.max_episode_steps=20"
+RING = "buffer_size=500 learning_starts=100"
 
 # Steps and settings. Buffers are small enough to wrap round. Paths are relative to the folder of prepare().
 FAMILIES = {
     "offline": (1200, f"iql --data pendulum.hdf5 {PENDULUM} validation.share=0.1 checkpoint.keep=2"),
     "offline, discrete": (1200, "cql --data cartpole.hdf5 --env CartPole-v1"),
+    "offline, fused layers": (
+        1200,
+        f"edac --data pendulum.hdf5 {PENDULUM} critics=3 layer_norm=true activation=gelu dropout=0.1 n_step=3 frame_stack=2",
+    ),
+    "flow, chunks": (600, f"fql --data pendulum.hdf5 {PENDULUM} chunk=3 flow_steps=3"),
+    "transformer": (600, f"dt --data pendulum.hdf5 {PENDULUM} hidden=[18,18] context=5"),
+    "goals, offline": (1200, "hiql --data play.hdf5 subgoal_steps=5 n_step=3"),
+    "fine-tuning": (1200, f"calql-online --data pendulum.hdf5 {PENDULUM} init=clone {RING}"),
+    "RLPD": (600, f"rlpd --data pendulum.hdf5 {PENDULUM} {RING} critics=3 updates_per_step=2"),
+    "cameras, offline": (600, f"iql --data camera.hdf5 {CAMERA} frame_stack=2"),
+    "cameras, DrQ": (600, f"drq {CAMERA} buffer_size=300 learning_starts=100"),
+    "cameras, PPO": (2400, f"ppo {CAMERA} {PPO}"),
     "world model": (600, f"mopo --data pendulum.hdf5 {PENDULUM} {MODEL} {ROLLOUTS} model.max_epochs=12"),
     "PPO": (4800, f"ppo --env Hopper-v5 {PPO} env.max_episode_steps=50"),
     "PPO, recurrent": (2400, f"ppo --env CartPole-v1 {PPO} recurrent=lstm recurrent_size=12"),
-    "off-policy": (1200, f"sac {PENDULUM} num_envs=2 buffer_size=500 learning_starts=100"),
-    "off-policy, discrete": (2400, "dqn --env CartPole-v1 buffer_size=500 learning_starts=100 train_every=4"),
+    "off-policy": (1200, f"sac {PENDULUM} num_envs=2 {RING}"),
+    "off-policy, discrete": (2400, f"dqn --env CartPole-v1 {RING} train_every=4"),
     "MBPO": (600, f"mbpo {PENDULUM} {MODEL} {ROLLOUTS} learning_starts=150 updates_per_step=2"),
     "team, offline": (600, f"bcq --data cooks.hdf5 {KITCHEN} team.shared=false eval.noise=0.1"),
-    "team, MADDPG": (1200, "maddpg --env MPE/simple_spread buffer_size=500 learning_starts=100 train_every=8"),
+    "team, MADDPG": (1200, f"maddpg --env MPE/simple_spread {RING} train_every=8"),
     "team, MAPPO": (2400, f"mappo {KITCHEN} {PPO}"),
     "HER": (600, "her --env Goal/FetchReach hgg=true energy=true episodes=3 learning_starts=100 buffer_episodes=8"),
     "MapGo": (1200, f"mapgo --env Goal/World2D {MODEL} {MAPGO} learning_starts=200 updates=1 buffer_episodes=8"),
@@ -35,6 +49,8 @@ FAMILIES = {
     "SkiMo": (1800, f"skimo skills=skills {MAZE} {SKILLS} {PLANS} learning_starts=300 every_steps=100 updates=3"),
     "imitation": (1200, f"ppo --env Humanoid/imitate env.motion=sway.txt env.test_steps=10 {PPO} critic_hidden=[19]"),
 }
+
+FIT = ["fit", "--data", "pendulum.hdf5", "effort=quick", "--device", "cpu"]
 
 SWEEP_RUNS, SWEEP_STEPS = 4, 600
 SWEEP = f"""
@@ -73,6 +89,8 @@ def prepare(program: str) -> None:
         "cartpole": "random --env CartPole-v1",
         "cooks": f"scripted {KITCHEN} --noise 0.2",
         "play": f"scripted {MAZE} --noise 0.2",
+        "camera": f"scripted {CAMERA} --noise 0.2",
     }.items():
         output_of(program, "collect", *source.split(), "--steps", 2000, "--out", f"{name}.hdf5")
     output_of(program, *arguments("skills", 1), "--steps", 10, "--out", "skills")
+    output_of(program, "train", "bc", "--data", "pendulum.hdf5", "hidden=[21,19]", "--steps", 10, "--out", "clone")

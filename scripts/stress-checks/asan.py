@@ -21,6 +21,7 @@ PACKAGES = (
     "./torch/nn",
     "./torch/optim",
     "./torch/dist",
+    "./agent/vision",
     "./data/replay",
     "./data/internal/hdf5",
     "./envs/mujoco",

@@ -21,7 +21,7 @@ from pathlib import Path
 from signal import SIGKILL, SIGTERM, Signals
 
 from _common import FORAGE
-from _families import FAMILIES, SWEEP_RUNS, SWEEP_STEPS, arguments, prepare
+from _families import FAMILIES, FIT, SWEEP_RUNS, SWEEP_STEPS, arguments, prepare
 from _progress import last_step
 
 SEED = int(os.environ.get("KILL_SEED", "0"))
@@ -37,7 +37,7 @@ class Fault(Exception):
 
 
 def runs_in(out: Path) -> list[Path]:
-    return [record.parent for pattern in ("run.json", "*/run.json") for record in out.glob(pattern)]
+    return [record.parent for pattern in ("run.json", "*/run.json", "runs/*/run.json") for record in out.glob(pattern)]
 
 
 def progress(out: Path) -> int:
@@ -51,6 +51,9 @@ def half_written(out: Path) -> set[Path]:
 def outcome(out: Path) -> dict[str, object]:
     """Returns what must not depend on being killed."""
     found: dict[str, object] = {"what is left over": sorted(map(str, out.rglob(".forage-*")))}
+    if (out / "fit.json").exists():
+        found["the chosen policy"] = hashlib.sha256((out / "policy.safetensors").read_bytes()).hexdigest()
+        found["the result"] = json.loads((out / "fit.json").read_text())["result"]
     for run in runs_in(out):
         record = json.loads((run / "run.json").read_text())
         found |= {f"{run.relative_to(out)}: {field}": record.get(field) for field in FIELDS}
@@ -66,8 +69,9 @@ def outcome(out: Path) -> dict[str, object]:
 
 
 class Victim:
-    def __init__(self, name: str, command: list[str], steps: int) -> None:
-        self.command, self.steps = command, steps
+    def __init__(self, name: str, command: list[str], steps: int | None) -> None:
+        """Steps are those that it must log, or None if the command decides."""
+        self.command = command
         self.random = random.Random(f"{SEED} {name}")
         self.counts: Counter[str] = Counter()
         self.history: list[str] = []
@@ -79,8 +83,9 @@ class Victim:
             self.seconds_to_start = time.monotonic() - began
             self.end(process, 0)
         self.wanted = outcome(unbroken)
-        if progress(unbroken) != steps:
-            raise Fault(f"the unbroken run logged {progress(unbroken)} steps, not {steps}")
+        self.steps = progress(unbroken)
+        if steps not in (None, self.steps):
+            raise Fault(f"the unbroken run logged {self.steps} steps, not {steps}")
 
     def start(self, out: Path) -> subprocess.Popen[bytes]:
         with open("printed", "w") as printed:
@@ -158,8 +163,11 @@ class Victim:
 
 
 def main() -> None:
-    cases = {family: (arguments(family, 1), steps) for family, (steps, _) in FAMILIES.items()}
+    cases: dict[str, tuple[list[str], int | None]] = {
+        family: (arguments(family, 1), steps) for family, (steps, _) in FAMILIES.items()
+    }
     cases["sweep"] = (["sweep", "sweep.yaml", "--jobs", "2"], SWEEP_RUNS * SWEEP_STEPS)
+    cases["fit"] = (FIT, None)
     if ONLY and ONLY not in cases:
         sys.exit(f"KILL_FAMILY must be one of: {'; '.join(cases)}")
     folder = tempfile.mkdtemp(prefix="forage-kill-")

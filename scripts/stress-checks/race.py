@@ -5,6 +5,9 @@ import tempfile
 from pathlib import Path
 
 from _detector import Detector
+from _families import FAMILIES, FIT
+
+CAMERAS = [family for family in FAMILIES if family.startswith("cameras")]
 
 TESTS = {
     "./envs": (),
@@ -12,6 +15,9 @@ TESTS = {
     "./envs/mujoco": ("Workers",),
     "./data": ("Hash", "EachFaultIsFound"),
     "./data/internal/hdf5": (),
+    "./data/internal/formats/lerobot": (),
+    "./data/replay": (),
+    "./internal/framecache": (),
     "./torch": (),
     "./policy": (),
     "./examples/serve": (),
@@ -33,7 +39,8 @@ def main() -> None:
         os.environ["GOMAXPROCS"] = "4"  # so that there are several workers on any machine
         for package, names in TESTS.items():
             race.test(package, *names)
-        race.train_each("offline", "PPO", "imitation", "team, offline", "MapGo", threads=2)
+        race.train_each("offline", "PPO", "imitation", "team, offline", "MapGo", *CAMERAS, threads=2)
+        race.command("fit", *FIT)
         race.command("data check", "data", "check", "pendulum.hdf5")
         race.command("eval", "eval", "runs/PPO", "--episodes", "8")
         race.command("sweep", "sweep", "sweep.yaml", "--jobs", "3", "--out", "swept")
