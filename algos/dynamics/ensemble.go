@@ -58,6 +58,7 @@ type Ensemble struct {
 	net                  *nn.MLP
 	inputs               *network.Normalizer // of the joined observation and action
 	maxLogVar, minLogVar nn.Parameter        // [D], shared by the members
+	outputScale          torch.Tensor        // under Subject.Standardize, [D]
 	elites               torch.Tensor        // int64 [K]
 
 	optimizer *optim.Adam
@@ -70,6 +71,9 @@ type Subject struct {
 	// StateSize is O. State, if set, makes it from a batch's observations, which it otherwise is.
 	StateSize int
 	State     func(obs torch.Tensor) torch.Tensor
+	// Standardize is for states in a task's own units, with no rewards: a member's outputs then count each value's
+	// standard deviations. Otherwise a small error in a value that hardly moves is a huge input at the next step.
+	Standardize bool
 	// Whether it predicts rewards and termination.
 	Rewards, Ends bool
 	// BoundsWeight is that of the penalty which draws the bounds on the log variance together.
@@ -96,6 +100,7 @@ func NewEnsemble(s *torch.Scope, run *agent.Setup, c ModelConfig, subject Subjec
 	g := s.HostGenerator(torch.SeedFor(m.seed, "model weights"))
 	m.net, m.inputs = nn.NewMLP(s, g, shape), network.NewNormalizer(s, minVariance, inputs)
 	m.maxLogVar, m.minLogVar = nn.NewParameter(s, 0.5, d), nn.NewParameter(s, -10, d)
+	m.outputScale = s.Full(1, d)
 	m.elites = s.Make(func(s *torch.Scope) torch.Tensor { return s.Arange(c.Elites).To(torch.Int64) })
 
 	var decay []float32
@@ -133,6 +138,9 @@ func (m *Ensemble) Predict(obs, action torch.Tensor) (p Prediction) {
 	// The bounds are soft and learned, so that a member cannot claim any certainty far from its data.
 	logVar := m.maxLogVar.Sub(m.maxLogVar.Sub(out.Narrow(-1, d, d)).Softplus())
 	p.Mean, p.LogVar = out.Narrow(-1, 0, d), m.minLogVar.Add(logVar.Sub(m.minLogVar.Tensor).Softplus())
+	if m.subject.Standardize {
+		p.Mean, p.LogVar = p.Mean.Mul(m.outputScale), p.LogVar.AddScaled(2, m.outputScale.Log())
+	}
 	if m.subject.Ends {
 		p.EndLogit = out.Select(-1, 2*d)
 	}
@@ -209,10 +217,14 @@ func (m *Ensemble) weights() torch.Tensor { return m.net.Parameters()[0].Detach(
 
 // fitted is all that predictions depend on.
 func (m *Ensemble) fitted() nn.Group {
-	return nn.Group{
+	fitted := nn.Group{
 		"": m.net, "max_log_var": m.maxLogVar, "min_log_var": m.minLogVar,
 		"inputs": nn.StateDict{"shift": m.inputs.Shift, "scale": m.inputs.Scale}, "elites": nn.StateDict{"": m.elites},
 	}
+	if m.subject.Standardize {
+		fitted["output_scale"] = nn.StateDict{"": m.outputScale}
+	}
+	return fitted
 }
 
 // AddState puts the ensemble, and any fit under way, into a learner's state.

@@ -128,6 +128,9 @@ func (m *Ensemble) begin(s *torch.Scope) {
 		})
 	}
 	scale := m.inputs.Scale
+	if m.subject.Standardize { // A constant value's unit is tiny, so that it stays as it is.
+		m.outputScale.Set(scale.Narrow(0, 0, m.predicted))
+	}
 	scale.Set(scale.Where(scale.Above(leastSpread), s.Full(1)))
 }
 

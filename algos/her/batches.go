@@ -46,7 +46,8 @@ func (l *learner) makeBuffers(s *torch.Scope) (err error) {
 	}
 	l.batches, l.next = s.Zeros(count, c.BatchSize, 2*run.ObsSize+raw.Actions.Size()+1), torch.From(s, []int64{0})
 	if c.UseFGI || c.UseUMPO {
-		l.model, err = dynamics.NewEnsemble(s, run, c.Model.ModelConfig, dynamics.Subject{StateSize: run.ObsSize - l.task.Size, State: l.withoutGoal})
+		subject := dynamics.Subject{StateSize: run.ObsSize - l.task.Size, State: l.withoutGoal, Standardize: c.Model.Standardize}
+		l.model, err = dynamics.NewEnsemble(s, run, c.Model.ModelConfig, subject)
 	}
 	return err
 }

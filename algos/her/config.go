@@ -34,7 +34,7 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 		},
 		Presets: map[string][]string{"published": slices.Concat([]string{
 			"epochs=20", "cycles=15", "episodes=50", "learning_starts=10000", "hidden=[256,256,256]", "batch_size=256",
-			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1",
+			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1", "model.standardize=false",
 			"umpo.branches=10000", "umpo.episodes=120000",
 		}, published)},
 	}
@@ -88,7 +88,8 @@ type Config struct {
 	} `key:"umpo"`
 	Model struct {
 		dynamics.ModelConfig
-		Every int64 `key:"every" help:"episodes between fits of the model" min:"1"`
+		Every       int64 `key:"every" help:"episodes between fits of the model" min:"1"`
+		Standardize bool  `key:"standardize" help:"predict each value's change in its own standard deviations, and not in the task's units" earlier:"false"`
 	} `key:"model"`
 }
 
@@ -102,7 +103,7 @@ func defaults() *Config {
 	c.FGI.Length, c.FGI.Share, c.FGI.Steering = 10, 1, "hindsight"
 	c.UMPO.RealShare, c.UMPO.Branches, c.UMPO.Length, c.UMPO.Episodes = 0.05, 2000, 3, 24_000
 	m := &c.Model
-	m.ModelConfig, m.Every = dynamics.DefaultModel(), 5
+	m.ModelConfig, m.Every, m.Standardize = dynamics.DefaultModel(), 5, true
 	m.Members, m.Elites, m.Hidden, m.Holdout, m.Patience, m.MaxEpochs = 4, 2, []int{64, 64, 64}, 5000, 6, 6
 	m.Beta = 0 // It predicts no rewards.
 	return c

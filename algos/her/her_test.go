@@ -85,6 +85,18 @@ func TestImaginingChangesNothingReal(t *testing.T) {
 	assert.Equal(t, []float64{40, 2, 2}, []float64{float64(result.Steps), result.Figures["epoch"], result.Figures["cycle"]})
 }
 
+// The gripper's fingers all but stand still, so an error of a centimetre there is an input of a hundred deviations.
+func TestImaginedStepsHaveTheSizeOfRealOnes(t *testing.T) {
+	trained(t, "env=Goal/FetchReach env.max_episode_steps=50 learning_starts=100 steps=110 umpo.branches=200 model.hidden=[32,32]", "", func(s *torch.Scope, l *learner) {
+		spread := func(x torch.Tensor) torch.Tensor { return x.Sub(x.Mean(0)).Square().Mean(0).Sqrt() }
+		logged, imagined := l.real.Rows(l.realRows(s, 500)), l.imagined.Sample(l.goalDraws, 500)
+		limits := spread(l.withoutGoal(logged.Obs)).Floats()
+		for i, step := range spread(l.withoutGoal(imagined.NextObs.Sub(imagined.Obs))).Floats() {
+			assert.Less(t, step, 2*limits[i]+1e-5, "value %d", i)
+		}
+	})
+}
+
 func TestHGGExploresTowardPlacesThatWereReached(t *testing.T) {
 	trained(t, "hgg=true steps=40 fgi=false umpo=false", "", func(s *torch.Scope, l *learner) {
 		var reached [][]float32
