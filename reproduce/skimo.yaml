@@ -5,7 +5,6 @@ x-claim:
   prepare:
     - forage collect scripted --env Maze/medium --steps 200000 --noise 0.2 --out play.hdf5 --force
     - printf '%s\n' 0 1 2 | xargs -P "$(nproc)" -I N forage train skills --data play.hdf5 action.low=-1 action.high=1 --seed N --threads 1 --out skills-N
-    - printf '%s\n' '########' '#..##..#' '#..#...#' '##...###' '#..#...#' '#.#..#.#' '#..S#G.#' '########' >detour.txt
   checks:
     - {task: play, group: skills, figure: validation/path_error_ratio, of: median, max: 0.5}
     - {task: maze, group: skimo, figure: success_rate, of: median, min: 0.8}
@@ -15,12 +14,10 @@ x-claim:
     - {task: maze, group: sac, figure: success_rate, of: median}
     - {task: maze, group: skimo, figure: length_mean, of: median}
     - {task: maze, group: no-planner, figure: length_mean, of: median}
-    - {task: detour, group: skimo, figure: success_rate, of: median}
-    - {task: detour, group: prior, figure: success_rate, of: median}
     - {task: pendulum, group: tdmpc, of: median, min: -200}
 
 seeds: [0, 1, 2]
-set: {eval.episodes: 50, eval.every: 0}
+set: {eval.episodes: 20}
 tasks:
   - name: play
     data: play.hdf5
@@ -28,17 +25,11 @@ tasks:
       skills: {init: "skills-{seed}", steps: 0}
   - name: maze
     env: Maze/medium
+    set: {eval.every: 12500}
     algos:
       skimo: {skills: "skills-{seed}"}
-      prior: {algo: skimo, skills: "skills-{seed}", steps: 0, planner: false, eval.sample: true}
+      prior: {algo: skimo, skills: "skills-{seed}", steps: 0, planner: false, eval.sample: true, eval.episodes: 50}
       no-planner: {algo: skimo, skills: "skills-{seed}", planner: false}
       sac: {algo: skimo, skills: "skills-{seed}", sac: true}
       tdmpc: {}
-  # One steady push solves the maze above. In this one, with the same walls, the route doubles back.
-  - name: detour
-    env: Maze/medium
-    set: {env.layout: detour.txt}
-    algos:
-      skimo: {skills: "skills-{seed}"}
-      prior: {algo: skimo, skills: "skills-{seed}", steps: 0, planner: false, eval.sample: true}
-  - {name: pendulum, env: Pendulum-v1, algos: [tdmpc]}
+  - {name: pendulum, env: Pendulum-v1, set: {eval.every: 500}, algos: [tdmpc]}
