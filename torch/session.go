@@ -166,6 +166,7 @@ func (n *Session) Close() error {
 	}
 	return n.takeTurn(func() {
 		if !n.lasting.ended {
+			defer sharing.Delete(n)
 			defer n.pins.Unpin()
 			n.enter()
 			n.lasting.end()

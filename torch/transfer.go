@@ -2,6 +2,7 @@ package torch
 
 import (
 	"runtime"
+	"sync"
 
 	"github.com/forage-rl/forage/torch/tensorfile"
 )
@@ -37,12 +38,16 @@ func From[T Element](s *Scope, values []T, shape ...int) Tensor {
 // Floats is [From] for float32.
 func (s *Scope) Floats(values []float32, shape ...int) Tensor { return From(s, values, shape...) }
 
+// sharing holds the open sessions that pin Go memory. If one that was never closed were collected, the runtime would panic.
+var sharing sync.Map
+
 // Share is [From] without the copy where none is needed: on the CPU the tensor looks at the slice
 // itself, which then stays in memory until the session closes. Neither should be changed.
 func Share[T Element](s *Scope, values []T, shape ...int) Tensor {
 	if s.Device() != CPU {
 		return From(s, values, shape...)
 	}
+	sharing.Store(s.session, nil)
 	return s.Make(func(s *Scope) Tensor {
 		return s.over(&s.session.pins, bytesOf(values), dtypeOf[T](), orVector(shape, len(values)))
 	})
