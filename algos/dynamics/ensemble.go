@@ -72,7 +72,7 @@ type Subject struct {
 	StateSize int
 	State     func(obs torch.Tensor) torch.Tensor
 	// Standardize is for states in a task's own units, with no rewards: a member's outputs then count each value's
-	// standard deviations. Otherwise a small error in a value that hardly moves is a huge input at the next step.
+	// root mean square change. Otherwise a small error in a value that hardly moves is a huge input at the next step.
 	Standardize bool
 	// Whether it predicts rewards and termination.
 	Rewards, Ends bool
@@ -201,7 +201,11 @@ func (m *Ensemble) learn(b replay.Batch) {
 	// β-NLL (Seitzer et al., arXiv:2203.09168). An error's pull falls with its predicted variance, so without
 	// this weight a value that is learned late, as rewards often are, is written off as noise.
 	if m.cfg.Beta > 0 {
-		surprise = surprise.Mul(p.LogVar.Detach().Times(m.cfg.Beta).Exp())
+		logVar := p.LogVar.Detach()
+		if m.subject.Standardize {
+			logVar = logVar.AddScaled(-2, m.outputScale.Log())
+		}
+		surprise = surprise.Mul(logVar.Times(m.cfg.Beta).Exp())
 	}
 	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
 	if m.subject.Ends {

@@ -119,18 +119,20 @@ func (m *Ensemble) begin(s *torch.Scope) {
 		m.errors[i] = math.Inf(1)
 	}
 	m.inputs.Forget()
+	squares := s.Zeros(m.subject.StateSize)
 	all := s.Arange(buffer.Len()).To(torch.Int64)
 	for at := 0; at < buffer.Len(); at += rowsAtATime {
 		s.With(func(s *torch.Scope) {
 			n := min(rowsAtATime, buffer.Len()-at)
 			b := m.transitions(all.Narrow(0, at, n))
 			m.inputs.Absorb(torch.Cat(1, b.Obs, b.Action), s.Full(1, n))
+			squares.Set(squares.Add(b.NextObs.Sub(b.Obs).Square().Sum(0)))
 		})
 	}
-	scale := m.inputs.Scale
-	if m.subject.Standardize { // A constant value's unit is tiny, so that it stays as it is.
-		m.outputScale.Set(scale.Narrow(0, 0, m.predicted))
+	if m.subject.Standardize { // A constant value's scale is tiny, so that it stays as it is.
+		m.outputScale.Set(squares.Times(1 / float64(buffer.Len())).AtLeast(minVariance).Sqrt())
 	}
+	scale := m.inputs.Scale
 	scale.Set(scale.Where(scale.Above(leastSpread), s.Full(1)))
 }
 

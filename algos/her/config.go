@@ -34,7 +34,7 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 		},
 		Presets: map[string][]string{"published": slices.Concat([]string{
 			"epochs=20", "cycles=15", "episodes=50", "learning_starts=10000", "hidden=[256,256,256]", "batch_size=256",
-			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1", "model.standardize=false",
+			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1", "model.standardize=false", "model.beta=0",
 			"umpo.branches=10000", "umpo.episodes=120000",
 		}, published)},
 	}
@@ -89,7 +89,7 @@ type Config struct {
 	Model struct {
 		dynamics.ModelConfig
 		Every       int64 `key:"every" help:"episodes between fits of the model" min:"1"`
-		Standardize bool  `key:"standardize" help:"predict each value's change in its own standard deviations, and not in the task's units" earlier:"false"`
+		Standardize bool  `key:"standardize" help:"predict each value's change relative to its usual size, and not in the task's units" earlier:"false"`
 	} `key:"model"`
 }
 
@@ -105,7 +105,7 @@ func defaults() *Config {
 	m := &c.Model
 	m.ModelConfig, m.Every, m.Standardize = dynamics.DefaultModel(), 5, true
 	m.Members, m.Elites, m.Hidden, m.Holdout, m.Patience, m.MaxEpochs = 4, 2, []int{64, 64, 64}, 5000, 6, 6
-	m.Beta = 0 // It predicts no rewards.
+	m.Beta = 1 // With less, its short fits go to the values that it already predicts best.
 	return c
 }
 
