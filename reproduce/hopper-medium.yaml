@@ -20,8 +20,8 @@ steps: 20000
 seeds: [0]
 tasks:
   - {name: hopper, data: medium.hdf5, env: Hopper-v5}
-set: {eval.every: 5000, eval.episodes: 20, hidden: [128, 128]}
-x-tuned: &tuned {init: medium.safetensors, steps: 5000}
+set: {eval.every: 1000, eval.episodes: 5, hidden: [128, 128]}
+x-tuned: &tuned {init: medium.safetensors, steps: 5000, eval.every: 250}
 algos:
   mopo: {penalty: 5, model.hidden: [128, 128, 128], model.max_epochs: 30, rollout.count: 10000, actor_learning_rate: 3e-4}
   rebrac: {batch_size: 256, actor_penalty: 0.05}

@@ -10,4 +10,5 @@ steps: 20000
 seeds: [0, 1, 2]
 tasks:
   - {name: hopper, data: samples/datasets/d4rl_hopper_medium_replay_top5pct.hdf5, env: Hopper-v5}
+set: {eval.every: 1000, eval.episodes: 5}
 algos: [bc, td3bc, iql]

@@ -6,5 +6,5 @@ x-claim:
 
 seeds: [0, 1, 2]
 tasks:
-  - {name: cheetah, env: HalfCheetah-v5, steps: 100_000, set: {eval.every: 25000}, algos: [sac]}
-  - {name: hopper, env: Hopper-v5, steps: 1_000_000, set: {eval.every: 200_000}, algos: [ppo]}
+  - {name: cheetah, env: HalfCheetah-v5, steps: 100_000, set: {eval.every: 5000, eval.episodes: 3}, algos: [sac]}
+  - {name: hopper, env: Hopper-v5, steps: 1_000_000, set: {eval.every: 50_000}, algos: [ppo]}

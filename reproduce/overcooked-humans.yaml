@@ -9,5 +9,5 @@ steps: 5000
 seeds: [0, 1, 2]
 tasks:
   - {name: humans, data: samples/overcooked/asymmetric_advantages_2019_actions.csv, env: Overcooked/asymmetric_advantages}
-set: {env.dynamics: old, data.mask: train, validation.mask: test, hidden: [64, 64], learning_rate: 1e-3, eval.sample: true, eval.episodes: 50}
+set: {env.dynamics: old, data.mask: train, validation.mask: test, hidden: [64, 64], learning_rate: 1e-3, eval.sample: true, eval.every: 250, eval.episodes: 50}
 algos: [bc]

@@ -23,7 +23,7 @@ tasks:
     data: [good.hdf5, hasty.hdf5]
     env: Overcooked/asymmetric_advantages
     steps: 20000
-    set: {hidden: [64, 64], learning_rate: 1e-3, eval.every: 0, eval.episodes: 50, eval.noise: 0.05}
+    set: {hidden: [64, 64], learning_rate: 1e-3, eval.every: 1250, eval.episodes: 20, eval.noise: 0.05}
     algos:
       bc: {}
       bc-sampled: {algo: bc, eval.sample: true}

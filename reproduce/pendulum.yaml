@@ -8,5 +8,5 @@ steps: 20000
 seeds: [0, 1, 2]
 tasks:
   - {name: pendulum, data: samples/datasets/d3rlpy_v1_pendulum_replay.h5, env: Pendulum-v1}
-set: {hidden: [64, 64], eval.episodes: 100}
+set: {hidden: [64, 64], eval.every: 1000, eval.episodes: 100}
 algos: [td3bc]

@@ -38,7 +38,7 @@ x-claim:
 
 steps: 2500
 seeds: [0, 1, 2]
-set: {hidden: [64, 64], batch_size: 128, learning_rate: 1e-3, normalize_observations: true, eval.every: 0, eval.episodes: 200, threads: 1}
+set: {hidden: [64, 64], batch_size: 128, learning_rate: 1e-3, normalize_observations: true, eval.every: 250, eval.episodes: 100, threads: 1}
 x-values: &values {discount: 0.95, target_rate: 0.02}
 x-longer: &longer {<<: *values, steps: 5000}
 x-model: &model

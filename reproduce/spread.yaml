@@ -7,5 +7,5 @@ steps: 2_000_000
 seeds: [0, 1, 2]
 tasks:
   - {env: MPE/simple_spread}
-set: {eval.every: 500_000, eval.episodes: 1000}
+set: {eval.every: 100_000, eval.episodes: 300}
 algos: [mappo]
