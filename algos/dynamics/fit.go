@@ -126,7 +126,9 @@ func (m *Ensemble) begin(s *torch.Scope) {
 			n := min(rowsAtATime, buffer.Len()-at)
 			b := m.transitions(all.Narrow(0, at, n))
 			m.inputs.Absorb(torch.Cat(1, b.Obs, b.Action), s.Full(1, n))
-			squares.Set(squares.Add(b.NextObs.Sub(b.Obs).Square().Sum(0)))
+			if m.subject.Standardize {
+				squares.Set(squares.Add(b.NextObs.Sub(b.Obs).Square().Sum(0)))
+			}
 		})
 	}
 	if m.subject.Standardize { // A constant value's scale is tiny, so that it stays as it is.

@@ -34,7 +34,8 @@ func describe(name, summary string, adjust func(*Config), published []string) ag
 		},
 		Presets: map[string][]string{"published": slices.Concat([]string{
 			"epochs=20", "cycles=15", "episodes=50", "learning_starts=10000", "hidden=[256,256,256]", "batch_size=256",
-			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3", "model.max_epochs=10", "model.every=1", "model.standardize=false", "model.beta=0",
+			"model.members=6", "model.elites=3", "model.hidden=[200,200,200,200]", "model.learning_rate=1e-3",
+			"model.max_epochs=10", "model.every=1", "model.standardize=false", "model.beta=0",
 			"umpo.branches=10000", "umpo.episodes=120000",
 		}, published)},
 	}
