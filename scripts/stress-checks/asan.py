@@ -27,7 +27,7 @@ PACKAGES = (
     "./envs/mujoco",
 )
 # These require a step that allocates nothing, and -asan moves all that C is given to the heap, to guard it.
-ALLOCATING = "TestContextFramesAreOtherTargets|TestAUsersModelSetsTheSpaces"
+ALLOCATING = "TestContextFramesAreOtherTargets|TestAUsersModelSetsTheSpaces|TestArithmeticAllocatesNothingInGo"
 # The check of vtables needs type information that libtorch does not export.
 FLAGS = "-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer -g1"
 
