@@ -120,6 +120,8 @@ func load() error {
 	if symbol("H5Pset_file_locking") == nil { // before 1.10.7, the only way to turn its locks off
 		s.err = os.Setenv("HDF5_USE_FILE_LOCKING", "FALSE")
 	}
+	// Where a program ends through C's exit, as under the race detector, the library's handler would wait for a call that loops.
+	invoke("H5dont_atexit")
 	s.call("H5open")
 	var major, minor, release C.uint
 	s.call("H5get_libversion", uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)), uintptr(unsafe.Pointer(&release)))
