@@ -99,7 +99,7 @@ func (a *Agent) learn(ctx context.Context, s *torch.Scope) error {
 }
 
 // update makes one, after whatever the learner must prepare for it, and brings the run to a step.
-func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) error {
+func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) (err error) {
 	run := a.setup
 	for _, buffer := range run.rings {
 		s.With(func(*torch.Scope) { buffer.Flush() })
@@ -111,7 +111,8 @@ func (a *Agent) update(ctx context.Context, s *torch.Scope, step int64) error {
 	}
 	s.With(func(*torch.Scope) { a.learner.Update(a.updates) })
 	a.step, a.updates = step, a.updates+1
-	return run.log.AfterUpdate(a.step)
+	s.With(func(*torch.Scope) { err = run.log.AfterUpdate(a.step) })
+	return err
 }
 
 // prepare lets one part of the learner do its long work, which may be stopped or saved between its pieces.

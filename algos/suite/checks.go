@@ -48,13 +48,17 @@ func checkLongResume(c Case) error {
 	})
 }
 
+// checkLeaks counts at the last log row, since the end of training frees what its loop has piled up.
 func checkLeaks(c Case) error {
-	var live []int
-	count := func(a *agent.Agent) error {
-		return a.Do(func(s *torch.Scope, _ agent.Learner, _ *agent.Setup) { live = append(live, s.Session().Live()) })
-	}
-	for _, steps := range []int64{shortRun, 3 * shortRun} {
-		if _, err := c.run(trial{steps: steps, after: count}); err != nil {
+	var live [2]int
+	for i, steps := range []int64{shortRun, 3 * shortRun} {
+		count := agent.CallbackFunc(func(e *agent.Event) error {
+			if e.Moment != agent.Logging {
+				return nil
+			}
+			return e.Agent.Do(func(s *torch.Scope, _ agent.Learner, _ *agent.Setup) { live[i] = s.Session().Live() })
+		})
+		if _, err := c.run(trial{steps: steps, during: []agent.Callback{count}}); err != nil {
 			return err
 		}
 	}

@@ -158,6 +158,7 @@ type trial struct {
 	steps    int64
 	settings []string
 	adjust   func(config *agent.Config)
+	during   []agent.Callback
 	after    func(a *agent.Agent) error // is called once it has trained
 }
 
@@ -175,7 +176,7 @@ func (c Case) run(t trial) (weights []tensorfile.Tensor, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, a.Close()) }()
-	if _, err := a.Train(context.Background()); err != nil {
+	if _, err := a.Train(context.Background(), t.during...); err != nil {
 		return nil, err
 	}
 	if t.after != nil {
