@@ -73,8 +73,9 @@ func (c *Config) check(resolved record.Resolved, cache *inputs.Cache) (in *input
 }
 
 func (c *Config) inputsRequest(resolved record.Resolved) inputs.Request {
+	heldOut := inputs.Validation{Share: c.Validation.Share, Data: c.Validation.Data, Mask: c.Validation.Mask}
 	r := inputs.Request{
-		Dataset: c.Dataset, Paths: c.Data, Options: c.DataOptions, Validation: inputs.Validation(c.Validation), Check: c.checkSuits,
+		Dataset: c.Dataset, Paths: c.Data, Options: c.DataOptions, Validation: heldOut, Check: c.checkSuits,
 		// A run of 0.1.0 inherits data.match=order, which must not keep it from being evaluated correctly.
 		NamesFirst: !c.Algorithm.Online && !slices.Contains(resolved.Given, "data.match"),
 		Frames:     c.History.Frames, Low: c.Action.Low, High: c.Action.High,

@@ -92,6 +92,7 @@ type Config struct {
 		Share float64  `key:"share" help:"share of the episodes to hold out" min:"0" below:"1"`
 		Data  []string `key:"data" help:"other datasets to validate on" path:"*" resume:"free"`
 		Mask  string   `key:"mask" help:"the split to validate on, as data.mask is the one to train on" resume:"free"`
+		MaxQ  float64  `key:"max_q" help:"with no env, fail once the mean Q is so many times what the largest reward can add up to (0: never)" min:"0" resume:"free"`
 	} `key:"validation"`
 
 	Eval struct {
@@ -156,7 +157,7 @@ func NewConfig(algorithm Algorithm) *Config {
 	c.History.Frames, c.Returns.Steps = 1, 1
 	c.FineTune = FineTune{Radius: 0.01, Std: 0.05}
 	c.CommonReward, c.Team.Shared, c.Team.SamplePartners = true, !algorithm.Team, true
-	c.Eval.Every, c.Eval.Episodes = 10_000, 10
+	c.Eval.Every, c.Eval.Episodes, c.Validation.MaxQ = 10_000, 10, 10
 	c.Log.Every, c.Log.Console, c.Log.CSV, c.Log.TensorBoard, c.Log.WandB, c.Log.Project = 1000, true, true, true, "off", "forage"
 	c.Checkpoint.Every, c.Checkpoint.Interval = 10_000, 5*time.Minute
 	c.Learner = algorithm.Defaults(c)

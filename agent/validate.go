@@ -71,7 +71,9 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 	}
 	if valuer, hasCritic := members[0].(Valuer); hasCritic {
 		t := a.setup.Transform
-		a.checkPossible(figures["validation/q_mean"], valuer.Discount())
+		if err := a.checkPossible(figures["validation/q_mean"], valuer.Discount()); err != nil {
+			return nil, err
+		}
 		figures["validation/q_mean"] = t.LogValue(figures["validation/q_mean"], valuer.Discount())
 		figures["validation/td_error"] /= t.RewardScale * t.RewardScale
 	}
@@ -81,17 +83,31 @@ func (a *Agent) validate(s *torch.Scope) (map[string]float64, error) {
 	return figures, nil
 }
 
-// checkPossible warns, once, of a mean Q beyond what the best reward, earned for ever, would add up to.
-func (a *Agent) checkPossible(q, discount float64) {
-	if a.validator.warned || discount == 1 {
-		return
+// checkPossible warns, once, of a mean Q beyond what the best reward, earned for ever, would add up to. Far beyond that it
+// fails, unless there is an environment: the returns then show the harm, and a comparison must count them.
+func (a *Agent) checkPossible(q, discount float64) error {
+	if discount == 1 {
+		return nil
 	}
-	t := a.setup.Transform
-	best := max(0, t.Reward(float64(slices.Max(a.inputs.Train.Rewards)))) / (1 - discount)
+	t, rewards := a.setup.Transform, a.inputs.Train.Rewards
+	highest, lowest := t.Reward(float64(slices.Max(rewards))), t.Reward(float64(slices.Min(rewards)))
+	best := max(0, highest) / (1 - discount)
 	// The slack is for a critic that is still near its random start, or rightly near the limit.
-	if a.validator.warned = q > 1.05*best+1; a.validator.warned {
-		a.warn(fmt.Sprintf("at step %d the mean Q is %.4g, but these rewards allow no return above %.4g: the critic overestimates, "+
-			"and the policy is likely to be poor; keep it closer to the data, or try another algorithm",
-			a.step, t.LogValue(q, discount), t.LogValue(best, discount)))
+	if q <= 1.05*best+1 {
+		return nil
 	}
+	finding := fmt.Sprintf("at step %d the mean Q is %.4g, but these rewards allow no return above %.4g",
+		a.step, t.LogValue(q, discount), t.LogValue(best, discount))
+	const advice = "keep the policy closer to the data, or try another algorithm"
+
+	// An entropy bonus is in values too, and does not shrink with the rewards. Hence the 1.
+	limit := a.config.Validation.MaxQ * max(highest, -lowest, 1) / (1 - discount)
+	if a.env == nil && limit > 0 && q > limit {
+		return fmt.Errorf("%s: the critic has diverged; %s (validation.max_q=0 trains on)", finding, advice)
+	}
+	if !a.validator.warned {
+		a.validator.warned = true
+		a.warn(fmt.Sprintf("%s: the critic overestimates, and the policy is likely to be poor; %s", finding, advice))
+	}
+	return nil
 }

@@ -63,6 +63,7 @@ func (f *fit) sweepText(alive []int, steps int64) ([]byte, error) {
 		"device": f.Device, "threads": 1, "schedule_steps": f.steps, "validation.share": heldOutShare,
 		"checkpoint.every": max(1, f.steps/checkpoints), "checkpoint.keep": checkpoints / 3,
 		"eval.every": 0, "eval.episodes": 1, "log.every": max(1, f.steps/checkpoints), "log.console": false, "log.tensorboard": false,
+		"validation.max_q": 0, // The estimators judge a candidate's policy, whatever its own critic says.
 	}, f.learnFrom)
 	task := map[string]any{"name": taskName}
 	for _, key := range []string{"data", "env"} {
