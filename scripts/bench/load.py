@@ -115,7 +115,7 @@ def main() -> None:
         "1M, Minari": (MILLION * two, lambda path: minari(path, columns(MILLION, "f8", successors=True))),
     }
     print(f"{'':16}{'Forage s':>10}{'h5py s':>10}{'time (≤ 2)':>12}{'CPU time':>10}{'peak / float32 arrays (≤ 2)':>29}")
-    seconds = {}
+    seconds, missed = {}, []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.hdf5")
         flat(path, columns(EPISODE))
@@ -125,7 +125,14 @@ def main() -> None:
             wall, cpu, peak, peer_wall, peer_cpu = measure(path)
             seconds[name], memory = wall, (peak - floor) / (4 * values)
             print(f"{name:16}{wall:10.3f}{peer_wall:10.3f}{wall / peer_wall:12.2f}{cpu / peer_cpu:10.2f}{memory:29.2f}")
-    print(f"Ten million rows take {seconds['10M rows'] / seconds['1M rows']:.1f} times as long as one million (≤ 12).")
+            if max(wall / peer_wall, memory) > 2:
+                missed.append(name)
+    growth = seconds["10M rows"] / seconds["1M rows"]
+    print(f"Ten million rows take {growth:.1f} times as long as one million (≤ 12).")
+    if growth > 12:
+        missed.append("growth")
+    if missed:
+        sys.exit(f"a target was missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":
