@@ -14,6 +14,7 @@ x-claim:
     - {group: bc}
     - {group: rebrac}
     - {group: mopo}
+    - {group: mopo, figure: model/holdout_error}
     - {group: mopo-published}
 
 steps: 20000
