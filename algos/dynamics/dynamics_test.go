@@ -126,6 +126,30 @@ func TestAnEasyMotionDoesNotCrowdOutTheReward(t *testing.T) {
 	inspect(t, a, func(_ *torch.Scope, w *World) { assert.Less(t, w.Model.holdoutError(), 0.02) })
 }
 
+// MOPO's penalty is the predicted deviation, so that must follow the input however long the fit is.
+func TestThePredictedDeviationFollowsTheNoise(t *testing.T) {
+	const quiet, noisy = 0.005, 0.05
+	a := fitted(t, func(run *agent.Config, c *Config) {
+		run.Dataset = walk(t, func(c *data.Columns) {
+			rng := rand.New(rand.NewPCG(2, 2))
+			for i, x := range c.Observations {
+				deviation := quiet
+				if x > 0.7 {
+					deviation = noisy
+				}
+				c.Rewards[i] = float32(deviation * rng.NormFloat64())
+			}
+		})
+		c.Ending.Ending, c.Model.Tolerance, c.Model.MaxEpochs, c.Model.Patience = "never", 0, 60, 60
+	})
+	inspect(t, a, func(s *torch.Scope, w *World) {
+		p := w.Model.Predict(s.Floats([]float32{0.3, 0.85}, 2, 1), s.Zeros(2, 1))
+		deviations := p.Std().Select(-1, 1).Mean(0).Floats()
+		assert.InEpsilon(t, noisy, deviations[1], 0.3)
+		assert.Less(t, deviations[0], deviations[1]/3)
+	})
+}
+
 func TestAFitStopsOnceEveryValueIsExplained(t *testing.T) {
 	const limit, tolerance = 12, 0.2
 	fit := func(tolerance float64, change func(c *data.Columns)) (epochs int64, unexplained []float32) {

@@ -198,6 +198,7 @@ func (m *Ensemble) learn(b replay.Batch) {
 	p := m.Predict(split(b.Obs), split(b.Action))
 	target, known := m.targets(b)
 	surprise := p.LogVar.AddProduct(1, p.Mean.Sub(split(target)).Square(), p.LogVar.Neg().Exp())
+	boundsWidth := m.maxLogVar.Sub(m.minLogVar.Tensor)
 	// β-NLL (Seitzer et al., arXiv:2203.09168). An error's pull falls with its predicted variance, so without
 	// this weight a value that is learned late, as rewards often are, is written off as noise.
 	if m.cfg.Beta > 0 {
@@ -205,9 +206,12 @@ func (m *Ensemble) learn(b replay.Batch) {
 		if m.subject.Standardize {
 			logVar = logVar.AddScaled(-2, m.outputScale.Log())
 		}
-		surprise = surprise.Mul(logVar.Times(m.cfg.Beta).Exp())
+		weight := logVar.Times(m.cfg.Beta).Exp() // [E,B,D]
+		surprise = surprise.Mul(weight)
+		// The bounds' penalty is weighted alike. At full weight it would close them, and leave one variance for all inputs.
+		boundsWidth = boundsWidth.Mul(weight.Mean(0, 1))
 	}
-	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, m.maxLogVar.Sub(m.minLogVar.Tensor).Sum())
+	loss := surprise.Mul(split(known)).Mean().Times(members).AddScaled(m.subject.BoundsWeight, boundsWidth.Sum())
 	if m.subject.Ends {
 		loss = loss.AddScaled(members, p.EndLogit.BinaryCrossEntropy(split(b.Terminated).Squeeze(-1), torch.Averaged))
 	}

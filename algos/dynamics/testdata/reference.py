@@ -15,7 +15,7 @@ obs, action, reward, after, ended = (
     t["batch." + name].reshape(members, -1, 1) for name in ("obs", "action", "reward", "next", "terminated")
 )
 for _ in range(3):
-    loss = 0.01 * (t["max_log_var"].sum() - t["min_log_var"].sum())
+    loss = 0
     for e in range(members):
         x = (torch.cat([obs[e], action[e]], 1) - t["inputs.shift"]) / t["inputs.scale"]
         for i, decay in (0, 0.125), (2, 0.25), (4, 0.5):
@@ -26,7 +26,9 @@ for _ in range(3):
         log_var = t["min_log_var"] + functional.softplus(log_var - t["min_log_var"])
         error = x[:, :2] - torch.cat([after[e] - obs[e], reward[e]], 1)
         known = torch.cat([1 - ended[e], torch.ones_like(ended[e])], 1)
-        loss = loss + (known * (log_var.detach() / 2).exp() * (error**2 / log_var.exp() + log_var)).mean()
+        weight = (log_var.detach() / 2).exp()
+        loss = loss + (known * weight * (error**2 / log_var.exp() + log_var)).mean()
+        loss = loss + 0.01 * (weight.mean(0) * (t["max_log_var"] - t["min_log_var"])).sum() / members
         loss = loss + functional.binary_cross_entropy_with_logits(x[:, 4:], ended[e])
     adam.zero_grad()
     loss.backward()
