@@ -89,6 +89,21 @@ func TestSmallOperatorsMatchATen(t *testing.T) {
 	}
 }
 
+func TestALargeTanhIsRightInAStep(t *testing.T) {
+	require.NoError(t, RunWith(Options{Threads: 1}, func(s *Scope) {
+		x, y := s.Generator(1).Normal(301, 67).Times(3).Transpose(0, 1), s.Zeros(67, 301)
+		step := s.Step("tanh", func(*Scope) { y.Set(x.op("contiguous", x).Tanh().Add(x.Tanh())) })
+		for range warmUpCalls + 2 {
+			y.Fill(7)
+			step.Run()
+		}
+		got := y.Floats()
+		for i, value := range x.Floats() {
+			require.InDelta(t, 2*math.Tanh(float64(value)), got[i], 1e-6, "number %d", i)
+		}
+	}))
+}
+
 func TestPickRowsTakesIndicesModuloTheCount(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		indices, count := rapid.SliceOfN(rapid.Int64(), 1, 20).Draw(t, "indices"), rapid.Int64Range(1, 5000).Draw(t, "count")

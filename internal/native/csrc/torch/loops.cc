@@ -17,6 +17,8 @@ using Work = std::function<void()>;
 
 // Beyond this size, ATen's wider vectors and its threads win.
 constexpr int64_t kSmall = 4096;
+// ATen's tanh is MKL's, which takes a slow path on AMD processors. Ours needs no scratch.
+constexpr int64_t kSmallForTanh = 64 * kSmall;
 
 // An argument, broadcast to a shape and seen as rows and columns: the last axis, and all the others together.
 struct Operand {
@@ -258,8 +260,8 @@ Work floats(std::string_view op, Arguments in, const Tensor& out) {
 }
 
 Work find_loop(const c10::OperatorName& name, Arguments in, const Tensor& out) {
-  if (!out.is_cpu() || out.layout() != at::kStrided || !out.is_contiguous() || out.numel() == 0 || out.numel() > kSmall) return nullptr;
-  if (name.getNamespace() != "aten") return nullptr;
+  if (!out.is_cpu() || out.layout() != at::kStrided || !out.is_contiguous() || out.numel() == 0) return nullptr;
+  if (name.getNamespace() != "aten" || out.numel() > (name.name == "aten::tanh" ? kSmallForTanh : kSmall)) return nullptr;
   const std::string op = name.name.substr(std::size("aten::") - 1) + (name.overload_name.empty() ? "" : "." + name.overload_name);
   if (out.scalar_type() == at::kFloat) return floats(op, in, out);
   if (out.scalar_type() == at::kBool) return bools(op, in, out);
