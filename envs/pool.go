@@ -15,7 +15,7 @@ const (
 	// Reading the clock costs as much as a classic task's step, so only some rounds are timed.
 	timedEvery = 16
 	// Several blocks for each worker even out slow items, such as a step that ends in a reset.
-	blocksPerWorker = 4
+	blocksPerWorker = 16
 )
 
 // pool runs a job over n items, round after round, without allocating. The caller works too, and
