@@ -68,10 +68,13 @@ func (d *Dataset) CheckRewardsAreUsable() error {
 		for _, reward := range d.Rewards[e.Start:d.usableEnd(e)] {
 			usable.Add(float64(reward))
 		}
+		if !usable.Constant() {
+			return nil
+		}
 		ends = ends || d.Terminated[e.End-1]
 	}
 	// Where episodes end, even a constant reward says that they should be long, or short.
-	if usable.Count == 0 || !usable.Constant() || usable.Mean != 0 && ends || d.RewardMoments().Constant() {
+	if usable.Count == 0 || usable.Mean != 0 && ends || d.RewardMoments().Constant() {
 		return nil
 	}
 	return fmt.Errorf("every reward other than %g is on the last row of an episode that timed out, which has no next observation and so teaches no value; "+

@@ -211,9 +211,13 @@ func episodeLengths(d *data.Dataset, rows []int32) (lengths []int) {
 }
 
 func reachesClip(n policy.Normalizer, observations []float32) bool {
-	for row := range slices.Chunk(observations, len(n.Shift)) {
-		for i, x := range row {
-			if gap, limit := x-n.Shift[i], n.Clip*n.Scale[i]; gap > limit || gap < -limit {
+	shift, limits := n.Shift, make([]float32, len(n.Shift))
+	for i := range limits {
+		limits[i] = n.Clip * n.Scale[i]
+	}
+	for row := range slices.Chunk(observations, len(shift)) {
+		for i, limit := range limits {
+			if gap := row[i] - shift[i]; gap > limit || gap < -limit {
 				return true
 			}
 		}

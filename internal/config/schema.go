@@ -50,7 +50,6 @@ func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 	for i := range parent.NumField() {
 		declared, value := parent.Type().Field(i), parent.Field(i)
 		name, free := declared.Tag.Get("key"), allFree || slices.Contains([]string{"free", "moves"}, declared.Tag.Get("resume"))
-		_, yields := declared.Tag.Lookup("yields")
 		switch key := prefix + name; {
 		case name == "" && declared.Anonymous && value.Kind() == reflect.Struct:
 			s.add(prefix, value, free)
@@ -61,9 +60,10 @@ func (s *Schema) add(prefix string, parent reflect.Value, allFree bool) {
 			s.add(key+".", value, free)
 		case !value.CanSet() || !supported(declared.Type):
 			panic(fmt.Sprintf("config: the key %s cannot set the field %s %s", key, declared.Name, declared.Type))
-		case s.find(key) != nil && yields:
 		case s.find(key) != nil:
-			panic(fmt.Sprintf("config: two fields have the key %s", key))
+			if _, yields := declared.Tag.Lookup("yields"); !yields {
+				panic(fmt.Sprintf("config: two fields have the key %s", key))
+			}
 		default:
 			s.fields = append(s.fields, field{key, value, declared.Tag, free})
 		}
