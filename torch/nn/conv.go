@@ -89,7 +89,19 @@ func (w Window) asProduct(x, weight, bias torch.Tensor) torch.Tensor {
 	covered := padded.Reshape(shape[0], height*width, shape[1]).IndexSelect(1, places.Reshape(-1))
 	covered = covered.Reshape(shape[0], w.Side(shape[2]), w.Side(shape[3]), w.Kernel*w.Kernel*shape[1])
 	rows := s.Op("permute", weight, toChannelsLast).Reshape(weight.Shape()[0], -1)
-	return s.Op("permute", s.Op("linear", covered, rows, bias), toChannelsFirst)
+	return s.Op("permute", linear(covered, rows, bias), toChannelsFirst)
+}
+
+// linear is PyTorch's, on [B,H,W,inputs]. In float32 that would be MKL's, which leaves AVX-512 unused on
+// AMD processors, so there it is a 1 × 1 convolution along one long line.
+func linear(x, weight, bias torch.Tensor) torch.Tensor {
+	s, shape := x.Scope(), x.Shape()
+	if x.DType() != torch.Float32 {
+		return s.Op("linear", x, weight, bias)
+	}
+	line := s.Op("permute", x.Reshape(1, 1, -1, shape[3]), toChannelsFirst)
+	product := s.Op("conv2d", line, weight.Reshape(-1, shape[3], 1, 1), bias, []int{1, 1}, []int{0, 0})
+	return s.Op("permute", product, toChannelsLast).Reshape(shape[0], shape[1], shape[2], -1)
 }
 
 // Parameters implements [Module].
