@@ -34,7 +34,7 @@ var small = []struct{ algorithms, settings, learning string }{
 		"mopo combo mobile",
 		`model.members=3 model.elites=2 model.hidden=[32,32] model.batch_size=128 model.learning_rate=5e-3 model.max_epochs=1
 		rollout.every=4 rollout.count=50 rollout.length=2 rollout.keep=2 actor_learning_rate=3e-3 entropy.temperature=0.02`,
-		"model.max_epochs=10 rollout.every=100 rollout.count=1000",
+		"model.max_epochs=10 rollout.every=25 rollout.count=1000",
 	},
 	{"mopo", "penalty=0.5", ""},
 	{"combo", "samples=2 weight=0.1", ""},
