@@ -92,15 +92,15 @@ func (w Window) asProduct(x, weight, bias torch.Tensor) torch.Tensor {
 	return s.Op("permute", linear(covered, rows, bias), toChannelsFirst)
 }
 
-// linear is PyTorch's, on [B,H,W,inputs]. In float32 that would be MKL's, which leaves AVX-512 unused on
-// AMD processors, so there it is a 1 × 1 convolution along one long line.
+// linear is PyTorch's, on [B,H,W,inputs]. Its float32 product is MKL's, which leaves AVX-512 unused on
+// AMD processors, so float32 goes through a 1 × 1 convolution along one long line instead.
 func linear(x, weight, bias torch.Tensor) torch.Tensor {
 	s, shape := x.Scope(), x.Shape()
 	if x.DType() != torch.Float32 {
 		return s.Op("linear", x, weight, bias)
 	}
 	line := s.Op("permute", x.Reshape(1, 1, -1, shape[3]), toChannelsFirst)
-	product := s.Op("conv2d", line, weight.Reshape(-1, shape[3], 1, 1), bias, []int{1, 1}, []int{0, 0})
+	product := Window{Kernel: 1, Stride: 1}.Convolve(line, weight.Reshape(-1, shape[3], 1, 1), bias)
 	return s.Op("permute", product, toChannelsLast).Reshape(shape[0], shape[1], shape[2], -1)
 }
 
