@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 )
 
@@ -34,11 +35,11 @@ func pack(t *testing.T, dir string) []byte {
 		}
 		return err
 	}))
-	// gzip finds only the repeats that are near each other.
+	// Repeats that are near each other take less room.
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
 
 	var archive bytes.Buffer
-	zipped := must(gzip.NewWriterLevel(&archive, gzip.BestCompression))
+	zipped := must(zstd.NewWriter(&archive, zstd.WithEncoderLevel(zstd.SpeedBestCompression)))
 	files := tar.NewWriter(zipped)
 	for _, path := range paths {
 		content := must(os.ReadFile(filepath.Join(dir, path)))
@@ -57,10 +58,16 @@ func pack(t *testing.T, dir string) []byte {
 }
 
 // unpack returns a new folder with an archive's files.
-func unpack(t *testing.T, archive []byte) string {
+func unpack(t *testing.T, name string, archive []byte) string {
 	dir := must(os.OpenRoot(t.TempDir()))
 	defer dir.Close()
-	files := tar.NewReader(must(gzip.NewReader(bytes.NewReader(archive))))
+	var plain io.Reader
+	if filepath.Ext(name) == ".gz" {
+		plain = must(gzip.NewReader(bytes.NewReader(archive)))
+	} else {
+		plain = bytes.NewReader(must(zstd.DecodeTo(nil, archive)))
+	}
+	files := tar.NewReader(plain)
 	for {
 		header, err := files.Next()
 		if errors.Is(err, io.EOF) {

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"bytes"
+	"errors"
 	"go/constant"
 	"go/types"
 	"math/rand/v2"
@@ -71,12 +72,58 @@ func storePolicies(t *testing.T) {
 	named.Observation.Parts = space.Fields{{Name: "arm/place", Size: 2}, {Name: "heat", Size: 1}}
 	named.Env, named.EnvOptions, named.Origin = "Pendulum-v1", map[string]string{"max_episode_steps": "6"}, "a fixture"
 
-	stored := list{}
+	all["cameras"] = watching(network(squash))
+	all["masked"] = network(policy.Head{Output: policy.Softmax})
+	setPoints := space.Field{Name: "set_point", Size: 1, Encoding: space.Index, Choices: []space.Choice{space.Among([]int{18, 20, 25})}}
+	all["masked"].Masked, all["masked"].Action = true, policy.Acting(space.Fields{setPoints})
+	all["guarded"] = must(network(squash).WithClone(all["history"]))
+	all["guarded"].Summary = all["guarded"].Summarize(slices.Chunk(wave(3*50, 1), 3))
+
 	for name, p := range all {
 		require.NoError(t, p.Save("policies/"+name+".safetensors"), name)
-		stored.addf("Output %s", p.Head.Output)
-		for _, layer := range p.Layers {
+	}
+	for _, name := range []string{"named", "lstm", "cameras", "residual"} {
+		var exported bytes.Buffer
+		require.NoError(t, exporter.Torch(&exported, all[name]))
+		require.NoError(t, os.WriteFile("policies/"+name+".pt", exported.Bytes(), 0o666))
+	}
+}
+
+// watching gives a policy of three inputs a history, and a camera with the layers that only large encoders have.
+func watching(p *policy.Policy) *policy.Policy {
+	conv := func(kernel int) policy.Layer {
+		return policy.Layer{Kind: policy.Conv, In: 2, Out: 2, Kernel: kernel, Stride: 1, Padding: kernel / 2, Weight: wave(4*kernel*kernel, 1), Bias: wave(2, 2)}
+	}
+	norm := policy.Layer{Kind: policy.GroupNorm, Groups: 2, Epsilon: 0.01, Weight: wave(2, 3), Bias: wave(2, 4)}
+	p.Observation, p.Normalizer = policy.Observing(space.Fields{space.Image("top", 1, 9, 12).Sized([]int{6, 8})}), policy.Normalizer{}
+	p.History, p.ZeroPadded = 2, true
+	p.Cameras = []policy.Camera{{Images: []int{0, 1}, Layers: []policy.Layer{
+		{Kind: policy.CenterCrop, Height: 5, Width: 7},
+		{Kind: policy.ScaleChannels, Weight: []float32{0.01, 0.02}, Bias: wave(2, 1)},
+		{Kind: policy.MaxPool, Kernel: 3, Stride: 2, Padding: 1},
+		{Kind: policy.ResidualBlock, Layers: []policy.Layer{conv(3), norm}, Shortcut: []policy.Layer{conv(1)}},
+		{Kind: policy.SpatialSoftmax},
+		{Kind: policy.Linear, In: 4, Out: 3, Weight: wave(12, 5)},
+	}}}
+	return p
+}
+
+// checkEveryKindIsStored looks for each kind of layer and head in the policies above, and in those of the runs.
+func checkEveryKindIsStored(t *testing.T) {
+	stored := list{}
+	var add func(layers []policy.Layer)
+	add = func(layers []policy.Layer) {
+		for _, layer := range layers {
 			stored.addf("Kind %s", layer.Kind)
+			add(layer.Layers)
+		}
+	}
+	for _, path := range slices.Concat(must(filepath.Glob("policies/*.safetensors")), must(filepath.Glob("runs/*/"+policy.FileName))) {
+		p := must(policy.Load(path))
+		stored.addf("Output %s", p.Head.Output)
+		add(p.Layers)
+		for _, camera := range p.Cameras {
+			add(camera.Layers)
 		}
 	}
 	for _, object := range load(t).byPath[modulePrefix+"policy"].info.Defs {
@@ -86,11 +133,17 @@ func storePolicies(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"named", "lstm"} {
-		var exported bytes.Buffer
-		require.NoError(t, exporter.Torch(&exported, all[name]))
-		require.NoError(t, os.WriteFile("policies/"+name+".pt", exported.Bytes(), 0o666))
+}
+
+// observe returns a [wave], which runs from 0 to 255 in the images.
+func observe(s policy.ObservationSpace, phase int) []float32 {
+	row := wave(s.Size, phase)
+	for _, image := range s.Parts.Images() {
+		for i := image.At; i < image.At+image.Size; i++ {
+			row[i] = 128 + 128*row[i]
+		}
 	}
+	return row
 }
 
 func openPolicy(t *testing.T, path string) values {
@@ -104,14 +157,23 @@ func openPolicy(t *testing.T, path string) values {
 	for seat := range p.Seats() {
 		steady, noisy, rng := must(p.Seat(seat).NewActor()), must(p.Seat(seat).NewActor()), rand.New(rand.NewPCG(1, 2))
 		for step := range 4 {
-			actions = append(actions, must(steady.Act(wave(p.Observation.Size, step)))...)
+			if step > 0 {
+				require.NoError(t, errors.Join(steady.Hear(-0.5), noisy.Hear(-0.5)))
+			}
+			actions = append(actions, must(steady.Act(observe(p.Observation, step)))...)
 			if p.Stochastic() {
-				samples = append(samples, must(noisy.Sample(wave(p.Observation.Size, step), rng))...)
+				samples = append(samples, must(noisy.Sample(observe(p.Observation, step), rng))...)
 			}
 		}
 	}
-	return values{
+	found := values{
 		"actions": actions, "samples": samples, "observation": p.Observation, "action": p.Action,
-		"env": p.Env, "env_options": p.EnvOptions, "origin": p.Origin, "without_planner": p.WithoutPlanner,
+		"env": p.Env, "env_options": p.EnvOptions, "origin": p.Origin, "without_planner": p.WithoutPlanner, "masked": p.Masked,
 	}
+	if p.Clone != nil {
+		guard := must(p.NewGuard(must(policy.ParseGuardOptions("clone", ""))))
+		found["familiar"] = decoded(must(guard.Act(observe(p.Observation, 1))))
+		found["unfamiliar"] = decoded(must(guard.Act(slices.Repeat([]float32{3}, p.Observation.Size))))
+	}
+	return found
 }

@@ -33,7 +33,8 @@ var tiny = strings.Fields(`
 	model.members=3 model.elites=2 model.hidden=[3] model.batch_size=8 model.max_epochs=1 model.every=2
 	rollout.every=4 rollout.count=4 rollout.length=2 rollout.keep=2
 	updates=2 episodes=2 hgg=true hgg.pool=5 fgi.length=2 umpo.branches=4 umpo.episodes=8 umpo.length=2
-	latent_size=4 skill_size=2 window=2 every_steps=4 plan.iterations=1 plan.samples=8 plan.guided=2 plan.elites=2`)
+	latent_size=4 skill_size=2 window=2 every_steps=4 plan.iterations=1 plan.samples=8 plan.guided=2 plan.elites=2
+	flow_steps=2 chunk=2 context=3 subgoal_size=2 subgoal_steps=2`)
 
 // variants are the runs that store something which no algorithm does by default.
 var variants = []string{
@@ -43,6 +44,9 @@ var variants = []string{
 	"bc-apart bc data=datasets/discrete-team.hdf5 team.shared=false",
 	"iql-tuned iql-online env=Pendulum-v1 data=datasets/continuous.hdf5 init=runs/iql-continuous",
 	"iql-watched iql env=Pendulum-v1 data=datasets/continuous.hdf5 validation.share=0.3 checkpoint.every=6 checkpoint.keep=-1",
+	"edac-layers edac data=datasets/continuous.hdf5 layer_norm=true residual=true dropout=0.1 hidden=[3,3] n_step=2 frame_stack=2",
+	"sac-tuned sac env=Pendulum-v1 init=runs/iql-continuous",
+	"drq-camera drq env=Toy/PointMass env.pixels=true env.pixels_size=16 data.image_size=4 encoder.features=2 frame_stack=2",
 	"dqn-callbacks dqn env=CartPole-v1 callbacks=" + `[{"id":"success","window":3},{"id":"every","steps":12,"callbacks":[{"id":"checkpoint"}]},` +
 		`{"id":"evaluate","every":6,"episodes":1,"after":[{"id":"stop_on_no_improvement","patience":9}]}]`,
 }
@@ -74,6 +78,8 @@ func taskFor(algorithm agent.Algorithm, discrete bool) string {
 		return "data=" + logPath(discrete, 2)
 	case algorithm.Name == "skills":
 		return "skill_horizon=2 data=" + logPath(discrete, 1)
+	case algorithm.Name == "dt":
+		return "hidden=[2] data=" + logPath(discrete, 1)
 	case !algorithm.Online:
 		return "data=" + logPath(discrete, 1)
 	case algorithm.Team:
@@ -218,10 +224,14 @@ func describeAgent(t *testing.T, a *agent.Agent, path string) values {
 
 	p, err := a.Policy()
 	require.NoError(t, err)
+	observations := wave(p.Inputs()*max(p.Seats(), a.Task().NumAgents()), 1)
+	if len(p.Cameras) > 0 {
+		observations = slices.Repeat(observe(p.Observation, 1), max(p.History, 1))
+	}
 	return values{
 		"counts":  []int64{a.Step(), a.Updates(), a.Episodes()},
 		"weights": digestTensors(must(a.Weights())),
-		"actions": must(a.Act(wave(p.Inputs()*max(p.Seats(), a.Task().NumAgents()), 1))),
+		"actions": must(a.Act(observations)),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/forage-rl/forage/algos"
 	"github.com/forage-rl/forage/experiment/selection"
 	"github.com/forage-rl/forage/internal/config"
+	"github.com/forage-rl/forage/internal/version"
 )
 
 const sweepFile = `x-small: &small {hidden: [4], batch_size: 4, device: cpu, threads: 1, log.every: 4, eval.episodes: 1, env.max_episode_steps: 8}
@@ -31,6 +32,18 @@ algos:
 
 func sweepCommand(path string, more ...string) []string {
 	return append([]string{"sweep", path + "/sweep.yaml", "--out", path + "/out"}, more...)
+}
+
+// sweepAgain repeats a sweep's command. That takes the runs of an earlier release as they are, and needs --keep
+// for those of another build of this one.
+func sweepAgain(t *testing.T, path string) map[string]any {
+	args := sweepCommand(path)
+	for _, build := range must(rundir.Read(must(filepath.Glob(path + "/out/*_seed0"))[0])).Builds {
+		if build.Release == version.Release {
+			args = append(args, "--keep")
+		}
+	}
+	return forageJSON(t, "", args...)
 }
 
 // storeSweep leaves one run done and ranked, one stopped, and one not begun. To get there without
@@ -73,7 +86,7 @@ func resumeSweep(t *testing.T, path string) {
 	// A run that started afresh would not keep these.
 	checkpoints := must(filepath.Glob(path + "/out/*/checkpoints/*"))
 
-	result := forageJSON(t, "", sweepCommand(path)...)
+	result := sweepAgain(t, path)
 	assert.Equal(t, []any{3.0, 1.0, 2.0}, []any{result["runs"], result["skipped"], result["done"]})
 	for _, file := range checkpoints {
 		assert.FileExists(t, file)

@@ -24,7 +24,7 @@ import (
 // A release's folder in testdata holds the files that it stored, and the values that it read from them.
 const (
 	firstRelease = "0.1.0"
-	filesName    = "files.tar.gz"
+	filesName    = "files.tar.zst"
 	valuesName   = "values.json"
 	maxBytes     = 450_000
 )
@@ -49,6 +49,8 @@ var families = []family{
 	{"runs", storeRuns, openRun, resumeRun},
 	{"agents", storeAgents, openAgent, resumeAgent},
 	{"sweeps", storeSweep, openSweep, resumeSweep},
+	{"searches", storeSearch, openSearch, resumeSearch},
+	{"fits", storeFit, openFit, nil},
 }
 
 func TestStoredFilesOpenAndContinue(t *testing.T) {
@@ -73,10 +75,11 @@ func recordRelease(t *testing.T, dir string) {
 		require.NoError(t, os.Mkdir(f.folder, 0o777))
 		f.store(t)
 	}
+	checkEveryKindIsStored(t)
 	require.False(t, t.Failed())
 	archive := pack(t, work)
 
-	t.Chdir(unpack(t, archive))
+	t.Chdir(unpack(t, filesName, archive))
 	text := []byte("{")
 	for _, f := range families {
 		for _, entry := range must(os.ReadDir(f.folder)) {
@@ -92,14 +95,16 @@ func recordRelease(t *testing.T, dir string) {
 }
 
 func checkRelease(t *testing.T, dir string) {
+	archives := must(filepath.Glob(filepath.Join(dir, "files.tar.*")))
+	require.Len(t, archives, 1)
 	// Outside a clone this fails too, and prints nothing.
-	ignored, _ := exec.Command("git", "-C", dir, "check-ignore", "--no-index", filesName, valuesName).Output()
+	ignored, _ := exec.Command("git", "-C", dir, "check-ignore", "--no-index", archives[0], valuesName).Output()
 	assert.Empty(t, string(ignored), "git ignores these")
 
 	var recorded map[string]any
 	require.NoError(t, json.Unmarshal(must(os.ReadFile(filepath.Join(dir, valuesName))), &recorded))
 	require.NotEmpty(t, recorded)
-	t.Chdir(unpack(t, must(os.ReadFile(filepath.Join(dir, filesName)))))
+	t.Chdir(unpack(t, archives[0], must(os.ReadFile(archives[0]))))
 	for _, path := range slices.Sorted(maps.Keys(recorded)) {
 		t.Run(path, func(t *testing.T) {
 			at := slices.IndexFunc(families, func(f family) bool { return f.folder == filepath.Dir(path) })

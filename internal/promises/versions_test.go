@@ -15,6 +15,7 @@ import (
 
 	"github.com/forage-rl/forage/agent"
 	"github.com/forage-rl/forage/agent/rundir"
+	"github.com/forage-rl/forage/experiment/fit"
 	"github.com/forage-rl/forage/experiment/manifest"
 	"github.com/forage-rl/forage/experiment/selection"
 	"github.com/forage-rl/forage/internal/version"
@@ -27,7 +28,7 @@ var statedVersion = regexp.MustCompile(`"version\\?": ?"?\d`)
 func TestNewerFormatsAreRefusedByVersion(t *testing.T) {
 	archive, err := os.ReadFile(filepath.Join(testdata, version.Release, filesName))
 	require.NoError(t, err, "record the fixtures with `make promises`")
-	t.Chdir(unpack(t, archive))
+	t.Chdir(unpack(t, filesName, archive))
 	failure := func(_ any, err error) error { return err }
 	for pattern, open := range map[string]func(path string) error{
 		"runs/bc-continuous/run.json":           func(path string) error { return failure(rundir.Read(filepath.Dir(path))) },
@@ -37,6 +38,11 @@ func TestNewerFormatsAreRefusedByVersion(t *testing.T) {
 		"sweeps/half/out/select-*": func(path string) error {
 			_, problems := selection.Saved(filepath.Dir(path))
 			return errors.Join(problems...)
+		},
+		"fits/done/out/fit.json": func(string) error {
+			c := must(fit.Configure(must(agent.ParseSettings("data=fits/done/log.hdf5", "device=cpu"))))
+			c.Out = "fits/done/out"
+			return failure(fit.Run(t.Context(), c))
 		},
 		"runs/mopo-continuous/model.safetensors": func(path string) error {
 			c := configure(t, filepath.Dir(path), "model.from="+path)

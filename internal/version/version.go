@@ -8,7 +8,7 @@ import (
 )
 
 // Release is the number of this release. Nothing else in the code holds it.
-const Release = "0.1.0"
+const Release = "0.2.0"
 
 // Module is Forage's module path.
 const Module = "github.com/forage-rl/forage"
