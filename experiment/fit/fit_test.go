@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -73,6 +75,29 @@ func TestTheDiscountSuitsTheLog(t *testing.T) {
 	assert.Equal(t, 0.95, chooseDiscount(episodes(t, 40, 0, false, quick)))
 	assert.Equal(t, 0.99, chooseDiscount(episodes(t, 60, 0, true, quick)))
 	assert.Equal(t, 0.9, chooseDiscount(episodes(t, 1, 0, true, quick)))
+}
+
+func TestAContinuedFitRemovesHalfWrittenFiles(t *testing.T) {
+	settings, err := agent.ParseSettings("data=log.csv")
+	require.NoError(t, err)
+	c, err := Configure(settings)
+	require.NoError(t, err)
+	c.Out = t.TempDir()
+	f, err := c.openFolder(&data.Dataset{})
+	require.NoError(t, err)
+	require.NoError(t, f.save())
+	f.close()
+	halves := []string{f.path(".forage-tmp-A"), f.path(policiesDir, ".forage-tmp-B"), f.path(camerasDir, ".forage-tmp-C")}
+	for _, path := range halves {
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		require.NoError(t, os.WriteFile(path, nil, 0o666))
+	}
+	f, err = c.openFolder(&data.Dataset{})
+	require.NoError(t, err)
+	defer f.close()
+	for _, path := range halves {
+		assert.NoFileExists(t, path)
+	}
 }
 
 func TestEveryRecipeIsValid(t *testing.T) {

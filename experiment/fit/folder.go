@@ -88,6 +88,9 @@ func (c *Config) openFolder(d *data.Dataset) (_ *folder, err error) {
 		return nil, fmt.Errorf("%s is in use by another forage fit; wait for it, stop it, or choose another --out", f.dir)
 	}
 	stored, err := f.stored(c)
+	if err == nil {
+		err = errors.Join(atomicfile.Clean(f.dir), atomicfile.Clean(f.path(policiesDir)), atomicfile.Clean(f.path(camerasDir)))
+	}
 	switch {
 	case err != nil:
 	case stored == nil && f.Cameras: // The encoders' run comes before the plan, and the folder must be known as a fit's by then.

@@ -75,6 +75,26 @@ func TestASweepBeyondTheLimitOnJobsIsFedEachRunOnce(t *testing.T) {
 	assert.Zero(t, s.Held)
 }
 
+func TestHalfWrittenFilesGoOnceNoJobMayBeWritingThem(t *testing.T) {
+	enterLab(t)
+	limitedSlurm(t, 20, "")
+	leftAfterSubmitting := func() []string {
+		_, err := mustLoad(t, twelveRuns).Submit(t.Context())
+		require.NoError(t, err)
+		left, err := filepath.Glob("runs/s/*/.forage-tmp-*")
+		require.NoError(t, err)
+		return left
+	}
+	require.Empty(t, leftAfterSubmitting())
+	halves := []string{"runs/s/.sweep/.forage-tmp-A", "runs/s/logs/.forage-tmp-B"}
+	for _, path := range halves {
+		require.NoError(t, os.WriteFile(path, nil, 0o666))
+	}
+	assert.Equal(t, halves, leftAfterSubmitting())
+	endJobs(t, "")
+	assert.Empty(t, leftAfterSubmitting())
+}
+
 func TestFeedingKeepsToMaxRunningAndEndsWithCancel(t *testing.T) {
 	enterLab(t)
 	limitedSlurm(t, 8, "QOSMaxSubmitJobPerUserLimit")

@@ -168,13 +168,22 @@ func lock(out string) (unlock func(), err error) {
 	return func() { _ = file.Close() }, nil
 }
 
+// clean removes what a killed sweep had half written. Jobs on Slurm write in the subfolders, which then wait for a later call.
+func clean(out string, queue *queue) error {
+	err := atomicfile.Clean(out)
+	if len(queue.ids()) > 0 {
+		return err
+	}
+	return errors.Join(err, atomicfile.Clean(filepath.Join(out, workDir)), atomicfile.Clean(filepath.Join(out, logDir)))
+}
+
 // begin records the plan, and returns the runs that are not done, in Slurm's hands or tried already.
 // All groups get their first seed before any gets its second, so that an early report compares them all.
 func (p *Plan) begin(queue *queue) ([]job, error) {
 	if err := p.setAside(queue); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(atomicfile.Clean(p.options.Out), p.manifest.Write(), removeBacklog(p.options.Out)); err != nil {
+	if err := errors.Join(clean(p.options.Out, queue), p.manifest.Write(), removeBacklog(p.options.Out)); err != nil {
 		return nil, err
 	}
 	pinInputs(p.runs, p.pinned)
