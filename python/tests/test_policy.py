@@ -128,7 +128,9 @@ def test_each_row_remembers_its_own_episode(data: Arrays) -> None:
 def test_the_policies_of_the_first_release_act_as_go_does() -> None:
     with tarfile.open(ROOT / "internal/promises/testdata/0.1.0/files.tar.gz") as archive:
         files = [file for file in archive if file.name.startswith("policies/")]
-        archive.extractall(members=files, filter="data")
+        Path("policies").mkdir()
+        for file in files:
+            Path(file.name).write_bytes(archive.extractfile(file).read())
     singles = [file.name for file in files if "team" not in file.name]
     assert "policies/lstm.pt" in singles
     for path in map(Path, singles):
