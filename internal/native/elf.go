@@ -64,11 +64,14 @@ func neededLibraries(path string) ([]string, error) {
 	return readELF(path, (*elf.File).ImportedLibraries)
 }
 
-// stringABI returns the value of _GLIBCXX_USE_CXX11_ABI that a library was compiled with.
+// stringABI returns the value of _GLIBCXX_USE_CXX11_ABI that libc10 was compiled with. Only its own symbols tell,
+// since the wheels of PyTorch 2.6 use the old strings, yet export parts of libstdc++ that have the new ones.
 func stringABI(path string) (string, error) {
 	symbols, err := readELF(path, (*elf.File).DynamicSymbols)
-	if slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return strings.Contains(s.Name, "__cxx11") }) {
-		return "1", err
+	for _, s := range symbols {
+		if strings.HasPrefix(s.Name, "_ZN3c10") && strings.Contains(s.Name, "__cxx11") {
+			return "1", err
+		}
 	}
 	return "0", err
 }

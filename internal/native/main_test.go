@@ -132,7 +132,7 @@ func newVenv(t *testing.T) venv {
 	v.site = filepath.Join(v.root, "lib/python3.12/site-packages")
 	v.torch = filepath.Join(v.site, "torch")
 	library(t, v.torch+"/lib/libgomp-1234.so.1", "")
-	library(t, v.torch+"/lib/libc10.so", "int name__cxx11;")
+	library(t, v.torch+"/lib/libc10.so", "int _ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE;")
 	v.installTorch(t, 10)
 	library(t, v.site+"/h5py.libs/libhdf5-abcd.so.310", "int h = 5;")
 	library(t, v.site+"/mujoco/libmujoco.so.3.6.0", "")

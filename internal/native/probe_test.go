@@ -26,7 +26,9 @@ func TestEveryWayToNameAnInstallFindsTheSame(t *testing.T) {
 		assert.Equal(t, []string{"_GLIBCXX_USE_CXX11_ABI=1"}, in.Parts[Torch].Defines)
 	}
 
-	library(t, v.torch+"/lib/libc10.so", "int old_strings;")
+	// Two of the symbols in PyTorch 2.6.0's wheel.
+	library(t, v.torch+"/lib/libc10.so",
+		"int _ZN3c106detail14torchCheckFailEPKcS2_jRKSs, _ZGTtNSt11logic_errorC1ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE;")
 	dep, err := layout{torch: v.torch}.findTorch()
 	require.NoError(t, err)
 	assert.Equal(t, []string{"_GLIBCXX_USE_CXX11_ABI=0"}, dep.Defines)
