@@ -130,7 +130,9 @@ def test_the_policies_of_the_first_release_act_as_go_does() -> None:
         files = [file for file in archive if file.name.startswith("policies/")]
         Path("policies").mkdir()
         for file in files:
-            Path(file.name).write_bytes(archive.extractfile(file).read())
+            content = archive.extractfile(file)
+            assert content, file.name
+            Path(file.name).write_bytes(content.read())
     singles = [file.name for file in files if "team" not in file.name]
     assert "policies/lstm.pt" in singles
     for path in map(Path, singles):
