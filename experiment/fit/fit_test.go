@@ -83,7 +83,8 @@ func TestAContinuedFitRemovesHalfWrittenFiles(t *testing.T) {
 	c, err := Configure(settings)
 	require.NoError(t, err)
 	c.Out = t.TempDir()
-	f, err := c.openFolder(&data.Dataset{})
+	filmed := &data.Dataset{Cameras: make([]data.Camera, 1)}
+	f, err := c.openFolder(filmed)
 	require.NoError(t, err)
 	require.NoError(t, f.save())
 	f.close()
@@ -92,12 +93,18 @@ func TestAContinuedFitRemovesHalfWrittenFiles(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
 		require.NoError(t, os.WriteFile(path, nil, 0o666))
 	}
-	f, err = c.openFolder(&data.Dataset{})
+	f, err = c.openFolder(filmed)
 	require.NoError(t, err)
 	defer f.close()
 	for _, path := range halves {
 		assert.NoFileExists(t, path)
 	}
+
+	c.Out, c.Force = t.TempDir(), true
+	require.NoError(t, os.WriteFile(filepath.Join(c.Out, camerasDir), nil, 0o666))
+	plain, err := c.openFolder(&data.Dataset{})
+	require.NoError(t, err, "a fit without cameras leaves that name to the user")
+	plain.close()
 }
 
 func TestEveryRecipeIsValid(t *testing.T) {

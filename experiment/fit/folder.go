@@ -89,7 +89,7 @@ func (c *Config) openFolder(d *data.Dataset) (_ *folder, err error) {
 	}
 	stored, err := f.stored(c)
 	if err == nil {
-		err = errors.Join(atomicfile.Clean(f.dir), atomicfile.Clean(f.path(policiesDir)), atomicfile.Clean(f.path(camerasDir)))
+		err = f.clean()
 	}
 	switch {
 	case err != nil:
@@ -106,6 +106,15 @@ func (c *Config) openFolder(d *data.Dataset) (_ *folder, err error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// clean removes what a killed fit had half written. Without cameras, what has their folder's name is the user's.
+func (f *folder) clean() error {
+	dirs := []string{f.dir, f.path(policiesDir)}
+	if f.Cameras {
+		dirs = append(dirs, f.path(camerasDir))
+	}
+	return atomicfile.Clean(dirs...)
 }
 
 func (f *folder) close() { _ = f.lock.Close() } // It holds nothing.

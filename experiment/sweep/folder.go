@@ -170,11 +170,10 @@ func lock(out string) (unlock func(), err error) {
 
 // clean removes what a killed sweep had half written. Jobs on Slurm write in the subfolders, which then wait for a later call.
 func clean(out string, queue *queue) error {
-	err := atomicfile.Clean(out)
 	if len(queue.ids()) > 0 {
-		return err
+		return atomicfile.Clean(out)
 	}
-	return errors.Join(err, atomicfile.Clean(filepath.Join(out, workDir)), atomicfile.Clean(filepath.Join(out, logDir)))
+	return atomicfile.Clean(out, filepath.Join(out, workDir), filepath.Join(out, logDir))
 }
 
 // begin records the plan, and returns the runs that are not done, in Slurm's hands or tried already.

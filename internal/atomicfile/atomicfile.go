@@ -94,19 +94,22 @@ func SyncDir(dir string) error {
 // IsTemp reports whether name is that of one of this package's temporary files.
 func IsTemp(name string) bool { return strings.HasPrefix(name, tempPrefix) }
 
-// Clean removes the temporary files that killed processes left in dir. No other process may be
+// Clean removes the temporary files that killed processes left in some folders. No other process may be
 // writing there.
-func Clean(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if IsTemp(entry.Name()) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+func Clean(dirs ...string) error {
+	var errs []error
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		if !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+		for _, entry := range entries {
+			if IsTemp(entry.Name()) {
+				errs = append(errs, os.Remove(filepath.Join(dir, entry.Name())))
+			}
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
 func flush(path string, flag int) error {

@@ -196,10 +196,8 @@ func (d *Dir) Start() error {
 
 func (d *Dir) start() (err error) {
 	// Removing comes first, as it makes room on a full disk.
-	for _, dir := range []string{"", folder.CheckpointDir, folder.PolicyDir} {
-		if err := atomicfile.Clean(filepath.Join(d.path, dir)); err != nil {
-			return err
-		}
+	if err := atomicfile.Clean(d.path, filepath.Join(d.path, folder.CheckpointDir), filepath.Join(d.path, folder.PolicyDir)); err != nil {
+		return err
 	}
 	if d.from == nil {
 		err = d.removeRun(d.held.files)
